@@ -1,0 +1,1 @@
+"""Per-appliance energy monitoring from one emonTx clamp."""

@@ -1,0 +1,1 @@
+"""The online filter bank: frames in, watts per appliance out."""

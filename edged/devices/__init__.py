@@ -1,0 +1,1 @@
+"""What an appliance is, and the library file that holds them."""

@@ -1,0 +1,108 @@
+"""YAML that people edit, checked against a model, with each fault named by its line."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from edged.errors import InputError
+
+MAX_BYTES = 4_000_000  # a library of 200 devices is under 1 MB
+MAX_DEPTH = 20
+
+
+class Section(BaseModel):
+    """A part of a document. A misspelt key is an error, never a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def _safe_everywhere(text: str) -> str:
+    if not (0 < len(text) <= 48 and set(text) <= set("abcdefghijklmnopqrstuvwxyz0123456789_")):
+        raise ValueError(f"{text!r} is no id: use 1 to 48 lower-case letters, digits and underscores")
+    return text
+
+
+Identifier = Annotated[str, AfterValidator(_safe_everywhere)]
+"""Needs no escaping in a topic, a tag, a column name or a URL."""
+
+Model = TypeVar("Model", bound=BaseModel)
+Place = tuple[str | int, ...]
+
+
+def read_document(path: Path, model: type[Model]) -> Model:
+    """Scalars reach the model as text, so that it decides what `off`, `010` and `12:30` mean, not YAML 1.1."""
+    lines: dict[Place, int] = {}
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
+        events = yaml.parse(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        content = _Builder(events, lines).document()
+        return model.model_validate(content or {})
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not UTF-8 text") from error
+    except ValidationError as error:
+        raise InputError(f"{path}, {_explain(error.errors(), lines)}") from error
+
+
+class _Builder:
+    """Parser events to dictionaries, lists and text, noting the line of each."""
+
+    def __init__(self, events: Any, lines: dict[Place, int]) -> None:
+        self._events, self._lines = events, lines
+
+    def document(self) -> object:
+        return next((self._value(event, ()) for event in self._events if isinstance(event, yaml.NodeEvent)), None)
+
+    def _value(self, event: Any, place: Place) -> object:
+        self._lines.setdefault(place, event.start_mark.line + 1)
+        if isinstance(event, yaml.ScalarEvent):
+            return None if not event.style and event.value in ("", "~", "null") else event.value
+        if isinstance(event, yaml.AliasEvent):
+            raise _fault(event, "aliases (*name) are not supported: write the value out")
+        if len(place) > MAX_DEPTH:
+            raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
+        if isinstance(event, yaml.SequenceStartEvent):
+            items: list[object] = []
+            while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
+                items.append(self._value(item, (*place, len(items))))
+            return items
+        entries: dict[str, object] = {}
+        while not isinstance(key := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise _fault(key, "a key must be plain text")
+            if key.value in entries:
+                raise _fault(key, f"{key.value} is given twice")
+            self._lines[*place, key.value] = key.start_mark.line + 1 if key.start_mark else 1
+            entries[key.value] = self._value(next(self._events), (*place, key.value))
+        return entries
+
+
+def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+
+
+def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
+    """One fault. An unknown key comes first, since it is often why another is missing. Values may be secret."""
+    error = min(errors, key=lambda error: error["type"] != "extra_forbidden")
+    place = error["loc"]
+    line = next((lines[place[:end]] for end in range(len(place), -1, -1) if place[:end] in lines), 1)
+    cause = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        missing = [str(other["loc"][-1]) for other in errors if other["type"] == "missing"]
+        meant = difflib.get_close_matches(str(place[-1]), missing, 1)
+        cause = "unknown key" + (f"; did you mean {meant[0]}?" if meant else "")
+    elif error["type"] == "missing":
+        cause = "missing"
+    elif error["type"] == "model_type":
+        cause = "should hold keys and values"
+    return f"line {line}: " + (f"{'.'.join(map(str, place))}: " if place else "") + cause

@@ -1,0 +1,1 @@
+"""Fitting devices to recordings."""

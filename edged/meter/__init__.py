@@ -1,0 +1,1 @@
+"""Node readings to one house signal."""

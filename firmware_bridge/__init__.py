@@ -1,0 +1,1 @@
+"""What nodes say, as Python values. No I/O and no clock."""
