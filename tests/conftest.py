@@ -3,6 +3,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.programs import find_unpacked_programs
+from tests.support.servers import Influxd, Mosquitto
+
+find_unpacked_programs()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -14,3 +18,15 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no ../shared folder of real recordings")
     return folder
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with Mosquitto(tmp_path / "mosquitto") as broker:
+        yield broker
+
+
+@pytest.fixture
+def influxd(tmp_path):
+    with Influxd(tmp_path / "influxd") as server:
+        yield server

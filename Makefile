@@ -1,0 +1,37 @@
+# Debian packages that the tests need. Those this machine lacks are unpacked under .tools, never installed.
+PROGRAMS := influxdb mosquitto openssl systemd
+PROGRAMS += gcc libc6-dev gcc-avr avr-libc simavr libsimavr-dev libelf-dev
+
+BIN := .venv/bin
+
+.PHONY: demo test programs install
+
+demo: .venv/.edged
+	$(BIN)/edged demo
+
+test: .venv/.test programs
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+programs: .tools/.unpacked
+
+install:
+	systemd/install.sh
+
+$(BIN)/pip:
+	tools/venv.sh .venv
+
+.venv/.edged: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@ .venv/.edged
+
+.tools/.unpacked: Makefile tools/unpack.sh
+	tools/unpack.sh $(PROGRAMS)
+	touch $@
