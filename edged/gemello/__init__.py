@@ -1,0 +1,1 @@
+"""Gemello (Batra, Singh and Whitehouse, KDD 2016): a breakdown from bills, by matching with submetered homes."""
