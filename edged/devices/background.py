@@ -1,0 +1,15 @@
+"""The rest of the house: the loads that are in no library."""
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from edged.devices.device import Share
+from edged.documents import Section
+
+
+class Background(Section):
+    """The defaults describe a typical home, and serve until this one has been measured."""
+
+    always_on_w: NonNegativeFloat | None = None
+    idle: Share = 0.4  # the share of time in which it draws no more than that
+    days: NonNegativeFloat = 0.0  # how long it was watched
+    steps: dict[PositiveFloat, NonNegativeFloat] = Field({}, max_length=500)  # how many it made, by their watts
