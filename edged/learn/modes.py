@@ -1,0 +1,153 @@
+"""Blind identification, first half: from an appliance's power alone, its modes and when it was in each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from edged.bank.changes import CELL_S, SMALLEST_W
+from edged.learn.stretches import looks_at
+from edged.meter.frames import Floats, Frames
+
+MOST_MODES = 6
+SAME_LEVEL = 1.15  # levels nearer than this ratio are one mode
+WORTH_A_MODE = 0.02  # a mode must save this share of the appliance's energy from being misassigned
+WORTH_A_LOW_MODE = 0.005  # beside off less is enough, since a lamp or a pump announces the rest
+REST_CELLS = 8  # off for this long is a rest, however quietly it began
+FLICKER_CELLS = 3.5  # modes that take turns faster than this are one fluctuating mode
+LEVELS = 200  # levels are pooled this finely before they are clustered
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """An unbroken stretch of the mains, and what one appliance drew above its standby meanwhile."""
+
+    frames: Frames
+    power_w: Floats
+
+    @property
+    def period_s(self) -> float:
+        return float(self.frames.time_s[-1] - self.frames.time_s[0]) / (len(self.frames) - 1)
+
+    @property
+    def cell(self) -> int:
+        """The frames in one of the detector's cells."""
+        return max(round(CELL_S / self.period_s), 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One stay in a mode. Mode 0 is off, and the others rise in power."""
+
+    trace: Trace
+    first: int
+    end: int
+    mode: int
+
+    @property
+    def power_w(self) -> Floats:
+        return self.trace.power_w[self.first : self.end]
+
+    @property
+    def start_s(self) -> float:
+        return float(self.trace.frames.time_s[self.first])
+
+    @property
+    def lasts_s(self) -> float:
+        return (self.end - self.first) * self.trace.period_s
+
+    @property
+    def cells(self) -> float:
+        return (self.end - self.first) / self.trace.cell
+
+
+def find_visits(traces: Sequence[Trace]) -> list[list[Visit]]:
+    """For each trace, the visits that cover it."""
+    segments = [[Visit(trace, first, end, 0) for first, end in pairwise(_cuts(trace))] for trace in traces]
+    levels_w = [np.array([max(np.median(segment.power_w), 0) for segment in run]) for run in segments]
+    lasts_s = np.array([segment.lasts_s for run in segments for segment in run])
+    borders_w = _borders(np.concatenate(levels_w), lasts_s)
+    while True:
+        visits = [_joined(run, np.searchsorted(borders_w, level_w)) for run, level_w in zip(segments, levels_w, strict=True)]
+        flickering = _flickering(visits, len(borders_w))
+        if flickering is None:
+            return _renumbered(visits)
+        del borders_w[flickering]
+
+
+def _cuts(trace: Trace) -> list[int]:
+    power_w, time_s = trace.power_w, trace.frames.time_s
+    cuts = {0, len(power_w)}
+    for look in looks_at(trace.frames, power_w):
+        if change := look.change:
+            moved = (change.power_w[change.first :] - (look.level_w - change.step_w)) / change.step_w
+            cuts.add(int(time_s.searchsorted(change.time_s[change.first + (moved > 0.5).argmax()])))
+    # A drum's last turn is no larger than the ones before it, so the detector does not see it stop.
+    resting = np.diff((power_w < SMALLEST_W).astype(int), prepend=0, append=0).nonzero()[0].reshape(-1, 2)
+    known = np.array(sorted(cuts))
+    for edge in resting[resting[:, 1] - resting[:, 0] >= REST_CELLS * trace.cell].ravel().tolist():
+        if np.abs(known - edge).min() > 2 * trace.cell:
+            cuts.add(edge)
+    return sorted(cuts)
+
+
+def _borders(levels_w: Floats, lasts_s: Floats) -> list[float]:
+    """Cluster the levels bottom up, always joining the neighbours whose joining misassigns the least energy."""
+    levels_w, lasts_s = np.append(levels_w * (levels_w >= SMALLEST_W), 0), np.append(lasts_s, lasts_s.sum())
+    pooled = np.unique(np.round(np.log1p(levels_w) * LEVELS / 10), return_inverse=True)[1]
+    weights = np.bincount(pooled, lasts_s)
+    levels_w = np.bincount(pooled, lasts_s * levels_w) / weights
+    energy = float(weights @ levels_w)
+
+    def centre(first: int, end: int) -> float:
+        share = weights[first:end].cumsum()
+        return float(levels_w[first + share.searchsorted(share[-1] / 2)])
+
+    def misfit(first: int, end: int) -> float:
+        return float(weights[first:end] @ np.abs(levels_w[first:end] - centre(first, end)))
+
+    def cost(first: int, middle: int, end: int) -> float:
+        ratio = (centre(middle, end) + SMALLEST_W) / (centre(first, middle) + SMALLEST_W)
+        if ratio < SAME_LEVEL:
+            return ratio - SAME_LEVEL
+        lost = (misfit(first, end) - misfit(first, middle) - misfit(middle, end)) / energy
+        return lost / (WORTH_A_MODE if first else WORTH_A_LOW_MODE)
+
+    edges = list(range(len(levels_w) + 1))
+    costs = [cost(*edges[index : index + 3]) for index in range(len(edges) - 2)]
+    while costs and (min(costs) < 1 or len(costs) >= MOST_MODES):
+        index = int(np.argmin(costs))
+        del edges[index + 1], costs[index]
+        for near in range(max(index - 1, 0), min(index + 1, len(costs))):
+            costs[near] = cost(*edges[near : near + 3])
+    centres = [centre(first, end) + SMALLEST_W for first, end in pairwise(edges)]
+    borders = [float(np.sqrt(low * high)) - SMALLEST_W for low, high in pairwise(centres)]
+    return borders
+
+
+def _joined(segments: Sequence[Visit], modes: Sequence[int]) -> list[Visit]:
+    visits: list[Visit] = []
+    for segment, mode in zip(segments, modes, strict=True):
+        first = visits.pop().first if visits and visits[-1].mode == mode else segment.first
+        visits.append(Visit(segment.trace, first, segment.end, int(mode)))
+    return visits
+
+
+def _flickering(visits: Sequence[Sequence[Visit]], borders: int) -> int | None:
+    """The border between two running modes that is crossed back and forth too quickly to follow, if there is one."""
+    for border in range(1, borders):
+        stays = [
+            visit.cells
+            for run in visits
+            for before, visit, after in zip(run, run[1:], run[2:], strict=False)
+            if before.mode == after.mode and {before.mode, visit.mode} == {border, border + 1}
+        ]
+        if len(stays) >= 10 and np.median(stays) < FLICKER_CELLS:
+            return border
+    return None
+
+
+def _renumbered(visits: list[list[Visit]]) -> list[list[Visit]]:
+    used = sorted({0, *(visit.mode for run in visits for visit in run)})
+    return [_joined(run, [used.index(visit.mode) for visit in run]) for run in visits]
