@@ -1,0 +1,60 @@
+"""What the meter remembers of each node between readings."""
+
+import math
+from collections.abc import Sequence
+
+from edged.meter.counters import Heard
+from edged.meter.house import key_of
+from edged.meter.pace import GAP_SPACINGS, SHORTEST_GAP_S, Pace
+from edged.meter.settings import Channel
+from firmware_bridge.keys import SOLE
+from firmware_bridge.messages import Values
+
+MAX_HOLD_S = 86_400.0  # a source that reports changes, and has had none for a day, is taken for dead
+SWING_MEMORY_S = 300.0  # clouds come in spells
+CALM_SWING_PER_S = 0.002  # of the output, under a clear sky
+
+
+class Feed:
+    """Some columns of one node: their latest values, and whether those still hold."""
+
+    def __init__(self, node: str, keys: Sequence[str], supplies: Sequence[Channel], on_change: bool | None) -> None:
+        self.node, self.keys, self.supplies = node, keys, supplies
+        self.pace = Pace()
+        self.recent: tuple[Heard, ...] = ()  # enough for one bad count to be outvoted
+        self.row = self.missing = [math.nan] * len(keys)
+        self.swing_w = 0.0  # how much the supplies have lately moved from one reading to the next
+        self._on_change = False if supplies and on_change is None else on_change
+        self._supplied_w = math.nan
+
+    @property
+    def holds(self) -> bool:
+        """Whether a value lasts until the next, instead of being the mean since the one before."""
+        if self._on_change is None:
+            return bool(self.recent) and SOLE in self.recent[-1].values
+        return self._on_change
+
+    def hear(self, at_s: float, values: Values) -> None:
+        time_s = self.pace.stamp(values.get("seq", math.nan), at_s)
+        self.recent = (*self.recent[-2:], Heard(time_s, values))
+        self.row = [values.get(key, math.nan) for key in self.keys]
+
+    def note_swing(self) -> None:
+        values = self.recent[-1].values
+        supplied_w = sum(values.get(key_of("power", c.number, values) or "", 0.0) * c.scale for c in self.supplies)
+        if len(self.recent) > 1:
+            elapsed_s = self.recent[-1].time_s - self.recent[-2].time_s
+            self.swing_w *= math.exp(-elapsed_s / SWING_MEMORY_S)
+            self.swing_w = max(self.swing_w, abs(supplied_w - self._supplied_w))
+        self.swing_w = max(self.swing_w, abs(supplied_w) * CALM_SWING_PER_S * self.pace.usual_s)
+        self._supplied_w = supplied_w
+
+    @property
+    def patience_s(self) -> float:
+        """The longest silence that is not a gap."""
+        if not self.recent:
+            return -math.inf
+        return MAX_HOLD_S if self.holds else max(GAP_SPACINGS * self.pace.usual_s, SHORTEST_GAP_S)
+
+    def stale(self, now_s: float) -> bool:
+        return now_s - self.pace.time_s > self.patience_s

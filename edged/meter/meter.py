@@ -1,0 +1,243 @@
+"""Timed readings from several nodes to the house's frames.
+
+The node of the first grid clamp sets the rate, and the others' values are held until they go stale. After a gap,
+frames wait until every supply has reported again, so that the counters can bridge it first.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edged.meter.counters import Heard, bridged_wh
+from edged.meter.feeds import Feed
+from edged.meter.frames import Floats, Frames
+from edged.meter.house import Columns, columns_used, combine, key_of, keys_for, total
+from edged.meter.pace import MIN_STEP_S
+from edged.meter.settings import Channels, Node
+from firmware_bridge.messages import Values
+
+WAIT_S = 25.0  # for two reports of a stock node
+MAX_OWED_J = 300_000.0  # a minute of 5 kW; more than that is a reversed clamp, not a late reading
+REPAY_S = 300.0  # slowly enough not to look like a switch
+_TIME, _SPAN, _AFTER_GAP, _DOUBT, _CLAMPS = range(5)  # the places in a row
+
+
+class Arrival(NamedTuple):
+    node: str
+    at_s: float  # on a monotonic clock
+    values: Values  # empty to say that the link broke, so that changes may have been missed
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    frames: Frames
+    estimated: bool  # from counters, or with a supply missing: good for totals, but not for telling appliances apart
+    clamps: Columns  # as they came; a column with no value in this block is left out
+
+
+class _Edge(NamedTuple):
+    """The latest frame's time, with the supplies' readings as they were then."""
+
+    time_s: float
+    recent: list[tuple[Heard, ...]]
+
+
+class Meter:
+    def __init__(
+        self,
+        nodes: Mapping[str, Node],
+        channels: Channels,
+        offset_s: float = 0.0,
+        snapshot: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._channels, self._offset_s = channels, offset_s
+        self._feeds = _feeds_for(nodes, channels)
+        self._lead, *self._held = self._feeds
+        self._supplying = [feed for feed in self._feeds if feed.supplies]
+        self._grid_clamps = [channel.number for channel in channels.grid if channel.node == self._lead.node]
+        self._names = [f"{feed.node}:{key}" for feed in self._feeds for key in feed.keys]
+        self._rows: list[list[float]] = []
+        self._blocks: list[Block] = []
+        self._gap_end_s: float | None = None  # set while frames wait
+        self._after_gap = True
+        self._until_s, self._owed_j, self._edge = -math.inf, 0.0, _Edge(0.0, [() for _ in self._supplying])
+        if snapshot and snapshot["until_s"] is not None:
+            self._until_s, self._owed_j = snapshot["until_s"], snapshot["owed_j"]
+            saved = (snapshot["recent"].get(feed.node, ()) for feed in self._supplying)
+            self._edge = _Edge(0.0, [tuple(Heard(*heard) for heard in recent) for recent in saved])
+
+    @property
+    def offset_s(self) -> float:
+        """What is added to the arrivals' clock to give a frame's time. Times go back only when this does."""
+        return self._offset_s
+
+    @offset_s.setter
+    def offset_s(self, offset_s: float) -> None:
+        self._until_s += min(offset_s - self._offset_s, 0.0)
+        self._offset_s = offset_s
+
+    @property
+    def rate_hz(self) -> float:
+        return 1 / self._lead.pace.period_s if self._lead.pace.period_s else 0.0
+
+    def is_live(self, now_s: float) -> bool:
+        return not self._lead.stale(now_s)
+
+    def snapshot(self) -> dict[str, Any]:
+        """As of the last block. It lets the counters bridge the time that the program is away."""
+        edge_s, recent = self._edge
+        return {
+            "version": 1,
+            "until_s": self._until_s if self._until_s > -math.inf else None,
+            "owed_j": self._owed_j,
+            "recent": {
+                feed.node: [[time_s - edge_s, values] for time_s, values in heard]
+                for feed, heard in zip(self._supplying, recent, strict=True)
+            },
+        }
+
+    def feed(self, arrivals: Iterable[Arrival]) -> list[Block]:
+        """The frames that these readings complete, in time order."""
+        for node, at_s, values in arrivals:
+            for feed in self._feeds:
+                if feed.node != node or feed.pace.repeats(values.get("seq", math.nan), at_s):
+                    continue
+                if not values and feed.holds:
+                    feed.recent = ()
+                elif feed is self._lead:
+                    self._hear_lead(at_s, values)
+                elif not values.keys().isdisjoint(feed.keys):
+                    self._hear_held(feed, at_s, values)
+            if self._gap_end_s is not None:
+                self._try_to_bridge(self._gap_end_s, at_s)
+        if self._gap_end_s is None:
+            self._release()
+        blocks, self._blocks = self._blocks, []
+        return blocks
+
+    def _hear_lead(self, at_s: float, values: Values) -> None:
+        lead = self._lead
+        if not all(key_of("power", clamp, values) for clamp in self._grid_clamps):
+            return
+        if self._gap_end_s is not None and lead.stale(at_s):
+            self._try_to_bridge(self._gap_end_s, math.inf)
+        start_s, period_s, earlier_row, patience_s = lead.pace.time_s, lead.pace.period_s, lead.row, lead.patience_s
+        lead.hear(at_s, values)
+        time_s = lead.pace.time_s
+        if time_s - start_s > patience_s:
+            self._release()
+            # Without a known period, the first frame only marks where the second begins.
+            span_s = period_s if period_s and period_s < patience_s and not lead.holds else 0.0
+            self._gap_end_s, self._after_gap = time_s - span_s, True
+        else:
+            span_s = time_s - start_s
+        if span_s:
+            row = [time_s, span_s, self._after_gap, 0.0, *(earlier_row if lead.holds else lead.row)]
+            for feed in self._held:
+                if feed.recent and feed.stale(time_s):
+                    feed.recent = ()
+                row += feed.row if feed.recent else feed.missing
+                row[_DOUBT] += feed.swing_w
+            self._rows.append(row)
+            self._after_gap = False
+        if self._gap_end_s is None:
+            self._mark_edge()
+
+    def _hear_held(self, feed: Feed, at_s: float, values: Values) -> None:
+        first = not feed.recent
+        feed.hear(at_s, values)
+        if not feed.supplies:
+            return
+        feed.note_swing()
+        if first and self._gap_end_s is not None:
+            place = _CLAMPS + self._names.index(f"{feed.node}:{feed.keys[0]}")
+            for row in self._rows:
+                row[place : place + len(feed.keys)] = feed.row
+                row[_DOUBT] += feed.swing_w
+
+    def _mark_edge(self) -> None:
+        self._edge = _Edge(self._lead.pace.time_s, [feed.recent for feed in self._supplying])
+
+    def _try_to_bridge(self, end_s: float, now_s: float) -> None:
+        patient = now_s - end_s < WAIT_S
+        gap_s = max(end_s + self._offset_s - self._until_s, MIN_STEP_S)
+        means_w: dict[str, float] = {}
+        for feed, before in zip(self._supplying, self._edge.recent, strict=True):
+            if feed.stale(end_s):
+                if patient:
+                    return
+                continue
+            for clamp in (channel.number for channel in feed.supplies):
+                energy_wh = bridged_wh(clamp, before, self._edge.time_s, feed.recent[-1], end_s, gap_s)
+                if not math.isnan(energy_wh):
+                    means_w[f"{feed.node}:p{clamp}_w"] = energy_wh * 3600 / gap_s
+                elif patient and before and f"e{clamp}_wh" in before[-1].values and _heard_since(feed, end_s) == 1:
+                    return  # the next count may be undamaged
+        if all(f"{channel.node}:p{channel.number}_w" in means_w for channel in self._channels.grid):
+            columns = {name: np.array([mean_w]) for name, mean_w in means_w.items()}
+            frames = combine(self._channels, columns, self._wall_s(np.array([end_s])), gap_s, after_gap=True)
+            self._blocks.append(Block(frames, True, columns))
+        self._until_s = max(self._until_s, end_s + self._offset_s)
+        self._gap_end_s = None
+        self._mark_edge()
+
+    def _release(self) -> None:
+        if not self._rows:
+            return
+        table, self._rows = np.array(self._rows).T.copy(), []
+        unmeasured = np.isnan(table[_CLAMPS:])
+        given = (~unmeasured.all(axis=1)).tolist()
+        columns = {name: column for name, column, kept in zip(self._names, table[_CLAMPS:], given, strict=True) if kept}
+        time_s = self._wall_s(table[_TIME])
+        frames = combine(self._channels, columns, time_s, table[_SPAN], table[_AFTER_GAP] > 0, table[_DOUBT])
+        if len(self._supplying) > 1:
+            frames = self._repay(frames, columns)
+        lacking = np.isnan(total("power", self._channels.supplies, columns))
+        if not lacking.any():
+            self._blocks.append(Block(frames, False, columns))
+            return
+        first = 0
+        for estimated, run in groupby(np.broadcast_to(lacking, len(frames)).tolist()):
+            rows = slice(first, first := first + len(list(run)))
+            self._blocks.append(Block(frames[rows], estimated, {name: c[rows] for name, c in columns.items()}))
+
+    def _wall_s(self, time_s: Floats) -> Floats:
+        """A host that starts with a stale clock is behind its own last frame: squeeze frames until it catches up."""
+        time_s = time_s + self._offset_s
+        if time_s[0] <= self._until_s:
+            time_s = np.maximum(time_s, self._until_s + MIN_STEP_S * np.arange(1, len(time_s) + 1))
+        self._until_s = float(time_s[-1])
+        return time_s
+
+    def _repay(self, frames: Frames, columns: Columns) -> Frames:
+        """A late solar reading errs both ways, but the house stops at 0. What that adds is taken back afterwards."""
+        battery_w = total("power", self._channels.battery, columns)
+        unclipped_w = (frames.grid_w + frames.solar_w + battery_w).tolist()
+        repaid_w = []
+        for use_w, span_s, doubt_w in zip(unclipped_w, frames.span_s.tolist(), frames.doubt_w.tolist(), strict=True):
+            repaid_w.append(min(use_w, self._owed_j / max(REPAY_S, span_s)) if use_w > 0 else 0.0)
+            added_w = -use_w if use_w < 0 < doubt_w else 0.0
+            self._owed_j = min(self._owed_j + (added_w - repaid_w[-1]) * span_s, MAX_OWED_J)
+        return replace(frames, house_w=frames.house_w - repaid_w, doubt_w=frames.doubt_w + repaid_w)
+
+
+def _heard_since(feed: Feed, time_s: float) -> int:
+    return sum(heard.time_s >= time_s for heard in feed.recent)
+
+
+def _feeds_for(nodes: Mapping[str, Node], channels: Channels) -> list[Feed]:
+    keys: dict[str, list[str]] = defaultdict(list)
+    for column in columns_used(channels):
+        node, _, key = column.partition(":")
+        keys[node].append(key)
+    feeds = [
+        Feed(node, keys[node], [c for c in channels.supplies if c.node == node], nodes[node].on_change) for node in keys
+    ]
+    if outdoor := channels.outdoor:  # apart from the node's clamps, since some send it in a packet of its own
+        feeds.append(Feed(outdoor.node, keys_for("temperature", outdoor.number), (), nodes[outdoor.node].on_change))
+    return feeds

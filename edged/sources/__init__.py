@@ -1,0 +1,1 @@
+"""Readings from serial ports and MQTT, on threads that reconnect by themselves."""

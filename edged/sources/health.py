@@ -1,0 +1,44 @@
+"""How each node's link is doing."""
+
+import logging
+import math
+from dataclasses import dataclass
+
+from firmware_bridge.messages import Damage, Message, Reading
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Health:
+    node: str
+    connected: bool = False
+    problem: str | None = None  # why it is not connected
+    readings: int = 0
+    rejected: int = 0
+    last_rejection: str | None = None
+    restarts: int = 0
+    retained: int = 0  # old MQTT messages, which are never taken as readings
+    _seq: float = math.nan
+    _booting: bool = False
+
+    def count(self, message: Message) -> None:
+        if isinstance(message, Reading):
+            seq = message.values.get("seq", math.nan)
+            self.readings += 1
+            self.restarts += seq == 1 < self._seq and not self._booting
+            self._seq, self._booting = seq, False
+        elif isinstance(message, Damage):
+            self.rejected += 1
+            self.last_rejection = message.cause
+        elif message.boot and not self._booting:  # a banner has several lines
+            self.restarts += 1
+            self._booting = True
+
+    def note_link(self, problem: str | None) -> None:
+        """Logs changes only, so that a night unplugged is a few lines."""
+        if problem and problem != self.problem:
+            log.warning("%s: %s", self.node, problem)
+        elif not problem and not self.connected:
+            log.info("%s: connected", self.node)
+        self.connected, self.problem = problem is None, problem

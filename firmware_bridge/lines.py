@@ -1,0 +1,111 @@
+"""A node's serial output: bytes in, messages out."""
+
+import binascii
+import re
+
+from firmware_bridge.keys import in_our_units
+from firmware_bridge.layouts import Layouts, stock_radio
+from firmware_bridge.messages import Damage, Message, Reading, Remark
+
+MAX_LINE_BYTES = 1024  # twelve clamps with currents need half of it
+
+_NUMBER = r"(?:-?\d{1,10}(?:\.\d{1,17})?|-?nan|-?inf|ovf)"
+_PAIRS = re.compile(rf"[A-Za-z]\w*:{_NUMBER}(?:,[A-Za-z]\w*:{_NUMBER})*")
+_START = re.compile(r"(?:MSG|ct1|power1):[^,]+,|Vrms:[^,]+,I1:")  # any other line has lost its beginning
+_JSON = re.compile(rf'\{{ *"\w+": *{_NUMBER}(?:, *"\w+": *{_NUMBER})* *\}}')
+_COLUMNS = re.compile(rf"({_NUMBER}(?:[ ,]+(?:Pulses=)?{_NUMBER})+)(?: +PLL is (?:un)?locked)?")
+_RADIO = re.compile(r"OK(?: G\d+)? (\d{1,3})((?: \d{1,3})+)(?: \((-?\d{1,3})\))?")
+_RADIO_HEX = re.compile(r"OKX(?: G[0-9A-F]{2})? ?([0-9A-F]{2})((?:[0-9A-F]{2})+)(?: \((-?\d{1,3})\))?")
+_MEANT_AS_DATA = re.compile(r'[-{?,:.\d]|OKX? ?\d|(?:MSG|ct1):|.*(?::[-\d.]*,[\w"]|,\w+:)|[\w"]*:[-\d.]*\}?$')
+_BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V3\.4 |\|emon|\[RF12demo|edged firmware", re.IGNORECASE)
+_PRINTABLE = re.compile(rb"[ -~\t\r]*")
+_PUNCTUATION = str.maketrans("", "", '{}" ')
+_NOTHING_SAID = Layouts()
+
+
+class Decoder:
+    """Gives the same messages however the bytes are cut, and never keeps more than `MAX_LINE_BYTES` and one."""
+
+    def __init__(self, layouts: Layouts = _NOTHING_SAID) -> None:
+        self._layouts = layouts
+        self._unfinished = b""
+        self._sealed = False
+
+    @property
+    def buffered_bytes(self) -> int:
+        return len(self._unfinished)
+
+    def feed(self, data: bytes) -> list[Message]:
+        *lines, rest = (self._unfinished + data).split(b"\n")
+        self._unfinished = rest[: MAX_LINE_BYTES + 1]
+        return [self._decode(line) for line in lines]
+
+    def _decode(self, line: bytes) -> Message:
+        message = decode_line(line, self._layouts)
+        if isinstance(message, Reading):
+            if self._sealed and b"*" not in line:
+                return Damage("the checksum is missing")
+            self._sealed = b"*" in line
+        elif isinstance(message, Remark) and message.boot:
+            self._sealed = False  # it may have been flashed
+        return message
+
+
+def checksum(text: str) -> int:
+    """The CRC-16 (XMODEM) with which our firmware seals a line, after a star."""
+    return binascii.crc_hqx(text.encode(), 0)
+
+
+def decode_line(line: bytes, layouts: Layouts = _NOTHING_SAID) -> Message:
+    if len(line) > MAX_LINE_BYTES:
+        return Damage(f"longer than {MAX_LINE_BYTES} bytes")
+    if not _PRINTABLE.fullmatch(line := line.strip()):
+        return Damage("not text: is the baud rate right?")
+    text = line.decode()
+    if text.startswith("MSG:") and text[-5:-4] == "*":
+        if text[-4:] != f"{checksum(text[:-5]):04X}":
+            return Damage("wrong checksum")
+        text = text[:-5]
+    elif text.startswith("|Vrms:"):
+        text = text[1:].replace(" ", "")
+    if _PAIRS.fullmatch(text):
+        return _pairs(text) if _START.match(text) else Damage("cut short")
+    if _JSON.fullmatch(text):
+        return _pairs(text.translate(_PUNCTUATION))
+    if match := _RADIO.fullmatch(text):
+        return _radio(int(match[1]), [int(byte) for byte in match[2].split()], match[3], layouts)
+    if match := _RADIO_HEX.fullmatch(text):
+        return _radio(int(match[1], 16), list(bytes.fromhex(match[2])), match[3], layouts)
+    if match := _COLUMNS.fullmatch(text):
+        return _columns(re.findall(_NUMBER, match[1]), layouts)
+    if _MEANT_AS_DATA.match(text) and not text.startswith(("->", "--", "> ", "DBG:", "|")):
+        return Damage("cut or garbled")
+    return Remark(text, boot=bool(_BOOT.match(text)))
+
+
+def _pairs(text: str) -> Message:
+    parts = text.replace(":ovf", ":nan").replace(":", ",").split(",")
+    keys = parts[::2]
+    if len(set(keys)) < len(keys) or (keys[0] == "MSG" and text.count("MSG:") > 1):
+        return Damage("two lines joined")
+    return Reading(in_our_units(zip(keys, map(float, parts[1::2]), strict=True)))
+
+
+def _radio(node_id: int, payload: list[int], rssi_dbm: str | None, layouts: Layouts) -> Message:
+    if max(payload) > 255:
+        return Damage("a radio byte above 255")
+    known = [layouts.radio[node_id]] if node_id in layouts.radio else stock_radio(node_id)
+    if not known:
+        return Remark(f"radio node {node_id} sent {len(payload)} bytes in no known layout")
+    for layout in known:
+        if layout.payload_bytes == len(payload):
+            signal = {"rssi_dbm": float(rssi_dbm)} if rssi_dbm and int(rssi_dbm) else {}
+            return Reading({"node": node_id, **signal, **layout.unpack(bytes(payload))})
+    return Damage(f"{len(payload)} bytes fit no layout of radio node {node_id}")
+
+
+def _columns(numbers: list[str], layouts: Layouts) -> Message:
+    for layout in layouts.columns:
+        if len(layout.keys) == len(numbers):
+            return Reading(layout.name([float(number.replace("ovf", "nan")) for number in numbers]))
+    return Damage(f"{len(numbers)} unnamed values, which the node's `columns` setting does not describe")
