@@ -1,0 +1,89 @@
+"""`edged replay`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edged import replay as driver
+from edged.bank.bank import SETTLE_S
+from edged.cli.reading import config_option, reading, reading_options
+from edged.devices.library import Library, read_library
+from edged.errors import InputError
+from edged.pipeline import Pipeline
+from edged.recordings import Recordings
+from edged.rollup import MEASURED
+from edged.sinks.files import NAMES, writing_files
+
+if TYPE_CHECKING:
+    from edged.config import Config
+
+DAY_S = 86_400
+
+
+def _every(text: str) -> float | None:
+    return None if text == "frame" else _seconds(text, least=0.01)
+
+
+def _seconds(text: str, least: float = 0) -> float:
+    try:
+        if least <= float(text) <= DAY_S:
+            return float(text)
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not a number of seconds from {least} to {DAY_S}")
+
+
+@click.command()
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write in.")
+@click.option("--library", type=click.Path(dir_okay=False, path_type=Path), help="The appliances to look for.")
+@config_option
+@click.option(
+    "--every", type=_every, default="5", metavar="frame|SECONDS", help="The rows of estimates.csv.  [default: 5]"
+)
+@click.option(
+    "--settle", type=_seconds, metavar="SECONDS", help="How long hindsight may take; 0 is live.  [default: 1800]"
+)
+@reading_options
+def replay(
+    recordings: Recordings,
+    out: Path,
+    library: Path | None,
+    config: "Config | None",
+    every: float | None,
+    settle: float | None,
+) -> None:
+    """Split recordings by appliance, and write estimates, events and totals as CSV."""
+    outputs = {(out / name).resolve() for name in NAMES}
+    if clash := next((path for path in recordings.paths if path.resolve() in outputs), None):
+        raise InputError(f"{clash}: would be overwritten by the results; choose another --out")
+    pipeline = Pipeline(
+        read_library(library) if library else Library(),
+        zone=recordings.options.zone,
+        billing=config.billing if config else None,
+        every_s=None if recordings.is_slow and (every or 0) < recordings.spacing_s else every,
+        settle_s=SETTLE_S if settle is None else settle,
+        metered=[plug for plug in config.channels.plugs if plug in recordings.plugs] if config else (),
+        live=False,
+    )
+    priced = bool(config and config.billing.tariffs)
+    with writing_files(out, pipeline.parts, priced=priced) as files, reading(recordings) as blocks:
+        for records in driver.replay(blocks, pipeline):
+            means = records.settled_means
+            if pipeline.every_s is None and recordings.is_stamped_at_start:  # rows keep the times that they came with
+                means = replace(means, time_s=means.time_s - records.settled.span_s)
+            files.write_means(means)
+            files.write_events(records.events)
+            files.write_periods(records.periods)
+    if recordings.is_slow:
+        click.echo(f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so these are totals only.")
+    _summarise(pipeline, out)
+
+
+def _summarise(pipeline: Pipeline, out: Path) -> None:
+    totals = pipeline.rollup.totals_kwh
+    grid = MEASURED[1:] if totals["export"] or totals["solar"] else ()
+    for name in (MEASURED[0], *sorted(pipeline.parts, key=lambda part: -totals.get(part, 0.0)), *grid):
+        click.echo(f"{name:<24}{totals.get(name, 0.0):12.3f} kWh")
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,249 @@
+"""Which of a file's columns is which quantity."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from edged.meter.house import keys_for
+from edged.meter.settings import Channel, Channels
+from edged.recordings.numbers import UNITS, is_missing, is_number
+from edged.recordings.options import Options
+from firmware_bridge.keys import canonical
+
+GRID, HOUSE, SOLAR, BATTERY = POWERS = "power_w", "house_w", "solar_w", "battery_w"
+VOLTAGE, CURRENT, REACTIVE, OUTDOOR = "voltage_v", "current_a", "reactive_var", "outdoor_c"
+SPAN, AFTER_GAP, DOUBT = "span_s", "after_gap", "doubt_w"
+PLUG = "plug:"
+
+_STEMS = {
+    GRID: r"grid|mains|aggregate",
+    HOUSE: r"house|use",
+    SOLAR: r"solar|pv|generation",
+    BATTERY: r"battery",
+    VOLTAGE: r"(.*_)?(voltage|volts|vrms1?|v1?)",
+    CURRENT: r"current|irms|amps",
+    REACTIVE: r"reactive",
+    OUTDOOR: r"out(door|side)(_temp(erature)?)?",
+}
+_POWER = r"(p|ct|w|powerl?)_?\d*|watts?|kw|(.*_)?(power|watts)(_.*)?"
+_NOT_POWER = (
+    r"(msg|seq|e|t|temp|i|q|s|va?|vrms|pf|f|pulse|pulses|pulsecount|analog|rssi|id|index|table|unnamed)_?\d*"
+    r"|(.*_)?(factor|apparent|reactive|temperature|humidity|frequency|current|voltage|time|timestamp|date)(_.*)?"
+)
+_ENERGY_J = {"wh": 3600.0, "kwh": 3.6e6}
+_WATTS = ("w", "watt", "watts", "kw", *_ENERGY_J)
+_UNIT = re.compile(rf"(.+?)[\s_(\[/]+(?:in )?({'|'.join([*UNITS, *_ENERGY_J])})[)\]]?")
+
+
+class UnclearError(Exception):
+    """The columns do not say what they are. The reader adds the file and the line."""
+
+
+@dataclass(frozen=True)
+class Column:
+    number: int  # from 1, as people count
+    name: str  # empty in a file with no header
+    sample: Sequence[str]
+
+    @cached_property
+    def _stem_and_unit(self) -> tuple[str, str]:
+        name = self.name.strip().lower()
+        match = _UNIT.fullmatch(name)
+        stem, unit = match.groups() if match else (name, name if name in _WATTS else "")
+        return re.sub(r"[^\w:]+", "_", stem.removeprefix("sensor.")).strip("_"), unit
+
+    @property
+    def path(self) -> list[str]:
+        """`emontx:P1 (W)` is emontx, p1."""
+        return [part.strip("_") for part in self._stem_and_unit[0].split(":")]
+
+    @property
+    def unit(self) -> str:
+        return self._stem_and_unit[1]
+
+    @property
+    def native(self) -> str:
+        if self.path[0] == "plug" and len(self.path) == 2:
+            return PLUG + re.sub(r"\W+", "_", re.sub(r"\s*[(\[].*", "", self.name.lower()).split(":")[1].strip())
+        return re.sub(r"[^a-z]+", "_", self.name.lower()).strip("_") if not re.search(r"\d", self.name) else ""
+
+    @property
+    def key(self) -> str | None:
+        """The name that a live node's quantity would have, such as p1_w."""
+        return canonical(self.path[-1])
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(map(is_number, self.sample))
+
+    @property
+    def is_numeric(self) -> bool:
+        cells = [cell for cell in self.sample[:50] if not is_missing(cell)]
+        return 2 * sum(map(is_number, cells)) >= len(cells) and bool(cells or self.name)
+
+    def __str__(self) -> str:
+        return self.name.strip() or str(self.number)
+
+
+@dataclass(frozen=True)
+class Term:
+    column: Column
+    factor: float = 1.0
+
+
+Plan = dict[str, list[Term]]
+"""Each native quantity as a weighted sum of columns."""
+
+
+def plan_columns(columns: Sequence[Column], options: Options) -> Plan:
+    """Options come first, then native names, then the settings' channels, and then what other names suggest."""
+    plan = {quantity: _terms(text, columns) for quantity, text in options.columns.items()}
+    asked_for_mains = bool(plan.keys() & {GRID, HOUSE})
+    taken = {term.column.number for terms in plan.values() for term in terms}
+    for column in columns:
+        name = column.native
+        if column.number in taken or name in options.columns or (asked_for_mains and name in (GRID, HOUSE)):
+            continue
+        if name in plan:
+            raise UnclearError(f"two columns are called {column}; choose with --column {name}={column.number}")
+        if name in (*_STEMS, SPAN, AFTER_GAP, DOUBT) or name.startswith(PLUG):
+            plan[name] = [Term(column)]
+    if options.channels and not plan.keys() & {GRID, HOUSE}:
+        plan = _from_channels(options.channels, columns) | plan
+    for quantity, stem in _STEMS.items():
+        if quantity in plan or (quantity in (GRID, HOUSE) and plan.keys() & {GRID, HOUSE}):
+            continue
+        fits = [c for c in _unused(columns, plan) if re.fullmatch(f"({stem})(_power)?", c.path[-1])]
+        if quantity in POWERS:
+            fits = [column for column in fits if _may_be_power(column, sure=quantity == BATTERY)]
+        if len(fits) == 1 or (fits and quantity not in POWERS):
+            plan[quantity] = [Term(fits[0])]
+    if GRID not in plan and not (HOUSE in plan and plan.keys() & {SOLAR, BATTERY}):
+        plan[GRID] = plan.pop(HOUSE, None) or [Term(_only_power(columns, plan))]
+    return _companions(plan.get(GRID, []), columns) | plan
+
+
+def scale_of(column: Column, quantity: str, options: Options, spacing_s: float) -> float:
+    """What brings the column's bare numbers to the native unit."""
+    is_power = quantity in POWERS or quantity.startswith(PLUG)
+    unit = column.unit or ((options.unit or "").lower() if is_power else "")
+    if not is_power or unit not in _ENERGY_J:
+        return UNITS.get(unit, 1.0)
+    numbers = [float(cell.replace(",", ".")) for cell in column.sample if re.fullmatch(r"\d+([.,]\d+)?", cell.strip())]
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    if not spacing_s or (len(steps) > 2 and min(steps) * max(steps) >= 0 and 2 * sum(map(bool, steps)) > len(steps)):
+        raise UnclearError(f"{column} looks like a running total; give power, or the energy of each interval")
+    return _ENERGY_J[unit] / spacing_s
+
+
+def _terms(text: str, columns: Sequence[Column]) -> list[Term]:
+    """`W1+W2`, `-P1` or `0.98*3`."""
+    if whole := _matches(text, columns):
+        return [Term(_single(text, whole, columns))]
+    terms = []
+    for part in re.split("[+,]", text):
+        match = re.fullmatch(r"(-?)(?:(\d+\.?\d*)\*)?(.*)", part.strip(), re.DOTALL)
+        assert match
+        sign, factor, name = match.groups("1")
+        terms.append(Term(_single(name, _matches(name, columns), columns), float(sign + factor)))
+    return terms
+
+
+def _matches(name: str, columns: Sequence[Column]) -> list[Column]:
+    path = Column(0, name, ()).path
+    if exact := [c for c in columns if name.lower() in (c.name.strip().lower(), str(c.number))]:
+        return exact
+    if not re.fullmatch(r"\w[\w:. ]*", name):
+        return []
+    # A node's name may be left out on either side.
+    return [c for c in columns if c.name and (set(path) <= set(c.path) or c.path == path[-1:])]
+
+
+def _single(name: str, matches: Sequence[Column], columns: Sequence[Column]) -> Column:
+    if len(matches) != 1:
+        raise UnclearError(
+            f"{'more than one' if matches else 'no'} column is called {name!r}; there are {_listed(columns)}"
+        )
+    return matches[0]
+
+
+def _unused(columns: Sequence[Column], plan: Plan) -> list[Column]:
+    used = {term.column.number for terms in plan.values() for term in terms}
+    return [column for column in columns if column.number not in used and column.is_numeric]
+
+
+def _may_be_power(column: Column, sure: bool = False) -> bool:
+    stem = column.path[-1]
+    if column.unit not in ("", *_WATTS) or re.fullmatch(_NOT_POWER, stem):
+        return False
+    if sure:
+        return column.unit in _WATTS[:4] or bool(re.fullmatch(_POWER, stem))
+    return bool(column.unit) or "energy" not in stem
+
+
+def _only_power(columns: Sequence[Column], plan: Plan) -> Column:
+    unused = _unused(columns, plan)
+    found = (
+        [column for column in unused if _may_be_power(column, sure=True)]
+        or [column for column in unused if _may_be_power(column)]
+        or [terms[0].column for quantity, terms in plan.items() if quantity.startswith(PLUG)]
+    )
+    found = [column for column in found if column.has_numbers] or found
+    if not any(column.name for column in found):  # unused clamps and sensor numbers
+        found = [column for column in found if re.search("[1-9]", "".join(filter(is_number, column.sample)))] or found
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise UnclearError(
+            f"columns {_listed(found)} could each be the grid; choose with --grid, as in --grid '{found[0]}'"
+        )
+    raise UnclearError(f"no column of power among {_listed(columns)}; name one with --grid")
+
+
+def _from_channels(channels: Channels, columns: Sequence[Column]) -> Plan:
+    """Nothing, if the file lacks the grid's clamps: the settings describe the live home, and it may be another's."""
+
+    def terms(kind: str, clamps: Sequence[Channel], weight: float | None = None) -> list[Term]:
+        found = []
+        for clamp in clamps:
+            nodes = ([clamp.node], []) if clamp.node == channels.grid[0].node else ([clamp.node],)
+            fits = [
+                c for key in keys_for(kind, clamp.number) for c in columns if c.key == key and c.path[-2:-1] in nodes
+            ]
+            found += [Term(c, weight or clamp.scale) for c in sorted(fits, key=lambda c: not c.has_numbers)[:1]]
+        return found if len(found) == len(clamps) else []
+
+    plan = {
+        GRID: terms("power", channels.grid),
+        SOLAR: terms("power", channels.solar),
+        BATTERY: terms("power", channels.battery),
+        VOLTAGE: terms("voltage", channels.grid, 1 / len(channels.grid)),
+        OUTDOOR: terms("temperature", [channels.outdoor] if channels.outdoor else []),
+        **{PLUG + plug: terms("power", clamps) for plug, clamps in channels.plugs.items()},
+    }
+    if reactive := terms("reactive", channels.grid):
+        inverters = terms("reactive", (*channels.solar, *channels.battery))
+        plan[REACTIVE] = reactive + [term for term in inverters if term.column.has_numbers]
+    return {quantity: found for quantity, found in plan.items() if found} if plan[GRID] else {}
+
+
+def _companions(grid: Sequence[Term], columns: Sequence[Column]) -> Plan:
+    """A node's I1 and Q1 go with its P1."""
+    plan: Plan = {}
+    for quantity, letter in ((CURRENT, "i"), (REACTIVE, "q")):
+        terms = [
+            Term(column, term.factor if quantity == REACTIVE else abs(term.factor))
+            for term in grid
+            if (clamp := re.fullmatch(r"(?:p|w|ct|power)(\d+)", term.column.path[-1]))
+            for column in columns
+            if column.path == [*term.column.path[:-1], letter + clamp[1]]
+        ]
+        if terms and len(terms) == len(grid):
+            plan[quantity] = terms
+    return plan
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    return ", ".join(str(column)[:60] for column in columns[:12]) + ", ..." * (len(columns) > 12)

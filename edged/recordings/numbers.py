@@ -1,0 +1,66 @@
+"""Cells as numbers: decimal commas, grouped digits, units and the words for nothing."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from edged.meter.frames import Floats
+
+UNITS = {"w": 1.0, "watt": 1.0, "watts": 1.0, "kw": 1e3, "va": 1.0, "kva": 1e3, "var": 1.0, "kvar": 1e3}
+UNITS |= {"v": 1.0, "kv": 1e3, "a": 1.0, "ma": 1e-3, "°c": 1.0, "c": 1.0}
+MISSING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "-", "--", "\u2013", "\u2014", "unavailable", "unknown"}
+UNREADABLE = np.inf  # apart from NaN, which stands for a cell that is empty on purpose
+
+_SPACING = re.compile(r"(?<=\d)['\u2019\s](?=\d{3}(?!\d))")
+_NUMBER = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)\s*([a-z°]*)")
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_OTHER = {".": ",", ",": "."}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    return _split(cell) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> tuple[str | None, str | None]:
+    """The mark that the cells prove, and a cell such as 1,234 that could be read either way."""
+    votes, doubtful = {".": 0, ",": 0}, None
+    for digits, _ in filter(None, map(_split, cells)):
+        if marks := [char for char in digits if char in votes]:
+            if len(marks) == 1 and _GROUPED[marks[0]].fullmatch(digits):
+                doubtful = doubtful or digits
+            else:
+                votes[_OTHER[marks[-1]] if marks.count(marks[-1]) > 1 else marks[-1]] += 1
+    return (max(votes, key=votes.__getitem__) if any(votes.values()) else None), doubtful
+
+
+def read_numbers(cells: Sequence[str], decimal: str, scale: float = 1.0) -> Floats:
+    """A cell's own unit takes the place of `scale`."""
+    if decimal == ".":
+        try:
+            return np.array(cells, np.float64) * scale
+        except ValueError:
+            pass
+    values = {cell: _read(cell, decimal, scale) for cell in set(cells)}
+    return np.array([values[cell] for cell in cells], np.float64)
+
+
+def _split(cell: str) -> tuple[str, str] | None:
+    match = _NUMBER.fullmatch(_SPACING.sub("", cell.strip().lower().replace("\u2212", "-")))
+    return (match[1], match[2]) if match and (not match[2] or match[2] in UNITS) else None
+
+
+def _read(cell: str, decimal: str, scale: float) -> float:
+    if not (parts := _split(cell)):
+        return np.nan if is_missing(cell) else UNREADABLE
+    whole, _, fraction = parts[0].partition(decimal)
+    if _GROUPED[_OTHER[decimal]].fullmatch(whole):
+        whole = whole.replace(_OTHER[decimal], "")
+    try:
+        return float(f"{whole}.{fraction}" if fraction else whole) * UNITS.get(parts[1], scale)
+    except ValueError:
+        return UNREADABLE

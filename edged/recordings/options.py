@@ -1,0 +1,29 @@
+"""What a file cannot say of itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import Literal
+
+from edged.meter.settings import Channels
+
+Stamps = Literal["end", "start", "change"]
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """None leaves the choice to the file, which is refused if it is ambiguous."""
+
+    # Native name to the file's columns, by name or number: {"power_w": "W1+W2", "plug:kettle": "-3"}
+    columns: Mapping[str, str] = field(default_factory=dict)
+    channels: Channels | None = None  # from the settings: used if the file has those clamps and no native columns
+    unit: str | None = None  # of power columns that state none
+    timezone: tzinfo | None = None
+    stamps: Stamps | None = None
+    day_first: bool | None = None
+    decimal: str | None = None
+    start_s: float | None = None  # the time from which a column of elapsed seconds counts
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.timezone or UTC

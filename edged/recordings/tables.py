@@ -1,0 +1,86 @@
+"""Tables with a row for each time and a column for each quantity: the native form, emoncms, Grafana, meters."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from edged.recordings.cells import Cells
+from edged.recordings.columns import SPAN, Column, plan_columns, scale_of
+from edged.recordings.layout import Layout
+from edged.recordings.numbers import decimal_mark
+from edged.recordings.options import Options
+from edged.recordings.quantities import hold_slow_columns
+from edged.recordings.report import Report
+from edged.recordings.rows import LINE, TIME, Rows, in_order, keep, oldest_first
+from edged.recordings.text import Lines
+
+
+class Table:
+    def __init__(self, layout: Layout, options: Options, report: Report) -> None:
+        self._layout, self._report = layout, report
+        self._cells = Cells(layout, options, report)
+        self.opening = self._cells.clock.opening
+        self.stamps = options.stamps or self.opening.stamps
+        columns = [
+            Column(index + 1, name, [row[index] for row in layout.sample])
+            for index, name in enumerate(layout.names)
+            if index not in layout.time_columns
+        ]
+        self.plan = plan_columns(columns, options)
+        self._scales = {
+            term.column.number: scale_of(term.column, quantity, options, self.opening.spacing_s)
+            for quantity, terms in self.plan.items()
+            for term in terms
+        }
+        sample = {row[number - 1] for row in layout.sample[:50] for number in self._scales}
+        self._cells.decimal = self._cells.decimal or decimal_mark(sample)[0]
+
+    def rows(self, runs: Iterable[Lines], after_s: float) -> Iterator[Rows]:
+        parsed = (self._parse_clean(lines) or self._parse(lines) for lines in runs)
+        timed = (keep(rows, ~np.isnan(rows[TIME])) for rows in parsed)
+        ordered = in_order(oldest_first(timed) if self.opening.newest_first else timed, self._report, after_s)
+        # The daemon's own recordings give spans, and have held what could be held.
+        return ordered if SPAN in self.plan else hold_slow_columns(ordered, self.plan)
+
+    def _parse_clean(self, lines: Lines) -> Rows | None:
+        """The fast way, in one call, for a run with nothing odd in it."""
+        layout, clock, lines = self._layout, self._cells.clock, lines.after(self._layout.header_line)
+        points = self._cells.decimal == "." or (not self._cells.decimal and layout.separator == ",")
+        if not points or len(layout.time_columns) > 1:
+            return None
+        kinds = dict.fromkeys(range(1, len(layout.names) + 1), "U1") | dict.fromkeys(self._scales, "f8")
+        kinds[layout.time_columns[0] + 1] = "O" if clock.is_text else "f8"
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of a run without rows
+                table = np.loadtxt(
+                    lines.texts,
+                    [(str(number), kind) for number, kind in kinds.items()],
+                    delimiter=layout.separator,
+                    comments=None,
+                    ndmin=1,
+                )
+        except ValueError:
+            return None
+        if len(table) != len(lines.texts):  # blank lines would upset the numbering
+            return None
+        times = table[str(layout.time_columns[0] + 1)]
+        if clock.is_text and '"' in "".join(times):
+            return None
+        numbers = np.arange(lines.first, lines.first + len(table), dtype=np.float64)
+        rows = {str(number): table[str(number)] * scale for number, scale in self._scales.items()}
+        return rows | {TIME: clock.read(times, numbers), LINE: numbers}
+
+    def _parse(self, lines: Lines) -> Rows:
+        width, table, kept = len(self._layout.names), [], []
+        for number, cells in self._layout.rows(lines):
+            if len(cells) > width and any(map(str.strip, cells[width:])):
+                self._report.skip(f"more than the table's {width} cells", [number])
+            elif cells != self._layout.names:  # files that were joined repeat their header
+                table.append(cells)
+                kept.append(number)
+        numbers = np.array(kept, np.float64)
+        columns = [[row[number - 1] for row in table] for number in self._scales]
+        values = self._cells.numbers(columns, self._scales.values(), numbers)
+        time_s = self._cells.clock.read(list(map(self._layout.time_cell, table)), numbers)
+        return dict(zip(map(str, self._scales), values, strict=True)) | {TIME: time_s, LINE: numbers}
