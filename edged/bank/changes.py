@@ -19,10 +19,12 @@ LOOK_EVERY_S = 120.0  # a level house is still looked at, for switches that were
 SMALLEST_W = 10.0  # below the smallest appliance worth naming
 SMALLEST_SHARE = 0.012  # the mains voltage moves a running load by about this much
 SIGMAS = 3.5  # how far out of the noise a change must stand
+SIGNIFICANT = 2.5
 DOUBTS = 1.5  # and how far out of what a stale solar reading may explain
 NOISE_CELLS = 24  # the noise is measured over this many
 LEVEL_CELLS = 4  # and the level before a change over at most this many
 AGREEMENT = 0.1  # two cells that differ by less than this share of the step have settled
+PAUSE = 0.3  # a change that pauses and goes on by this share of itself is one change
 LONGEST_CELLS = 5  # a change that has not settled by then is cut short
 MAD_TO_SIGMA = 1.4826
 
@@ -49,6 +51,7 @@ class Change:
     power_w: Floats
     first: int
     last: int
+    halfway_s: float
     step_w: float
     error_w: float  # of that step
     frame_noise_w: float
@@ -63,7 +66,8 @@ class Detector:
 
     def __init__(self) -> None:
         self._frames = np.empty((5, 0))  # time, span, watts, doubt, var: enough to measure noise and level
-        self._previous_s = -np.inf  # the time of the frame before those
+        self._origin_s = 0.0  # where the first cell began
+        self._previous_s = 0.0  # the time of the frame before those, from there
         self._level_from = 0  # the first cell of the present level
         self._next = 0  # the first cell not yet examined
         self._looked_s = -np.inf
@@ -73,14 +77,14 @@ class Detector:
 
     def feed(self, frames: Frames, power_w: Floats) -> list[Look]:
         if not self._frames.size:
-            self._reactive = reactive_of(frames[:1])
+            self._reactive, self._origin_s = reactive_of(frames[:1]), frames.time_s[0] - frames.span_s[0]
         new = (frames.time_s, frames.span_s, power_w, frames.doubt_w, _var(frames, self._reactive))
         self._frames = np.concatenate([self._frames, new], axis=1)
-        cells = _Cells(self._frames, self._previous_s)
+        cells = _Cells(self._frames, self._origin_s, self._previous_s)
         looks = self._search(cells)
         self.open_from_s = cells.start_s(max(self._next - 1, 0))
         if (spent := self._next - NOISE_CELLS - 2) > 0:
-            self._previous_s = cells.end_s[spent - 1]
+            self._previous_s = cells.end_s[spent - 1] - self._origin_s
             self._frames = self._frames[:, cells.edges[spent] :].copy()
             self._level_from, self._next = max(self._level_from - spent, 0), self._next - spent
         return looks
@@ -103,7 +107,7 @@ class Detector:
                 continue
             else:
                 look = cells.change(self._level_from, jump, last, self._reactive)
-                self._level_from, self._next = cells.level_from(last), last + 1
+                self._level_from, self._next = cells.level_from(jump, last), last + 1
             if look:
                 looks.append(look)
                 self._looked_s = look.end_s
@@ -111,9 +115,9 @@ class Detector:
 
 
 class _Cells:
-    def __init__(self, frames: Floats, previous_s: float) -> None:
+    def __init__(self, frames: Floats, origin_s: float, previous_s: float) -> None:
         self._time_s, span_s, self._power_w, doubt_w, self._var = frames
-        slot = np.floor(np.concatenate([[previous_s], self._time_s]) / CELL_S)
+        slot = np.floor(np.concatenate([[previous_s], self._time_s - origin_s]) / CELL_S)
         ends = np.flatnonzero(slot[1:] != slot[:-1])  # a frame that crosses into a new slot closes its cell
         edges = np.concatenate([[0], ends + 1])
         self._watts = np.add.reduceat(self._power_w[: edges[-1]], edges[:-1]) / (edges[1:] - edges[:-1])
@@ -121,6 +125,9 @@ class _Cells:
         self._moves_w = np.zeros(len(ends) + NOISE_CELLS)
         # Two cells apart, since slow meters repeat a reading and a step may straddle a cell.
         self._moves_w[NOISE_CELLS + 2 :] = np.abs(self._watts[2:] - self._watts[:-2])
+        if not previous_s and len(ends) and edges[1] > 2:
+            # Before the first cell there is no history, so the scatter of its frames stands in.
+            self._moves_w[: NOISE_CELLS + 2] = self._power_w[: edges[1]].std() / 2
         self._least_w = np.maximum(SMALLEST_W + SMALLEST_SHARE * self._watts, DOUBTS * doubt_w[ends])
         self.edges: list[int] = edges.tolist()
         self.end_s: list[float] = self._time_s[ends].tolist()
@@ -145,20 +152,18 @@ class _Cells:
         watts, threshold_w = self.watts, self._threshold_w(jump)
         if max(abs(watts[jump] - before) for before in watts[max(jump - 2, level_from) : jump]) <= threshold_w:
             return jump
-
-        def agree(cell: int) -> bool:
-            return abs(watts[cell] - watts[cell - 1]) <= max(threshold_w, AGREEMENT * abs(watts[cell] - before_w))
-
-        before_w = watts[jump - 1]
         for cell in range(jump + 2, min(jump + LONGEST_CELLS, len(watts))):
-            if agree(cell):
+            if self.level_from(jump, cell) < cell:
                 return cell
-            if cell == jump + 2 and agree(jump + 1):
+            onward = (watts[cell] - watts[jump]) / (watts[jump] - watts[jump - 1] or 1.0) > PAUSE
+            if cell == jump + 2 and self.level_from(jump, jump + 1) == jump and not onward:
                 return jump + 1  # the next change has begun already
         return jump + LONGEST_CELLS - 1 if jump + LONGEST_CELLS <= len(watts) else None
 
-    def level_from(self, last: int) -> int:
-        return last - 1
+    def level_from(self, jump: int, last: int) -> int:
+        """The cell before the last, if the two agree."""
+        apart_w, step_w = abs(self.watts[last] - self.watts[last - 1]), abs(self.watts[last] - self.watts[jump - 1])
+        return last - 1 if apart_w <= AGREEMENT * step_w or apart_w <= self._threshold_w(jump) else last
 
     def look(self, level_from: int, cell: int) -> Look:
         recent = sorted(self.watts[max(cell + 1 - LEVEL_CELLS, level_from) : cell + 1])
@@ -176,23 +181,23 @@ class _Cells:
             moving = jump
         cells_before = min(moving - level_from, LEVEL_CELLS if edges[jump + 1] - edges[jump] > 1 else 2)
         begin, end = edges[moving - cells_before], edges[last + 1]
-        first, settled = edges[moving] - begin, edges[last - 1] - begin
+        first, settled = edges[moving] - begin, edges[self.level_from(jump, last)] - begin
         power_w = self._power_w[begin:end]
         level_w = sum(power_w[settled:].tolist()) / (len(power_w) - settled)
         step_w = level_w - sum(power_w[:first].tolist()) / first
         if abs(step_w) < 0.7 * self._threshold_w(jump):
             return None
-        frame_noise_w = max(_frame_noise(power_w) if first > 4 else 0.0, self._noise_w(jump))
+        frame_noise_w = max(frame_noise(power_w) if first > 4 else 0.0, self._noise_w(jump))
         share = sqrt(1 / first + 1 / (len(power_w) - settled))
         error_w = max(frame_noise_w * share, self._noise_w(jump) * sqrt(1 / cells_before + 1 / 2))
-        if abs(step_w) < 2.5 * error_w:
+        if abs(step_w) < SIGNIFICANT * error_w:
             return None
         step_var = error_var = beneath_var = 0.0
         var = self._var[begin:end]
         if reactive and np.isfinite(var.sum()):
             before_var, after_var = _median(var[:first]), _median(var[settled:])
             step_var, beneath_var = after_var - before_var, min(after_var, before_var)
-            error_var = 1.25 * _frame_noise(var) * share
+            error_var = 1.25 * frame_noise(var) * share
         else:
             reactive = None
         change = Change(
@@ -200,6 +205,7 @@ class _Cells:
             power_w,
             first,
             settled,
+            float(self._time_s[begin + first + ((power_w[first:] - level_w) / step_w > -0.5).argmax()]),
             step_w,
             error_w,
             frame_noise_w,
@@ -241,5 +247,5 @@ def _median(values: Floats) -> float:
     return middle
 
 
-def _frame_noise(values: Floats) -> float:
+def frame_noise(values: Floats) -> float:
     return MAD_TO_SIGMA / sqrt(2) * _median(np.abs(values[1:] - values[:-1]))

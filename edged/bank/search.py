@@ -12,14 +12,19 @@ from edged.bank.unknown import Unknown, peak, reactive_density, undoing
 from edged.meter.frames import Floats, Indices
 
 COINCIDENT_W = 150.0  # the typical size of a step that falls together with another
-HIDDEN = 0.3  # the share of missed switches that leave no step at all
+HIDDEN = 0.03  # the share of missed switches that leave no step at all
 SHAPE_LIMIT = 12.0  # no start is so odd, or so fitting, that it settles the matter
 IMPOSSIBLE = 1e-4  # the weight left to a hypothesis that draws more than the house
 BELOW_FLOOR = 0.01  # and, per LEVEL_S, to one that draws more than the house less its always-on
 LEVEL_S = 900.0  # the rest of the house gives a fresh level about this often
+FLUTTER_S = 400.0
 IDLE_W = 12.0  # how near its floor an idle house is
 BUSY_W = 400.0  # and how far from it a busy one
 ODD_REACTIVE = 0.05  # the share of switches whose reactive step is unlike the usual
+SUPPLY = 0.02
+SUPPLY_S = 900.0
+ACTIVE = 0.5
+ACTIVE_S = 600.0
 DRIFT = 0.03  # how much of each sure step's surprise goes into the device's size
 MOST_DRIFT = 0.3
 
@@ -31,7 +36,6 @@ class Generation:
     look: Look
     parents: Indices
     hypotheses: Hypotheses
-    gain: Floats  # by mode
     always_on_w: float
 
 
@@ -39,9 +43,12 @@ class Search:
     def __init__(self, models: Models, unknown: Unknown, gains: Floats) -> None:
         self.models, self.unknown = models, unknown
         self.gains = gains  # each device's size now, over its size in the library
-        self._gain = gains[models.device]
+        self._supply, self._supply_s = 0.0, -np.inf
+        self._activity, self._activity_s = 0.0, -np.inf
         self._modes = np.arange(len(models.device))
-        self._reactive = {kind: np.array([own == kind for own in models.reactive], bool) for kind in ("signed", "non_active")}
+        self._reactive = {
+            kind: np.array([own == kind for own in models.reactive], bool) for kind in ("signed", "non_active")
+        }
         self._rising = models.step_w > 0
         self._present = Hypotheses.certain(models, models.off, np.zeros(len(models.ids)))
         self._recovered_s = -np.inf
@@ -67,7 +74,7 @@ class Search:
                 parents = self._explain(look, look.change)
             if look.end_s >= self._recovered_s + LOOK_EVERY_S or self._possible(look, *self._rest(look, 1))[0] < 0.1:
                 parents = parents[self._recover(look)]
-        return Generation(look, parents, self._present, self._gain, self.unknown.always_on_w)
+        return Generation(look, parents, self._present, self.unknown.always_on_w)
 
     def _explain(self, look: Look, change: Change) -> Indices:
         """A step is one device's switch, alone or together with something else, or it is an unknown load's."""
@@ -77,14 +84,19 @@ class Search:
         step_w = float(power_w[change.last :].sum() / (len(power_w) - change.last) - before_w)
         if abs(step_w) < max(0.5 * abs(change.step_w), 0.7 * look.threshold_w):
             return np.arange(len(present.weight))  # the prediction holds
-        halfway_s = change.time_s[change.first + ((power_w[change.first :] - before_w) / step_w > 0.5).argmax()]
+        halfway_s = change.halfway_s
 
         # What each switch would make of this step, whoever is in a position to make it.
-        expected_w = models.step_w * self._gain[models.switch_to]
+        self._supply *= np.exp((self._supply_s - look.end_s) / SUPPLY_S)
+        self._activity *= np.exp((self._activity_s - look.end_s) / ACTIVE_S)
+        self._supply_s = self._activity_s = look.end_s
+        usual_w = self._usual_excess_w()
+        expected_w = models.step_w + usual_w[models.switch_to]
+        typical_w = expected_w - usual_w[models.switch_from]
         input_w, onset_s = np.full(len(self._modes), step_w), np.full(len(self._modes), halfway_s)
         error, shape = np.full(len(self._modes), change.error_w**2), np.ones(len(self._modes))
         if step_w > 0:
-            near = self._near(step_w, expected_w)
+            near = self._near(step_w, typical_w)
             if len(near):
                 fits = models.starts.fit(change, power_w, near)
                 input_w[near], onset_s[near] = fits.input_w, fits.onset_s
@@ -93,12 +105,12 @@ class Search:
         to = models.switch_to
         between = models.spread_w**2
         variance = models.step_spread_w**2 + (between + error)[to]
-        alone = (1 - models.missed) * shape[to] * self._reactive_ratio(change) * (expected_w * step_w > 0)
-        together = models.missed * peak(step_w - expected_w, COINCIDENT_W**2 + (0.1 * expected_w) ** 2)
+        alone = (1 - models.missed) * shape[to] * self._reactive_ratio(change) * (models.step_w * step_w > 0)
+        together = models.missed * peak(step_w - typical_w, COINCIDENT_W**2 + (0.1 * expected_w) ** 2)
 
         ages = present.age(models, halfway_s)
         switch = models.first_switch[present.mode].take(models.device, axis=1) + self._modes
-        miss_w = input_w - expected_w[switch] + present.runs[:, :, EXCESS].take(models.device, axis=1)
+        miss_w = input_w - expected_w[switch] + self._excess_w(ages).take(models.device, axis=1)
         variance = variance[switch]
         excess_w = miss_w * between / variance
         size_w = models.mains_w + excess_w
@@ -107,7 +119,9 @@ class Search:
         undone = undoing(change, step_w, present.open[:, :, 0], halfway_s - present.open[:, :, 1])
         fresh = self.unknown.rate(step_w, halfway_s)
         weights = np.empty((len(switch), len(self._modes) + 1))
-        weights[:, :-1] = models.hazard[switch, ages.take(models.device, axis=1)] * (alone + together)
+        stirred = (1 + ACTIVE * self._activity * models.by_hand)[switch]
+        self._activity += 1
+        weights[:, :-1] = models.hazard[switch, ages.take(models.device, axis=1)] * (alone + together) * stirred
         weights[:, -1] = undone.sum(axis=1) + fresh
         weights *= present.weight[:, None]
 
@@ -118,8 +132,8 @@ class Search:
         clean = alone[row, mode] > together[row, mode]
         made = switch[row, mode]
         excess = excess_w[row, mode] * clean
-        rise_w = (expected_w[made] + miss_w[row, mode] * clean * between[mode] / variance[row, mode]) * self._rising[made]
-        self._enter(successors, known, mode, np.where(clean, onset_s[mode], halfway_s), excess, rise_w)
+        rise_w = (typical_w[made] + excess) * self._rising[made]
+        self._enter(successors, known, mode, np.where(clean, onset_s[mode], halfway_s), excess + usual_w[mode], rise_w)
 
         other = (columns == len(self._modes)).nonzero()[0]
         if len(other):
@@ -129,7 +143,7 @@ class Search:
             successors.open[other, slot] = step_w, halfway_s
             self.unknown.note_step(step_w, weight[other].sum())
         if len(known) and known[0] == 0 and clean[0] and weight[known[mode == mode[0]]].sum() > 0.9:
-            self._drift(made[0], input_w[mode[0]] / expected_w[made[0]])
+            self._drift(made[0], input_w[mode[0]] / typical_w[made[0]], variance[0 + row[0], mode[0]])
         successors.weight = weight * self._possible(look, *self._rest(look))
         return rows
 
@@ -137,19 +151,25 @@ class Search:
         """Any device may have switched unseen since the last time; the level of the house says which did."""
         models, present = self.models, self._present
         elapsed_s = max(look.end_s - self._recovered_s, LOOK_EVERY_S / 10)
-        ages = present.age(models, look.start_s)
+        time_s = look.change.halfway_s if look.change else look.start_s
+        ages = present.age(models, time_s)
         switch = models.first_switch[present.mode].take(models.device, axis=1) + self._modes
         too_small = 1 / (1 + (models.step_w / look.threshold_w) ** 6)
         unseen = np.maximum(HIDDEN * models.missed, too_small)
         weights = np.ones((len(switch), len(self._modes) + 1))
-        weights[:, :-1] = np.minimum(models.hazard[switch, ages.take(models.device, axis=1)] * elapsed_s, 3) * unseen[switch]
-        weights *= present.weight[:, None] * self._levels(look, min(elapsed_s / LEVEL_S, 1))
+        weights[:, :-1] = (
+            np.minimum(models.hazard[switch, ages.take(models.device, axis=1)] * elapsed_s, 3) * unseen[switch]
+        )
+        weights *= present.weight[:, None] * self._levels(
+            look, min(elapsed_s / LEVEL_S, 1), min(elapsed_s / FLUTTER_S, 1)
+        )
         rows, columns, weight = survivors(models, present, ages, weights)
         self._present = present.rows(rows, weight)
         known = (columns < len(self._modes)).nonzero()[0]
-        self._enter(self._present, known, columns[known], look.start_s, 0.0, 0.0)
+        self._enter(self._present, known, columns[known], time_s, self._usual_excess_w()[columns[known]], 0.0)
         if look.end_s >= self._recovered_s + LOOK_EVERY_S:
-            self.unknown.note_level(float(self._rest(look, 1)[0][0]))
+            self.unknown.note_level(look.level_w - models.least_w)
+            self.unknown.note_noise(look.noise_w)
             self._recovered_s = look.end_s
         return rows
 
@@ -165,11 +185,11 @@ class Search:
             self._present = present.rows(rows, weight)
             self._enter(self._present, np.arange(len(rows)), modes, look.start_s - models.usual_age_s[modes], 0.0, 0.0)
         present = self._present
-        weight = present.weight * self._levels(look, 1 if self.unknown.floors_w else 0)[:, -1]
+        weight = present.weight * self._levels(look, 1 if self.unknown.floors_w else 0, 0)[:, -1]
         present.age(models, look.start_s)
         order = (-weight).argsort(kind="stable")
         self._present = present.rows(order, weight[order] / weight.sum())
-        self.unknown.note_level(float(self._rest(look, 1)[0][0]))
+        self.unknown.note_level(look.level_w - models.least_w)
         self._recovered_s, self._lost = look.end_s, False
         return np.zeros(len(order), np.intp)
 
@@ -202,7 +222,9 @@ class Search:
         mode, runs, time_s = self._present.mode[best], self._present.runs[best], change.time_s
         period_s = (time_s[-1] - time_s[0]) / (len(time_s) - 1)
         predicted_w: Floats | float = 0.0
-        for device in ((runs[:, RISE] > 0) & (time_s[0] - runs[:, SINCE] < self.models.starts.lasts_s[mode])).nonzero()[0]:
+        for device in ((runs[:, RISE] > 0) & (time_s[0] - runs[:, SINCE] < self.models.starts.lasts_s[mode])).nonzero()[
+            0
+        ]:
             age_s = time_s - runs[device, SINCE]
             predicted_w += runs[device, RISE] * self.models.starts.transient(mode[device], age_s, age_s + period_s)
         return predicted_w
@@ -223,7 +245,7 @@ class Search:
         """What each hypothesis leaves of the house, and the variance of that."""
         models, present = self.models, self._present
         mode = present.mode[:most]
-        drawn_w = ((models.mains_w * self._gain)[mode] + present.runs[:most, :, EXCESS]).sum(axis=1)
+        drawn_w = (models.mains_w[mode] + present.runs[:most, :, EXCESS]).sum(axis=1)
         return look.level_w - models.standby_w.sum() - drawn_w, self._variance()[mode].sum(axis=1)
 
     def _variance(self) -> Floats:
@@ -233,23 +255,37 @@ class Search:
         short_w = np.minimum(rest_w + self.models.standby_w.sum(), 0)
         return np.exp(-0.5 * short_w**2 / (variance + look.noise_w**2 + SPREAD_W**2)) + IMPOSSIBLE
 
-    def _levels(self, look: Look, power: float) -> Floats:
+    def _levels(self, look: Look, power: float, heard: float) -> Floats:
         """How well the level suits each hypothesis after each switch, and after none."""
         models, present = self.models, self._present
         rest_w, variance = (np.repeat(column[:, None], len(self._modes) + 1, axis=1) for column in self._rest(look))
-        size_w, own = models.mains_w * self._gain, self._variance()
+        size_w, own = models.mains_w, self._variance()
         rest_w[:, :-1] += (size_w[present.mode] + present.runs[:, :, EXCESS]).take(models.device, axis=1) - size_w
         variance[:, :-1] += own - own[present.mode].take(models.device, axis=1)
         above_w, idle = rest_w - self.unknown.always_on_w, min(self.unknown.idle, 0.98)
         wide = variance + look.noise_w**2 + IDLE_W**2
         busy = np.exp(-0.5 * np.minimum(above_w, 0) ** 2 / wide) + BELOW_FLOOR
         level = idle * peak(above_w, wide) + (1 - idle) * busy / BUSY_W
-        return self._possible(look, rest_w, variance) * level**power
+        own = models.flutter_w**2
+        flutter = np.repeat(own[present.mode].sum(axis=1, keepdims=True), len(self._modes) + 1, axis=1)
+        flutter[:, :-1] += own - own[present.mode].take(models.device, axis=1)
+        calm = self.unknown.noise_density(look.noise_w, flutter, rest_w)
+        return self._possible(look, rest_w, variance) * level**power * calm**heard
 
-    def _drift(self, switch: int, ratio: float) -> None:
+    def _usual_excess_w(self) -> Floats:
+        return self.models.mains_w * (self.gains[self.models.device] - 1 + self._supply)
+
+    def _excess_w(self, ages: Indices) -> Floats:
+        runs = self._present.runs
+        return runs[:, :, EXCESS] + runs[:, :, RISE] * self.models.transient[self._present.mode, ages]
+
+    def _drift(self, switch: int, ratio: float, variance: float) -> None:
         models = self.models
+        if models.step_w[switch] > 0:
+            self._supply += (
+                min(max(ratio - 1, -0.06), 0.06) * SUPPLY**2 / (SUPPLY**2 + variance / models.step_w[switch] ** 2)
+            )
         device = models.device[models.switch_to[switch]]
         if abs(models.step_w[switch]) > 0.5 * models.mains_w[models.device == device].max():
             gain = self.gains[device] * (1 + DRIFT * min(max(ratio - 1, -0.1), 0.1))
             self.gains[device] = min(max(gain, 1 - MOST_DRIFT), 1 + MOST_DRIFT)
-            self._gain = self.gains[models.device]

@@ -12,7 +12,8 @@ from edged.meter.frames import Floats, Indices
 
 ONSETS = np.arange(-4, 2)  # frames around the first that stands out
 WINDOW = 96  # frames; more than any change has at 25 Hz
-STEADY_SCATTER = 0.05  # a start strays this share as much once it has settled
+STEADY_SCATTER = 0.015
+INRUSH = 0.5
 TAILS = 4.0  # degrees of freedom: one wild frame must not rule a device out
 FRAME_NOISE_W = 1.0  # nodes round to whole watts
 EVIDENCE = 0.5  # neighbouring frames err together, so each counts for less than one
@@ -100,7 +101,7 @@ class Starts:
         # A switch falls anywhere within a frame, so a frame is uncertain by as much as it differs from its neighbour.
         variance = np.diff(response, prepend=0) ** 2
         variance[WINDOW - 1] = 0.1 * variance[WINDOW]
-        variance[WINDOW:] += transient**2 + STEADY_SCATTER**2
+        variance[WINDOW:-3] += (transient[3:] - transient[:-3]) ** 2 * INRUSH
         if self._starts[start].a:
             variance[WINDOW:] += ages_s + period_s < step_s  # a slower recording says nothing of these frames
-        return response, scatter**2 * variance
+        return response, scatter**2 * variance + (STEADY_SCATTER * bool(scatter) * response) ** 2

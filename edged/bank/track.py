@@ -111,7 +111,7 @@ class Track:
         if generation.look.slow:
             mode, run = models.off, np.zeros_like(run)
         else:
-            size_w = models.power_w[mode] * generation.gain[mode] + run[:, EXCESS] * models.plug_per_mains[mode]
+            size_w = models.power_w[mode] + run[:, EXCESS] * models.plug_per_mains[mode]
             steady_w[:-1] = np.maximum(size_w, 0) + models.standby_w
         begin_s = max(self._earliest_s(generation), last.begin_s, np.nextafter(self.drawn_until_s, np.inf))
         switched = (mode != last.mode).nonzero()[0].tolist()

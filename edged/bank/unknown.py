@@ -23,6 +23,12 @@ OPEN_LOADS = 6  # the unknown steps that each hypothesis remembers
 UNDONE = (0.3, 0.7)  # the chance that a fall, and a rise, is undone by its opposite
 UNDONE_AFTER_S = 120.0  # typically
 UNDO_SPREAD = 0.03
+CALM_W = 2.0
+NOISE_STEP = 0.03
+NOISE_SHARE = 0.005
+FLUTTER_WIDTH = 0.3
+NOISE_WIDTH = 0.45
+ODD_NOISE = 0.005
 FLOOR_LOOKS = round(86400 / LOOK_EVERY_S)
 FLOOR_QUANTILE = 0.03  # not the minimum, which one wrong guess would hold down for a day
 
@@ -44,8 +50,11 @@ class Unknown:
         self._recent = np.zeros(len(LOG_SIZES))
         self._recent_at_s = -np.inf
         self._echo = _kernel(0.0, SIMILAR_LOAD, BIN * np.arange(-len(LOG_SIZES), len(LOG_SIZES))) * (BUSY / BUSY_S)
+        self._noise_w = 3.0  # a running median
         self.idle = background.idle
-        learnt = [] if background.always_on_w is None else [background.always_on_w] * round(2 * FLOOR_QUANTILE * FLOOR_LOOKS)
+        learnt = (
+            [] if background.always_on_w is None else [background.always_on_w] * round(2 * FLOOR_QUANTILE * FLOOR_LOOKS)
+        )
         self.floors_w = deque(floors_w or learnt, FLOOR_LOOKS)
         self.always_on_w = self._floor_w()
 
@@ -65,6 +74,20 @@ class Unknown:
         self.floors_w.append(max(rest_w, 0.0))
         self.always_on_w = self._floor_w()
 
+    def note_noise(self, noise_w: float) -> None:
+        self._noise_w *= exp(NOISE_STEP if noise_w + CALM_W > self._noise_w else -NOISE_STEP)
+
+    def noise_density(self, noise_w: float, flutter: Floats, rest_w: Floats) -> Floats:
+        """Of the house's log noise, given the variance of the known devices' flutter: the larger of the two shows."""
+        heard = log(noise_w + CALM_W)
+        known = np.log(np.sqrt(np.maximum(flutter, 0)) + CALM_W)
+        rest = np.log(self._noise_w + NOISE_SHARE * np.maximum(rest_w, 0))
+        below_known = 1 / (1 + np.exp((known - heard) / FLUTTER_WIDTH))
+        below_rest = 1 / (1 + np.exp((rest - heard) / NOISE_WIDTH))
+        return (
+            below_known * below_rest * ((1 - below_known) / FLUTTER_WIDTH + (1 - below_rest) / NOISE_WIDTH) + ODD_NOISE
+        )
+
     def _floor_w(self) -> float:
         return sorted(self.floors_w)[int(FLOOR_QUANTILE * len(self.floors_w))] if self.floors_w else 0.0
 
@@ -72,7 +95,12 @@ class Unknown:
 def undoing(change: Change, step_w: float, open_w: Floats, age_s: Floats) -> Floats:
     """The rate, per second and watt, at which each remembered step is undone by one like this."""
     variance = change.error_w**2 * 2 + (UNDO_SPREAD * step_w) ** 2 + 4
-    return peak(open_w + step_w, variance) * (UNDONE[step_w < 0] * 0.25) / (age_s + UNDONE_AFTER_S / 8) / (1 + age_s / 3600)
+    return (
+        peak(open_w + step_w, variance)
+        * (UNDONE[step_w < 0] * 0.25)
+        / (age_s + UNDONE_AFTER_S / 8)
+        / (1 + age_s / 3600)
+    )
 
 
 def reactive_density(change: Change) -> float:

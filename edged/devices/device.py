@@ -6,10 +6,10 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, Po
 
 from edged.devices.dynamics import Dynamics
 from edged.documents import Identifier, Section
+from edged.meter.settings import RESERVED_IDS
 
 OFF = "off"
 MAX_MODES = 12
-RESERVED_IDS = frozenset({"time", "house", "always_on", "unexplained", "import", "export", "solar"})
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Reactive = Literal["signed", "non_active"]

@@ -1,6 +1,8 @@
 """The library: a home's devices in one YAML file that a person can read and edit."""
 
-from collections.abc import Iterable
+import fcntl
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -53,3 +55,16 @@ def write_library(path: Path, library: Library) -> None:
     text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
     with replacing(path) as draft:
         draft.write_text(HEADER + text, encoding="utf-8")
+
+
+def change_library(path: Path, change: Callable[[Library], Library]) -> Library:
+    """Create or revise the file. Writers take turns, so that none loses another's revision."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = os.open(path.resolve().parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        changed = change(read_library(path) if path.exists() else Library())
+        write_library(path, changed)
+        return changed
+    finally:
+        os.close(folder)

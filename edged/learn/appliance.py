@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from edged.bank.changes import Look
+from edged.bank.changes import MAD_TO_SIGMA, Look
 from edged.bank.starts import Starts
 from edged.devices.device import OFF, Device, Mode, Switch
 from edged.devices.dynamics import Dynamics
 from edged.learn.arx import fit_start
 from edged.learn.lesson import Fit
-from edged.learn.modes import Trace, Visit, find_visits
+from edged.learn.modes import MOST_MODES, Trace, Visit, absorbed, find_visits
 from edged.learn.switches import PRIOR_SPREAD, Sighting, centre_and_spread, fit_switch, match, rounded, sight
 from edged.meter.frames import Floats
 
@@ -20,6 +20,8 @@ LONGEST_START_S = 1200.0
 MOST_STARTS = 60  # more add nothing to a median
 LIMITS = (0.7, 1.3)  # minimum and maximum power, as shares of the lowest and highest run seen
 SCATTERS = (0.2, 0.4, 0.8, 1.6)
+SESSION_SPREAD = 0.02
+FLUTTER_SPREAD = 4.0
 FEW = 3  # starts
 
 
@@ -28,12 +30,20 @@ def fit_appliance(
 ) -> tuple[Fit, list[Sighting]]:
     """A `watched` appliance was used as it always is. One that was switched for the lesson says nothing of its habits."""
     runs = find_visits(traces)
+    for _ in range(2):
+        sightings = _sightings(runs, looks)
+        plain = Starts([None] * MOST_MODES)
+        for group in sightings.values():
+            match(group, plain)
+        runs = absorbed(
+            runs, {v for group in sightings.values() for s in group if not s.change for v in (s.before, s.after)}
+        )
     visits = [visit for run in runs for visit in run]
     count = max(visit.mode for visit in visits) + 1
-    sightings: dict[tuple[int, int], list[Sighting]] = defaultdict(list)
-    for before, after in (pair for run in runs for pair in pairwise(run)):
-        sightings[before.mode, after.mode].append(sight(before, after, looks))
-    rises = [[s for (low, high), group in sightings.items() if low < high == mode for s in group] for mode in range(count)]
+    sightings = _sightings(runs, looks)
+    rises = [
+        [s for (low, high), group in sightings.items() if low < high == mode for s in group] for mode in range(count)
+    ]
     stays = [[visit for visit in visits if visit.mode == mode] for mode in range(count)]
     levels_w = [0.0, *(_level_w(stays[mode]) for mode in range(1, count))]
     dynamics: list[Dynamics | None] = [None] * count
@@ -41,40 +51,63 @@ def fit_appliance(
         if rises[mode]:
             dynamics[mode], levels_w[mode] = _start(rises[mode], levels_w)
     starts = Starts(dynamics)
+    rises_w = {id_of(s.after): levels_w[s.after.mode] - levels_w[s.before.mode] for group in rises for s in group}
+    for sighting in (sighting for group in sightings.values() for sighting in group):
+        sighting.rise_w = rises_w.get(id_of(sighting.before), 0.0)
     matched = [sighting for group in sightings.values() for sighting in match(group, starts)]
-    models_w = {
-        id_of(visit): np.full(visit.end - visit.first, levels_w[visit.mode]) for visit in visits if visit.mode
-    }
+    models_w = {id_of(visit): np.full(visit.end - visit.first, levels_w[visit.mode]) for visit in visits if visit.mode}
     for sighting in (sighting for group in rises for sighting in group):
         visit, rise_w = sighting.after, levels_w[sighting.after.mode] - levels_w[sighting.before.mode]
         ages_s = np.arange(visit.end - visit.first) * visit.trace.period_s
         models_w[id_of(visit)] += rise_w * starts.transient(visit.mode, ages_s, ages_s + visit.trace.period_s)
 
-    names = [OFF, *(["on"] if count == 2 else [f"on_{rounded(level_w + standby_w, 2):.0f}w" for level_w in levels_w[1:]])]
+    names = [
+        OFF,
+        *(["on"] if count == 2 else [f"on_{rounded(level_w + standby_w, 2):.0f}w" for level_w in levels_w[1:]]),
+    ]
     mains_w = _mains_levels(levels_w, matched)
     shared_w = [0.0, *(_shared_w(mode, matched, mains_w[mode]) for mode in range(1, count))]
+    flutter_w = [float(np.sqrt(max(_flutter_w(stay) ** 2 - _flutter_w(stays[0]) ** 2, 0))) for stay in stays]
+    least_w = np.maximum(
+        (0 if watched else SESSION_SPREAD) * mains_w,
+        FLUTTER_SPREAD * np.array(flutter_w) * (np.array(flutter_w) > _flutter_w(stays[0])),
+    )
     total_s = sum(visit.lasts_s for visit in visits)
     modes = {}
     for mode, name in enumerate(names):
         following = {
-            names[after]: fit_switch(group, float(np.hypot(shared_w[mode], shared_w[after])), watched or bool(mode and after))
+            names[after]: fit_switch(
+                group, float(np.hypot(shared_w[mode], shared_w[after])), watched or bool(mode and after)
+            )
             for (before, after), group in sorted(sightings.items())
             if before == mode
         }
         if mode and not watched and OFF not in following:
             following[OFF] = Switch(seen=max(len(stays[mode]) // 3, 1))
+        if watched and stays[mode] and count > 1 and not any(switch.after_s for switch in following.values()):
+            # It was never seen to end, so it lasts longer than it was watched.
+            after_s = (rounded(2 * sum(visit.lasts_s for visit in stays[mode])),)
+            following = {
+                to: switch.model_copy(update={"after_s": after_s})
+                for to, switch in (following or {names[0 if mode else 1]: Switch()}).items()
+            }
         figures: dict[str, object] = {"power_w": rounded(levels_w[mode] + standby_w, 4), "next": following}
         if watched:
             figures["share"] = rounded(sum(visit.lasts_s for visit in stays[mode]) / total_s)
         if mode:
             misses_w = [visit.power_w - models_w[id_of(visit)] for visit in stays[mode]]
-            sizes_w = levels_w[mode] + np.array([0, *np.quantile([np.median(miss_w) for miss_w in misses_w], (0.05, 0.95))])
+            sizes_w = levels_w[mode] + np.array(
+                [0, *np.quantile([np.median(miss_w) for miss_w in misses_w], (0.05, 0.95))]
+            )
             figures |= {
                 "mains_w": rounded(mains_w[mode], 4),
                 "min_w": rounded(max(LIMITS[0] * sizes_w.min(), 0) + standby_w),
                 "max_w": rounded(LIMITS[1] * sizes_w.max() + standby_w),
-                "spread_w": rounded(shared_w[mode] * levels_w[mode] / mains_w[mode]),
+                "spread_w": rounded(
+                    max(shared_w[mode], min(least_w[mode], 0.3 * mains_w[mode])) * levels_w[mode] / mains_w[mode]
+                ),
                 "wander_w": rounded(1.25 * np.minimum(np.abs(np.concatenate(misses_w)), levels_w[mode]).mean()),
+                "flutter_w": rounded(flutter_w[mode]),
                 "start": _with_scatter(dynamics[mode], [sighting for sighting in rises[mode] if sighting.change]),
             }
         modes[name] = Mode.model_validate(figures)
@@ -86,6 +119,24 @@ def fit_appliance(
     device = Device(id=id, reactive=reactive, modes=modes)
     explained = 1 - missed / (energy + 1e-9) if count > 1 else None
     return _judged(device, sum(map(len, rises)), switches, len(matched), explained, watched), matched
+
+
+def _sightings(runs: Sequence[Sequence[Visit]], looks: Sequence[Look]) -> dict[tuple[int, int], list[Sighting]]:
+    sightings: dict[tuple[int, int], list[Sighting]] = defaultdict(list)
+    for run in runs:
+        for before, after in pairwise(run):
+            sightings[before.mode, after.mode].append(sight(before, after, looks))
+    return sightings
+
+
+def _flutter_w(visits: Sequence[Visit]) -> float:
+    """The noise that the detector would measure."""
+    cells = [
+        v.power_w[: len(v.power_w) // v.trace.cell * v.trace.cell].reshape(-1, v.trace.cell).mean(axis=1)
+        for v in visits
+    ]
+    moves_w = np.concatenate([[0], *(np.abs(watts[2:] - watts[:-2]) for watts in cells)])
+    return MAD_TO_SIGMA / 2**0.5 * float(np.median(moves_w))
 
 
 def id_of(visit: Visit) -> tuple[float, int]:
@@ -131,7 +182,9 @@ def _with_scatter(dynamics: Dynamics | None, rises: Sequence[Sighting]) -> Dynam
         return dynamics
     options = [dynamics.model_copy(update={"scatter": scatter}) for scatter in SCATTERS[len(rises) < 10 :]]
     starts, every = Starts(options), np.arange(len(options))
-    fit = sum(starts.fit(rise.change, rise.change.power_w, every).log_ratio for rise in rises[:MOST_STARTS] if rise.change)
+    fit = sum(
+        starts.fit(rise.change, rise.change.power_w, every).log_ratio for rise in rises[:MOST_STARTS] if rise.change
+    )
     return options[int(np.argmax(fit))]
 
 
@@ -141,7 +194,10 @@ def _mains_levels(levels_w: Sequence[float], matched: Sequence[Sighting]) -> Flo
     for sighting in matched:
         groups[sighting.before.mode, sighting.after.mode].append(sighting.step_w)
     unit = np.eye(len(levels_w))
-    rows = [0.2 * unit, *(np.sqrt(len(steps)) * (unit[[after]] - unit[[before]]) for (before, after), steps in groups.items())]
+    rows = [
+        0.2 * unit,
+        *(np.sqrt(len(steps)) * (unit[[after]] - unit[[before]]) for (before, after), steps in groups.items()),
+    ]
     targets = [*(0.2 * np.array(levels_w)), *(np.sqrt(len(steps)) * np.median(steps) for steps in groups.values())]
     mains_w = np.append(0, np.linalg.lstsq(np.vstack(rows)[:, 1:], targets)[0])
     return np.maximum(mains_w, 0.5 * np.array(levels_w))
@@ -161,5 +217,8 @@ def _shared_w(mode: int, matched: Sequence[Sighting], mains_w: float) -> float:
     pairs = np.array([(into[key], out_of[key]) for key in into if key in out_of]).reshape(-1, 2)
     if not len(pairs):
         return prior_w
-    together, apart = (centre_and_spread(pairs @ signs / 2, np.zeros(len(pairs)), prior)[1] for signs, prior in (((1, 1), prior_w), ((1, -1), prior_w / 2)))
+    together, apart = (
+        centre_and_spread(pairs @ signs / 2, np.zeros(len(pairs)), prior)[1]
+        for signs, prior in (((1, 1), prior_w), ((1, -1), prior_w / 2))
+    )
     return float(np.sqrt(max(together**2 - apart**2, 0)))

@@ -39,7 +39,7 @@ def fit_start(response: Floats, step_s: float) -> tuple[Dynamics | None, float]:
             sizes = np.linalg.lstsq(basis, target)[0]
             error = np.linalg.norm(basis @ sizes - target) / np.linalg.norm(weights)
             error = max(float(error), GOOD_ENOUGH * abs(sizes[0])) / WORTH_A_POLE**order
-            if error < best[0] and (not poles or 0.5 < sizes[0] / np.median(response[len(response) // 2 :]) < 1.5):
+            if error < best[0] and (not poles or 0.8 < sizes[0] / np.median(response[len(response) * 3 // 4 :]) < 1.25):
                 best = error, poles, sizes
     _, poles, sizes = best
     return (_realised(np.array(poles), sizes[1:] / sizes[0], step_s) if poles else None), float(sizes[0])
@@ -54,9 +54,11 @@ def _arx_poles(response: Floats) -> list[float]:
             y = coarse[skipped:]
             past = [y[order - lag : len(y) - lag] for lag in range(1, order + 1)]
             a = np.linalg.lstsq(np.array([*past, np.ones(len(y) - order)]).T, y[order:])[0][:order]
-            poles |= {float(root.real) ** (1 / stride) for root in np.roots([1, *-a]) if not root.imag and 0 < root.real < 1}
+            poles |= {
+                float(root.real) ** (1 / stride) for root in np.roots([1, *-a]) if not root.imag and 0 < root.real < 1
+            }
     # One pole for each third of an octave is plenty, and none may be too slow for the recording to have shown.
-    spaced = {round(3 * np.log2(-np.log(pole + 1e-9))): pole for pole in sorted(poles) if pole ** len(response) < 0.25}
+    spaced = {round(3 * np.log2(-np.log(pole + 1e-9))): pole for pole in sorted(poles) if pole ** len(response) < 0.08}
     return sorted(float(f"{pole:.6f}") for pole in spaced.values())
 
 

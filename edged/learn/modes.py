@@ -1,7 +1,8 @@
 """Blind identification, first half: from an appliance's power alone, its modes and when it was in each."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -11,26 +12,30 @@ from edged.learn.stretches import looks_at
 from edged.meter.frames import Floats, Frames
 
 MOST_MODES = 6
-SAME_LEVEL = 1.15  # levels nearer than this ratio are one mode
+SAME_LEVEL = 1.1  # levels nearer than this ratio are one mode
 WORTH_A_MODE = 0.02  # a mode must save this share of the appliance's energy from being misassigned
 WORTH_A_LOW_MODE = 0.005  # beside off less is enough, since a lamp or a pump announces the rest
 REST_CELLS = 8  # off for this long is a rest, however quietly it began
 FLICKER_CELLS = 3.5  # modes that take turns faster than this are one fluctuating mode
+BRIEF_CELLS = 16
+SLIGHT = 0.2  # of the appliance's highest level
 LEVELS = 200  # levels are pooled this finely before they are clustered
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Trace:
     """An unbroken stretch of the mains, and what one appliance drew above its standby meanwhile."""
 
     frames: Frames
     power_w: Floats
+    others_w: Floats  # what the other plugs drew
+    resting_w: float = SMALLEST_W  # less than this is off
 
-    @property
+    @cached_property
     def period_s(self) -> float:
         return float(self.frames.time_s[-1] - self.frames.time_s[0]) / (len(self.frames) - 1)
 
-    @property
+    @cached_property
     def cell(self) -> int:
         """The frames in one of the detector's cells."""
         return max(round(CELL_S / self.period_s), 1)
@@ -65,26 +70,55 @@ class Visit:
 def find_visits(traces: Sequence[Trace]) -> list[list[Visit]]:
     """For each trace, the visits that cover it."""
     segments = [[Visit(trace, first, end, 0) for first, end in pairwise(_cuts(trace))] for trace in traces]
-    levels_w = [np.array([max(np.median(segment.power_w), 0) for segment in run]) for run in segments]
-    lasts_s = np.array([segment.lasts_s for run in segments for segment in run])
-    borders_w = _borders(np.concatenate(levels_w), lasts_s)
+    levels_w = [np.array([_level_w(segment) for segment in run]) for run in segments]
+    # A level that is held for a frame or two is a switch caught halfway, or a glitch of the plug.
+    lasts_s = np.array([segment.lasts_s * (1 if segment.cells > 2 else 1e-3) for run in segments for segment in run])
+    borders_w = _borders(np.concatenate(levels_w), lasts_s, float(np.median([trace.resting_w for trace in traces])))
     while True:
-        visits = [_joined(run, np.searchsorted(borders_w, level_w)) for run, level_w in zip(segments, levels_w, strict=True)]
+        visits = [
+            _joined(run, np.searchsorted(borders_w, level_w)) for run, level_w in zip(segments, levels_w, strict=True)
+        ]
         flickering = _flickering(visits, len(borders_w))
         if flickering is None:
             return _renumbered(visits)
         del borders_w[flickering]
 
 
+def absorbed(runs: Sequence[Sequence[Visit]], unseen: Container[Visit]) -> list[list[Visit]]:
+    """Without the brief, slight visits that the mains did not show: to the bank they are part of their neighbours."""
+    peak_w = max(_level_w(visit) for run in runs for visit in run if visit.cells > BRIEF_CELLS or visit is run[0])
+    kept = []
+    for run in runs:
+        modes = [visit.mode for visit in run]
+        for index in sorted(range(1, len(run) - 1), key=lambda index: run[index].cells):
+            visit = run[index]
+            if visit.cells < BRIEF_CELLS and visit in unseen:
+                near = min(index - 1, index + 1, key=lambda near: abs(_level_w(run[near]) - _level_w(visit)))
+                if abs(_level_w(run[near]) - _level_w(visit)) < SLIGHT * peak_w or visit.cells < FLICKER_CELLS:
+                    modes[index] = modes[near]
+        kept.append(_joined(run, modes))
+    return _renumbered(kept)
+
+
+def _level_w(visit: Visit) -> float:
+    level_w = float(np.median(visit.power_w))
+    return level_w if level_w >= visit.trace.resting_w else 0.0
+
+
 def _cuts(trace: Trace) -> list[int]:
     power_w, time_s = trace.power_w, trace.frames.time_s
     cuts = {0, len(power_w)}
+    rise_w, from_w, busy_until_s = 0.0, 0.0, -np.inf
     for look in looks_at(trace.frames, power_w):
         if change := look.change:
-            moved = (change.power_w[change.first :] - (look.level_w - change.step_w)) / change.step_w
-            cuts.add(int(time_s.searchsorted(change.time_s[change.first + (moved > 0.5).argmax()])))
+            follows, busy_until_s = look.start_s <= busy_until_s, look.end_s + 4 * trace.cell * trace.period_s
+            sudden = -np.diff(change.power_w[change.first - 1 :]).min() > max(-0.7 * change.step_w, rise_w / 2)
+            if follows and rise_w > 0 > change.step_w and look.level_w > from_w + trace.resting_w and not sudden:
+                continue  # the start is still dying away
+            rise_w, from_w = change.step_w, look.level_w - change.step_w
+            cuts.add(int(time_s.searchsorted(change.halfway_s)))
     # A drum's last turn is no larger than the ones before it, so the detector does not see it stop.
-    resting = np.diff((power_w < SMALLEST_W).astype(int), prepend=0, append=0).nonzero()[0].reshape(-1, 2)
+    resting = np.diff((power_w < trace.resting_w).astype(int), prepend=0, append=0).nonzero()[0].reshape(-1, 2)
     known = np.array(sorted(cuts))
     for edge in resting[resting[:, 1] - resting[:, 0] >= REST_CELLS * trace.cell].ravel().tolist():
         if np.abs(known - edge).min() > 2 * trace.cell:
@@ -92,9 +126,9 @@ def _cuts(trace: Trace) -> list[int]:
     return sorted(cuts)
 
 
-def _borders(levels_w: Floats, lasts_s: Floats) -> list[float]:
+def _borders(levels_w: Floats, lasts_s: Floats, resting_w: float) -> list[float]:
     """Cluster the levels bottom up, always joining the neighbours whose joining misassigns the least energy."""
-    levels_w, lasts_s = np.append(levels_w * (levels_w >= SMALLEST_W), 0), np.append(lasts_s, lasts_s.sum())
+    levels_w, lasts_s = np.append(levels_w, 0), np.append(lasts_s, lasts_s.sum())
     pooled = np.unique(np.round(np.log1p(levels_w) * LEVELS / 10), return_inverse=True)[1]
     weights = np.bincount(pooled, lasts_s)
     levels_w = np.bincount(pooled, lasts_s * levels_w) / weights
@@ -108,7 +142,7 @@ def _borders(levels_w: Floats, lasts_s: Floats) -> list[float]:
         return float(weights[first:end] @ np.abs(levels_w[first:end] - centre(first, end)))
 
     def cost(first: int, middle: int, end: int) -> float:
-        ratio = (centre(middle, end) + SMALLEST_W) / (centre(first, middle) + SMALLEST_W)
+        ratio = centre(middle, end) / (centre(first, middle) + 0.7 * resting_w)
         if ratio < SAME_LEVEL:
             return ratio - SAME_LEVEL
         lost = (misfit(first, end) - misfit(first, middle) - misfit(middle, end)) / energy
@@ -121,9 +155,7 @@ def _borders(levels_w: Floats, lasts_s: Floats) -> list[float]:
         del edges[index + 1], costs[index]
         for near in range(max(index - 1, 0), min(index + 1, len(costs))):
             costs[near] = cost(*edges[near : near + 3])
-    centres = [centre(first, end) + SMALLEST_W for first, end in pairwise(edges)]
-    borders = [float(np.sqrt(low * high)) - SMALLEST_W for low, high in pairwise(centres)]
-    return borders
+    return [float(levels_w[edge - 1] + levels_w[edge]) / 2 for edge in edges[1:-1]]
 
 
 def _joined(segments: Sequence[Visit], modes: Sequence[int]) -> list[Visit]:

@@ -30,7 +30,7 @@ def learn_from_plugs(frames: Frames) -> Lesson:
             fits.append(Fit(plug, None, note="it has no readings, or only ones more than a minute apart"))
             continue
         standby_w = _standby_w(plug_w[np.isfinite(plug_w)])
-        traces = [Trace(part, part.plugs_w[plug] - standby_w) for part in parts]
+        traces = [Trace(part, part.plugs_w[plug] - standby_w, _others_w(part, plug)) for part in parts]
         fit, sightings = fit_appliance(plug, standby_w, traces, looks, watched=True)
         fits.append(fit)
         if fit.device:
@@ -39,6 +39,12 @@ def learn_from_plugs(frames: Frames) -> Lesson:
     unclaimed = [look for look in looks if id(look.change) not in claimed]
     watched_s = sum(float(stretch.span_s.sum()) for stretch in whole)
     return Lesson(fits, _background(unclaimed, rest_w, watched_s) if watched_s >= WORTH_WATCHING_S else None)
+
+
+def _others_w(frames: Frames, plug: str) -> Floats:
+    return sum(
+        (np.nan_to_num(watts) for other, watts in frames.plugs_w.items() if other != plug), np.zeros(len(frames))
+    )
 
 
 def _standby_w(plug_w: Floats) -> float:

@@ -30,6 +30,7 @@ class Sighting:
     after: Visit
     plug_w: float
     nearby: list[Change]
+    rise_w: float = 0.0  # with which the mode before began
     change: Change | None = None
     step_w: float = np.nan
     error_w: float = np.nan
@@ -44,6 +45,9 @@ def sight(before: Visit, after: Visit, looks: Sequence[Look]) -> Sighting:
     end = bisect_right(looks, after.start_s + skew_s, key=lambda look: look.start_s)
     rising = after.mode > before.mode
     nearby = [look.change for look in looks[first:end] if look.change and (look.change.step_w > 0) == rising]
+    around = trace.others_w[max(after.first - cells, 0) : after.first + cells]
+    if abs(around[-1] - around[0]) > SAME_STEP * abs(plug_w):
+        nearby = []  # another plug switched too, so the mains' step is not this one's
     return Sighting(before, after, plug_w, nearby)
 
 
@@ -52,7 +56,13 @@ def match(sightings: Sequence[Sighting], starts: Starts) -> list[Sighting]:
     ratios = [
         min(near, key=lambda ratio: abs(np.log(ratio)))
         for sighting in sightings
-        if (near := [r for c in sighting.nearby if MAINS_PER_PLUG[0] < (r := c.step_w / (sighting.plug_w or 1e-9)) < MAINS_PER_PLUG[1]])
+        if (
+            near := [
+                r
+                for c in sighting.nearby
+                if MAINS_PER_PLUG[0] < (r := c.step_w / (sighting.plug_w or 1e-9)) < MAINS_PER_PLUG[1]
+            ]
+        )
     ]
     if not ratios:
         return []
@@ -65,6 +75,11 @@ def match(sightings: Sequence[Sighting], starts: Starts) -> list[Sighting]:
             if change.step_w > 0:
                 fits = starts.fit(change, change.power_w, np.array([sighting.after.mode]))
                 sighting.step_w = float(fits.input_w[0])
+            if sighting.rise_w:  # what was left of the start before belongs to that mode's dynamics
+                age_s = np.array([sighting.before.lasts_s])
+                sighting.step_w += float(
+                    sighting.rise_w * starts.transient(sighting.before.mode, age_s, 1.1 * age_s)[0]
+                )
     return [sighting for sighting in sightings if sighting.change]
 
 
@@ -85,13 +100,18 @@ def fit_switch(sightings: Sequence[Sighting], shared_w: float, timed: bool) -> S
     figures: dict[str, object] = {"seen": len(sightings)}
     if timed and lasts_s:
         count = min(len(lasts_s), TIMES)
-        figures["after_s"] = [rounded(time) for time in np.quantile(lasts_s, (np.arange(count) + 0.5) / count, method="inverted_cdf")]
+        figures["after_s"] = [
+            rounded(time) for time in np.quantile(lasts_s, (np.arange(count) + 0.5) / count, method="inverted_cdf")
+        ]
     figures["missed"] = rounded((len(sightings) - len(matched) + 3 * PRIOR_MISSED) / (len(sightings) + 3), 2)
     if matched:
         steps_w = np.array([sighting.step_w for sighting in matched])
         prior_w = PRIOR_SPREAD_W + PRIOR_SPREAD * abs(float(np.median(steps_w)))
         step_w, spread_w = centre_and_spread(steps_w, np.array([sighting.error_w for sighting in matched]), prior_w)
-        figures |= {"step_w": rounded(step_w, 4), "spread_w": rounded(np.sqrt(max(spread_w**2 - shared_w**2, spread_w**2 / 4)))}
+        figures |= {
+            "step_w": rounded(step_w, 4),
+            "spread_w": rounded(np.sqrt(max(spread_w**2 - shared_w**2, spread_w**2 / 4))),
+        }
         if changes := [sighting.change for sighting in matched if sighting.change and sighting.change.reactive]:
             steps_var, errors_var = np.array([(change.step_var, change.error_var) for change in changes]).T
             prior_var = PRIOR_SPREAD_W + 0.1 * abs(float(np.median(steps_var))) + 0.01 * abs(step_w)
