@@ -1,0 +1,97 @@
+"""Appliances, other loads and the supply, as one clamp would see them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import cycle
+
+import numpy as np
+
+from edged.meter.frames import Floats, Frames
+from edged.simulation.appliance import DAY_S, Appliance
+from edged.simulation.catalogue import KNOWN, UNKNOWN
+from edged.simulation.noise import wander, white
+
+RATE_HZ = 12.5
+BLOCK_FRAMES = 16_384
+NOMINAL_V = 236.0
+SAG_V_PER_W = 0.0009  # a supply of 0.2 ohm
+NOISE_W, NOISE_SHARE = 1.5, 0.001  # of a frame at the fastest rate
+DRIFT_S = 30 * DAY_S
+YEAR_S = 365.25 * DAY_S
+
+
+class Home:
+    """The same seed is the same home, whichever stretches of its life are asked for, at whatever rate.
+
+    Beyond ten, the appliances repeat in other sizes. `switches_per_day` hurries their habits, for benchmarks.
+    `drift` gives, by id, the share by which an appliance's power moves in each 30 days from `drift_from_s`.
+    """
+
+    def __init__(
+        self,
+        seed: int = 0,
+        *,
+        appliances: int = len(KNOWN),
+        unknown_loads: bool = True,
+        switches_per_day: float | None = None,
+        drift: Mapping[str, float] | None = None,
+        drift_from_s: float = 0.0,
+        utc_offset_s: float = 0.0,
+    ) -> None:
+        kinds = {
+            kind.type + (f"_{index // len(KNOWN) + 1}" if index >= len(KNOWN) else ""): kind
+            for index, kind in zip(range(appliances), cycle(KNOWN))
+        }
+        self.ids = tuple(kinds)
+        self.types = {id: kind.type for id, kind in kinds.items()}
+
+        def known(pace: float) -> dict[str, Appliance]:
+            return {id: Appliance(kinds[id], (seed, 0, index), utc_offset_s, pace) for index, id in enumerate(kinds)}
+
+        self._known = known(1.0)
+        if switches_per_day:
+            self._known = known(switches_per_day * 30 / self.switches(0, 30 * DAY_S))
+        others = UNKNOWN if unknown_loads else ()
+        self._unknown = [Appliance(kind, (seed, 1, index), utc_offset_s, 1.0) for index, kind in enumerate(others)]
+        self._drift, self._drift_from_s, self._utc_offset_s = drift or {}, drift_from_s, utc_offset_s
+        random = np.random.default_rng((seed, 2))
+        self.always_on_w = random.uniform(45, 110)
+        self._seeds = random.integers(2**32, size=6).tolist()
+
+    def switches(self, start_s: float, end_s: float) -> int:
+        """How often the known appliances change mode."""
+        return sum(appliance.switches(start_s, end_s) for appliance in self._known.values())
+
+    def frames(self, start_s: float, end_s: float, rate_hz: float = RATE_HZ) -> Iterator[Frames]:
+        """The frames that end after `start_s` and up to `end_s`, with each known appliance's truth in `plugs_w`."""
+        first, end = (math.floor(time_s * rate_hz + 1e-4) + 1 for time_s in (start_s, end_s))
+        for start in range(first, end, BLOCK_FRAMES):
+            yield self._block(np.arange(start, min(start + BLOCK_FRAMES, end), dtype=np.float64), rate_hz)
+
+    def _block(self, counts: Floats, rate_hz: float) -> Frames:
+        time_s, span_s = counts / rate_hz, 1 / rate_hz
+        draws = [appliance.draw(time_s, span_s) for appliance in (*self._known.values(), *self._unknown)]
+        evening = np.cos(2 * np.pi * ((time_s + self._utc_offset_s) / DAY_S - 0.75))
+        voltage_v = NOMINAL_V - 2.5 * evening + 1.2 * wander(time_s, 240, self._seeds[0])
+        voltage_v -= SAG_V_PER_W * sum(draw.power_w for draw in draws)
+        excess = (voltage_v / NOMINAL_V) ** 2 - 1
+        loads_w = [draw.power_w + draw.resistive_w * excess for draw in draws]
+        for id, share in self._drift.items():
+            loads_w[self.ids.index(id)] *= 1 + share * np.maximum(time_s - self._drift_from_s, 0) / DRIFT_S
+
+        house_w = self.always_on_w + wander(time_s, 45, self._seeds[1]) + sum(loads_w)
+        noise_w = (NOISE_W + NOISE_SHARE * house_w) * math.sqrt(rate_hz / RATE_HZ)
+        house_w = np.maximum(house_w + noise_w * white(counts, self._seeds[2]), 0)
+        reactive_var = sum(draw.reactive_var for draw in draws) - 0.4 * self.always_on_w
+        reactive_var = reactive_var + noise_w * white(counts, self._seeds[3])
+        summer = -np.cos(2 * np.pi * (time_s / YEAR_S - 0.06))
+        return Frames.of(
+            time_s,
+            house_w,
+            span_s,
+            plugs_w=dict(zip(self.ids, loads_w, strict=False)),
+            voltage_v=voltage_v + 0.05 * white(counts, self._seeds[4]),
+            current_a=np.hypot(house_w, reactive_var) / voltage_v,
+            reactive_var=reactive_var,
+            outdoor_c=11 + 7 * summer + 3 * evening + 3 * wander(time_s, 2 * DAY_S, self._seeds[5]),
+        )
