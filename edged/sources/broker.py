@@ -2,24 +2,18 @@
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
-from pydantic import Field, FilePath, SecretStr
+from pydantic import Field
 
-from edged.documents import Section
+from edged.login import Login
 
 KEEPALIVE_S = 30
 MAX_RETRY_S = 15
 
 
-class Broker(Section):
+class Broker(Login):
     host: str = Field("localhost", min_length=1)
     port: int = Field(1883, ge=1, le=65535)
-    username: str | None = None
-    password: SecretStr | None = None
     tls: bool = False
-    ca_file: FilePath | None = None  # by default the system's authorities
-
-    def secret(self) -> str | None:
-        return self.password.get_secret_value() if self.password else None
 
     def client(self, client_id: str = "") -> Client:
         """A client that connects, and keeps reconnecting, once its loop is started."""
@@ -29,7 +23,7 @@ class Broker(Section):
         if self.username:
             client.username_pw_set(self.username, self.secret())
         if self.tls or self.ca_file:
-            client.tls_set(str(self.ca_file) if self.ca_file else None)
+            client.tls_set_context(self.trust())
         client.reconnect_delay_set(1, MAX_RETRY_S)
         client.connect_async(self.host, self.port, KEEPALIVE_S)
         return client

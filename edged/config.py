@@ -1,0 +1,77 @@
+"""The settings file. Each section is declared beside the code that it steers."""
+
+from pathlib import Path
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator, model_validator
+
+from edged.bank.bank import SETTLE_S
+from edged.documents import Identifier, Section, read_document
+from edged.gemello.settings import GemelloSettings
+from edged.meter.settings import Channels, Node, check_channels
+from edged.rollup import Billing
+from edged.sinks.influx import InfluxSettings
+from edged.sinks.mqtt import MqttSettings
+from edged.store.database import LIBRARY, RECORDINGS
+
+DEFAULT_PATH = Path("/etc/edged/config.yaml")
+REPLAY_SUFFIX = "_replay"
+
+
+class Home(Section):
+    id: Identifier
+    timezone: ZoneInfo
+
+    @field_validator("id")
+    @classmethod
+    def _not_a_replay(cls, id: str) -> str:
+        if id.endswith(REPLAY_SUFFIX):
+            raise ValueError(f"an id that ends in {REPLAY_SUFFIX} is kept for the series that replay writes")
+        return id
+
+
+class Storage(Section):
+    recordings_days: int = Field(30, ge=0, le=3650)  # 0 keeps no raw frames
+    outbox_mb: float = Field(500, ge=0.01)  # at the default rate, 30 days of ten appliances take about a third
+
+
+class Config(Section):
+    home: Home
+    state_dir: Path = Path("/var/lib/edged")
+    nodes: dict[Identifier, Node]
+    channels: Channels
+    mqtt: MqttSettings | None = None
+    influxdb: InfluxSettings | None = None
+    billing: Billing = Field(default_factory=Billing)
+    gemello: GemelloSettings = Field(default_factory=GemelloSettings)
+    storage: Storage = Field(default_factory=Storage)
+    settle_s: float = Field(SETTLE_S, ge=0, le=7200)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        check_channels(self.nodes, self.channels)
+        if not self.mqtt and (names := [name for name, node in self.nodes.items() if node.mqtt]):
+            raise ValueError(f"nodes.{names[0]}: a node on MQTT needs an `mqtt` section that names the broker")
+        return self
+
+    @property
+    def library_path(self) -> Path:
+        return self.state_dir / LIBRARY
+
+    @property
+    def recordings_dir(self) -> Path:
+        return self.state_dir / RECORDINGS
+
+    @property
+    def metered(self) -> tuple[str, ...]:
+        """The appliances that have a plug or a clamp of their own."""
+        return tuple(self.channels.plugs)
+
+
+def read_config(path: Path) -> Config:
+    """Relative paths are taken from the file's folder, so that it means the same wherever it is used from."""
+    config, folder = read_document(path, Config), path.absolute().parent
+    logins = {"mqtt": config.mqtt, "influxdb": config.influxdb}
+    placed = {name: login.beside(folder) for name, login in logins.items() if login}
+    return config.model_copy(update={"state_dir": folder / config.state_dir, **placed})

@@ -1,0 +1,37 @@
+"""The daemon's scheduled jobs, and what becomes of their results."""
+
+import json
+import logging
+from functools import partial
+from pathlib import Path
+
+from edged.daemon.daemon import Daemon
+from edged.daemon.jobs import Job
+from edged.devices.library import Library, change_library
+from edged.learn.lesson import Fit, Lesson
+
+log = logging.getLogger(__name__)
+
+DAY_S = 86_400.0
+
+
+def chores(daemon: Daemon, config_path: Path) -> list[Job]:
+    export = ["edged", "gemello", "export", "--config", str(config_path)]
+    jobs = [Job("gemello", DAY_S, export, partial(_send_features, daemon))]
+    if daemon.config.metered and daemon.config.storage.recordings_days:
+        learn = ["edged.daemon.plug_lessons", str(config_path)]
+        jobs.append(Job("plugs", DAY_S / 4, learn, partial(_add_devices, daemon)))
+    return jobs
+
+
+def _send_features(daemon: Daemon, output: str) -> None:
+    export, time_s = json.loads(output), daemon.clock.time_s
+    daemon.outputs.report("edged_ami", "total", export["features"], time_s)
+    if daemon.config.gemello.share:
+        daemon.outputs.share("gemello", export, time_s)
+
+
+def _add_devices(daemon: Daemon, output: str) -> None:
+    if learnt := Library.model_validate_json(output).devices:
+        change_library(daemon.config.library_path, Lesson([Fit(device.id, device) for device in learnt]).added_to)
+        log.info("Learnt from their own meters: %s", ", ".join(device.id for device in learnt))

@@ -1,0 +1,1 @@
+"""What the daemon keeps on disk: its state, the history, the outbox and the raw recordings."""
