@@ -18,7 +18,7 @@ class GemelloSettings(Section):
     occupants: int | None = Field(None, gt=0)
     hvac_months: tuple[Month, ...] = HVAC_MONTHS
     # kWh used in past calendar months, such as `2025-11: 412`. A month that edged measured whole comes first.
-    bills: dict[Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")], Annotated[float, Field(ge=0)]] = {}
+    bills: dict[Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")], Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
     share: bool = False  # publish the export over MQTT
 
     @model_validator(mode="after")

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.meter.frames import Floats, Indices
+from edged.meter.frames import Floats
 from edged.rollup.calendar import QUARTER_S
 
 Integers = NDArray[np.int64]
@@ -24,10 +24,10 @@ def quarter_at(time_s: float) -> int:
 
 def integrate(
     time_s: Floats, span_s: Floats, rows: Sequence[Floats] | Floats, after_s: float = -np.inf
-) -> Iterator[tuple[Indices, Integers, Integers]]:
-    """Yield, run by run, quarter-hours, the microseconds measured in each, and a column of each row's integrals.
+) -> Iterator[tuple[int, int, list[int]]]:
+    """Yield quarter-hours, each with the microseconds measured in it and each row's integral over them.
 
-    Frames up to `after_s` were counted before, and are passed over. A quarter-hour may appear in two runs.
+    Frames up to `after_s` were counted before, and are passed over. A quarter-hour may come in several pieces.
     """
     cuts = [*range(time_s.searchsorted(after_s, "right"), len(time_s), RUN_FRAMES), len(time_s)]
     if len(cuts) > 1 and time_s[-1] - time_s[0] > LONG_GAP_S:
@@ -38,17 +38,17 @@ def integrate(
         run = rows[:, first:last] if isinstance(rows, np.ndarray) else [row[first:last] for row in rows]
         np.multiply(run, span_us, out=amounts[1:])
         quarters, sums = _share_out(time_s[first:last], span_s[first:last], np.rint(amounts, out=amounts), after_s)
-        if not (touched := sums[0] > 0).all():
-            quarters, sums = quarters[touched], sums[:, touched]
-        yield quarters, sums[0], sums[1:]
+        for quarter, (us, *integrals) in zip(quarters, sums.T.tolist(), strict=True):
+            if us:
+                yield quarter, us, integrals
         after_s = time_s[last - 1]
 
 
-def _share_out(time_s: Floats, span_s: Floats, amounts: Floats, after_s: float) -> tuple[Indices, Integers]:
+def _share_out(time_s: Floats, span_s: Floats, amounts: Floats, after_s: float) -> tuple[range, Integers]:
     """A frame that straddles an edge is shared by time. One that overlaps the frame before is squeezed, not cut."""
     first, last = quarter_at(max(time_s[0] - span_s[0], after_s)), quarter_at(time_s[-1])
     if first == last:
-        return np.array([first]), amounts.sum(axis=1, keepdims=True).astype(np.int64)
+        return range(first, last + 1), amounts.sum(axis=1, keepdims=True).astype(np.int64)
     edge_s = np.arange(first + 1, last + 1) * float(QUARTER_S)
     frame = np.minimum(time_s.searchsorted(edge_s), len(time_s) - 1)
     start_s = np.maximum(time_s[frame] - span_s[frame], np.where(frame > 0, time_s[frame - 1], after_s))
@@ -58,4 +58,4 @@ def _share_out(time_s: Floats, span_s: Floats, amounts: Floats, after_s: float) 
     pieces = np.add.reduceat(amounts, cuts, axis=1).astype(np.int64)
     running = pieces.cumsum(axis=1)
     at_edges = (running - pieces)[:, cuts.searchsorted(frame)] + np.rint(amounts[:, frame] * share).astype(np.int64)
-    return np.arange(first, last + 1), np.diff(at_edges, axis=1, prepend=0, append=running[:, -1:])
+    return range(first, last + 1), np.diff(at_edges, axis=1, prepend=0, append=running[:, -1:])

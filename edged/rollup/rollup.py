@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from edged.bank.estimates import UNEXPLAINED, Estimates
-from edged.meter.frames import Frames
+from edged.meter.frames import Floats, Frames
 from edged.rollup.calendar import QUARTER_S, Calendar, Span
 from edged.rollup.periods import HOUSE, MEASURED, Kind, Period
 from edged.rollup.quarters import integrate, quarter_at
@@ -66,24 +66,20 @@ class Rollup:
             self._attribute(settled)
         return list(self._close_before(quarter_at(min(self.measured_until_s, self.settled_until_s))))
 
-    def bridge(
-        self, start_s: float, end_s: float, *, import_wh: float, export_wh: float = 0.0, solar_wh: float = 0.0
-    ) -> None:
-        """Spread evenly over a gap what a node's counters say was used in it. Call before feeding the frames after."""
-        start_s = max(start_s, self._closed_until_s.get("quarter_hour", NEVER_S))
-        if end_s <= max(start_s, self._bridged_until_s):
-            return
-        self._bridged_until_s = end_s
-        energy_wh = np.maximum([[import_wh - export_wh + solar_wh], [import_wh], [export_wh], [solar_wh]], 0.0)
-        length_s = end_s - start_s
-        for quarters, time_us, sums in integrate(np.array([end_s]), np.array([length_s]), energy_wh * 3600 / length_s):
-            for quarter, us, energy_uj in zip(quarters.tolist(), time_us.tolist(), sums.T.tolist(), strict=True):
-                tally, amounts = self._quarters[quarter], dict(zip(MEASURED, energy_uj, strict=True))
-                tally.bridged_us += us
-                tally.bridged_uj += amounts[HOUSE]
-                amounts[UNEXPLAINED] = amounts[HOUSE]
-                add(tally.energy_uj, amounts.items())
-                add(self._totals_uj, amounts.items())
+    def bridge(self, frames: Frames) -> None:
+        """Count frames that were not measured but estimated, as from a node's counters across a gap.
+
+        Give them before any later frame is fed. Their energy is unexplained.
+        """
+        after_s = max(self._bridged_until_s, self._closed_until_s.get("quarter_hour", NEVER_S))
+        for quarter, us, energy_uj in integrate(frames.time_s, frames.span_s, _supplies(frames), after_s):
+            tally, amounts = self._quarters[quarter], dict(zip(MEASURED, energy_uj, strict=True))
+            tally.bridged_us += us
+            tally.bridged_uj += amounts[HOUSE]
+            amounts[UNEXPLAINED] = amounts[HOUSE]
+            add(tally.energy_uj, amounts.items())
+            add(self._totals_uj, amounts.items())
+        self._bridged_until_s = float(frames.time_s.max(initial=self._bridged_until_s))
 
     def so_far(self) -> list[Period]:
         """The periods that are still open, as they stand. Their parts lack whatever has not settled yet."""
@@ -93,28 +89,25 @@ class Rollup:
         return periods + list(ahead._close_longer(math.inf, closed=False, charged_until_s=until_s))
 
     def _measure(self, frames: Frames) -> None:
-        import_w = np.maximum(frames.grid_w, 0.0)
-        rows = [frames.house_w, import_w, import_w - frames.grid_w, np.maximum(frames.solar_w, 0.0)]
+        rows = _supplies(frames)
         if (known := ~np.isnan(frames.outdoor_c)).any():
             rows += [known.astype(np.float64), np.where(known, frames.outdoor_c, 0.0)]
-        for quarters, time_us, sums in integrate(frames.time_s, frames.span_s, rows, self.measured_until_s):
-            for quarter, us, amounts in zip(quarters.tolist(), time_us.tolist(), sums.T.tolist(), strict=True):
-                tally = self._quarters[quarter]
-                tally.measured_us += us
-                add(tally.energy_uj, zip(MEASURED, amounts, strict=False))
-                add(self._totals_uj, zip(MEASURED, amounts, strict=False))
-                if len(amounts) > len(MEASURED):
-                    tally.outdoor_us += amounts[-2]
-                    tally.outdoor_c_us += amounts[-1]
+        for quarter, us, amounts in integrate(frames.time_s, frames.span_s, rows, self.measured_until_s):
+            tally = self._quarters[quarter]
+            tally.measured_us += us
+            add(tally.energy_uj, zip(MEASURED, amounts, strict=False))
+            add(self._totals_uj, zip(MEASURED, amounts, strict=False))
+            if len(amounts) > len(MEASURED):
+                tally.outdoor_us += amounts[-2]
+                tally.outdoor_c_us += amounts[-1]
         self.measured_until_s = max(self.measured_until_s, float(frames.time_s[-1]))
 
     def _attribute(self, settled: Estimates) -> None:
-        for quarters, time_us, sums in integrate(settled.time_s, settled.span_s, settled.watts, self.settled_until_s):
-            for quarter, us, amounts in zip(quarters.tolist(), time_us.tolist(), sums.T.tolist(), strict=True):
-                tally = self._quarters[quarter]
-                add(tally.part_us, dict.fromkeys(settled.parts, us).items())
-                add(tally.energy_uj, zip(settled.parts, amounts, strict=True))
-                add(self._totals_uj, zip(settled.parts, amounts, strict=True))
+        for quarter, us, amounts in integrate(settled.time_s, settled.span_s, settled.watts, self.settled_until_s):
+            tally = self._quarters[quarter]
+            add(tally.part_us, dict.fromkeys(settled.parts, us).items())
+            add(tally.energy_uj, zip(settled.parts, amounts, strict=True))
+            add(self._totals_uj, zip(settled.parts, amounts, strict=True))
         self.settled_until_s = max(self.settled_until_s, float(settled.time_s[-1]))
 
     def _close_before(self, first_open: int, closed: bool = True) -> Iterator[Period]:
@@ -170,3 +163,9 @@ class Rollup:
         tariff = self._billing.tariff_on(date.fromisoformat(day.label))
         share = (min(end_s, day.end_s) - max(start_s, day.start_s)) / (day.end_s - day.start_s)
         return tariff.standing_per_day * share if tariff else 0.0
+
+
+def _supplies(frames: Frames) -> list[Floats]:
+    """In the order of MEASURED. An inverter's draw at night is no solar, so that every total only rises."""
+    import_w = np.maximum(frames.grid_w, 0.0)
+    return [frames.house_w, import_w, import_w - frames.grid_w, np.maximum(frames.solar_w, 0.0)]

@@ -103,7 +103,7 @@ def test_counters_fill_a_gap_on_both_sides_of_a_month_end_as_estimated_and_unexp
     periods = feed(before, steady(stop_s - 600, stop_s, 0), kettle=1.0)
     after = restarted(before, LONDON)
     for _ in range(2):
-        after.bridge(stop_s, start_s, import_wh=600)
+        after.bridge(Frames.of([start_s], 1200, start_s - stop_s))
         periods += feed(after, steady(start_s, start_s + 600, 0), kettle=1.0)
     [january], [february] = of_kind("month", periods), of_kind("month", after.so_far())
     for month, kwh in (january, 0.2), (february, 0.4):
