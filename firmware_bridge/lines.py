@@ -29,7 +29,6 @@ class Decoder:
     def __init__(self, layouts: Layouts = _NOTHING_SAID) -> None:
         self._layouts = layouts
         self._unfinished = b""
-        self._sealed = False
 
     @property
     def buffered_bytes(self) -> int:
@@ -38,17 +37,7 @@ class Decoder:
     def feed(self, data: bytes) -> list[Message]:
         *lines, rest = (self._unfinished + data).split(b"\n")
         self._unfinished = rest[: MAX_LINE_BYTES + 1]
-        return [self._decode(line) for line in lines]
-
-    def _decode(self, line: bytes) -> Message:
-        message = decode_line(line, self._layouts)
-        if isinstance(message, Reading):
-            if self._sealed and b"*" not in line:
-                return Damage("the checksum is missing")
-            self._sealed = b"*" in line
-        elif isinstance(message, Remark) and message.boot:
-            self._sealed = False  # it may have been flashed
-        return message
+        return [decode_line(line, self._layouts) for line in lines]
 
 
 def checksum(text: str) -> int:
@@ -62,8 +51,8 @@ def decode_line(line: bytes, layouts: Layouts = _NOTHING_SAID) -> Message:
     if not _PRINTABLE.fullmatch(line := line.strip()):
         return Damage("not text: is the baud rate right?")
     text = line.decode()
-    if text.startswith("MSG:") and text[-5:-4] == "*":
-        if text[-4:] != f"{checksum(text[:-5]):04X}":
+    if ",AC:" in text or (text.startswith("MSG:") and "*" in text):  # only our firmware says either
+        if text[-5:] != f"*{checksum(text[:-5]):04X}":
             return Damage("wrong checksum")
         text = text[:-5]
     elif text.startswith("|Vrms:"):

@@ -55,7 +55,9 @@ class Meter:
         offset_s: float = 0.0,
         snapshot: Mapping[str, Any] | None = None,
     ) -> None:
-        self._channels, self._offset_s = channels, offset_s
+        self.offset_s = offset_s
+        """Added to the arrivals' clock to give a frame's time. However it is changed, times keep rising."""
+        self._channels = channels
         self._feeds = _feeds_for(nodes, channels)
         self._lead, *self._held = self._feeds
         self._supplying = [feed for feed in self._feeds if feed.supplies]
@@ -70,16 +72,6 @@ class Meter:
             self._until_s, self._owed_j = snapshot["until_s"], snapshot["owed_j"]
             saved = (snapshot["recent"].get(feed.node, ()) for feed in self._supplying)
             self._edge = _Edge(0.0, [tuple(Heard(*heard) for heard in recent) for recent in saved])
-
-    @property
-    def offset_s(self) -> float:
-        """What is added to the arrivals' clock to give a frame's time. Times go back only when this does."""
-        return self._offset_s
-
-    @offset_s.setter
-    def offset_s(self, offset_s: float) -> None:
-        self._until_s += min(offset_s - self._offset_s, 0.0)
-        self._offset_s = offset_s
 
     @property
     def rate_hz(self) -> float:
@@ -165,7 +157,7 @@ class Meter:
 
     def _try_to_bridge(self, end_s: float, now_s: float) -> None:
         patient = now_s - end_s < WAIT_S
-        gap_s = max(end_s + self._offset_s - self._until_s, MIN_STEP_S)
+        gap_s = max(end_s + self.offset_s - self._until_s, MIN_STEP_S)
         means_w: dict[str, float] = {}
         for feed, before in zip(self._supplying, self._edge.recent, strict=True):
             if feed.stale(end_s):
@@ -182,7 +174,7 @@ class Meter:
             columns = {name: np.array([mean_w]) for name, mean_w in means_w.items()}
             frames = combine(self._channels, columns, self._wall_s(np.array([end_s])), gap_s, after_gap=True)
             self._blocks.append(Block(frames, True, columns))
-        self._until_s = max(self._until_s, end_s + self._offset_s)
+        self._until_s = max(self._until_s, end_s + self.offset_s)
         self._gap_end_s = None
         self._mark_edge()
 
@@ -207,8 +199,8 @@ class Meter:
             self._blocks.append(Block(frames[rows], estimated, {name: c[rows] for name, c in columns.items()}))
 
     def _wall_s(self, time_s: Floats) -> Floats:
-        """A host that starts with a stale clock is behind its own last frame: squeeze frames until it catches up."""
-        time_s = time_s + self._offset_s
+        """Where the clock is behind the last frame, frames are squeezed together until it catches up."""
+        time_s = time_s + self.offset_s
         if time_s[0] <= self._until_s:
             time_s = np.maximum(time_s, self._until_s + MIN_STEP_S * np.arange(1, len(time_s) + 1))
         self._until_s = float(time_s[-1])

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple, overload
 
 from edged.meter.frames import Flags, Floats
@@ -21,6 +22,12 @@ def is_gap(silence_s: float, usual_s: float) -> bool: ...
 def is_gap(silence_s: Floats, usual_s: Floats | float) -> Flags: ...
 def is_gap(silence_s: Floats | float, usual_s: Floats | float) -> Flags | bool:
     return (silence_s > GAP_SPACINGS * usual_s) & (silence_s > SHORTEST_GAP_S)
+
+
+def rate_hz(arrivals_s: Sequence[float]) -> float:
+    """Frames a second over a short listen; 0 if there were too few to tell."""
+    elapsed_s = arrivals_s[-1] - arrivals_s[0] if arrivals_s else 0.0
+    return (len(arrivals_s) - 1) / elapsed_s if elapsed_s else 0.0
 
 
 class _Mark(NamedTuple):

@@ -19,6 +19,7 @@ class Health:
     last_rejection: str | None = None
     restarts: int = 0
     retained: int = 0  # old MQTT messages, which are never taken as readings
+    last_remark: str | None = None
     _seq: float = math.nan
     _booting: bool = False
 
@@ -31,9 +32,10 @@ class Health:
         elif isinstance(message, Damage):
             self.rejected += 1
             self.last_rejection = message.cause
-        elif message.boot and not self._booting:  # a banner has several lines
-            self.restarts += 1
-            self._booting = True
+        else:
+            self.last_remark = message.text or self.last_remark
+            self.restarts += message.boot and not self._booting  # a banner has several lines
+            self._booting |= message.boot
 
     def note_link(self, problem: str | None) -> None:
         """Logs changes only, so that a night unplugged is a few lines."""

@@ -54,6 +54,23 @@ class Port:
             self._serial.close()
 
 
+def claim(path: str, baud: int) -> Port:
+    """Open a port for a conversation, which a second reader would spoil."""
+    if problem := explain_sharing(path):
+        raise PortError(problem)
+    return Port(path, baud)
+
+
+def explain_sharing(path: str) -> str | None:
+    readers = other_readers(path)
+    if "emonHub" in readers:
+        return (
+            f"emonHub holds {path}, and two readers would each get half the bytes. Stop it (`sudo systemctl disable "
+            "--now emonhub`), remove that interfacer, or leave it the port and give the node `mqtt: emon/NAME` instead"
+        )
+    return f"{path} is held by {readers[0]}: stop that first" if readers else None
+
+
 def explain(path: str, error: Exception) -> str:
     code = getattr(error, "errno", None)
     if code in (errno.ENOENT, errno.ENXIO, errno.ENODEV):
