@@ -77,7 +77,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         named = (*given.pop("column"), (GRID, given.pop("grid")), (SOLAR, given.pop("solar")))
         zone, dates, start = given.pop("timezone"), given.pop("dates"), given.pop("start")
         config = given.get("config")
-        zone = zone or (config and config.home.zone)
+        zone = zone or (config and config.home.timezone)
         options = Options(
             columns={quantity: text for quantity, text in named if text},
             channels=config and config.channels,

@@ -17,6 +17,7 @@ from edged.rollup import MEASURED
 from edged.sinks.files import NAMES, writing_files
 
 if TYPE_CHECKING:
+    from edged.cli.upload import Upload
     from edged.config import Config
 
 DAY_S = 86_400
@@ -45,6 +46,7 @@ def _seconds(text: str, least: float = 0) -> float:
 @click.option(
     "--settle", type=_seconds, metavar="SECONDS", help="How long hindsight may take; 0 is live.  [default: 1800]"
 )
+@click.option("--no-influxdb", is_flag=True, help="Send nothing to the InfluxDB that the settings name.")
 @reading_options
 def replay(
     recordings: Recordings,
@@ -53,6 +55,7 @@ def replay(
     config: "Config | None",
     every: float | None,
     settle: float | None,
+    no_influxdb: bool,
 ) -> None:
     """Split recordings by appliance, and write estimates, events and totals as CSV."""
     outputs = {(out / name).resolve() for name in NAMES}
@@ -63,10 +66,11 @@ def replay(
         zone=recordings.options.zone,
         billing=config.billing if config else None,
         every_s=None if recordings.is_slow and (every or 0) < recordings.spacing_s else every,
-        settle_s=SETTLE_S if settle is None else settle,
-        metered=[plug for plug in config.channels.plugs if plug in recordings.plugs] if config else (),
+        settle_s=(config.settle_s if config else SETTLE_S) if settle is None else settle,
+        metered=[plug for plug in config.metered if plug in recordings.plugs] if config else (),
         live=False,
     )
+    upload = _upload(config) if config and config.influxdb and not no_influxdb else None
     priced = bool(config and config.billing.tariffs)
     with writing_files(out, pipeline.parts, priced=priced) as files, reading(recordings) as blocks:
         for records in driver.replay(blocks, pipeline):
@@ -76,9 +80,19 @@ def replay(
             files.write_means(means)
             files.write_events(records.events)
             files.write_periods(records.periods)
+            if upload:
+                upload.send(replace(records, settled_means=means))
     if recordings.is_slow:
         click.echo(f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so these are totals only.")
     _summarise(pipeline, out)
+    if upload:
+        upload.conclude()
+
+
+def _upload(config: "Config") -> "Upload":
+    from edged.cli.upload import Upload  # its imports would slow the start of every other replay
+
+    return Upload(config)
 
 
 def _summarise(pipeline: Pipeline, out: Path) -> None:

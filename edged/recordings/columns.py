@@ -91,6 +91,7 @@ class Column:
 class Term:
     column: Column
     factor: float = 1.0
+    is_spare: bool = False  # it stands in where the term before it has no reading
 
 
 Plan = dict[str, list[Term]]
@@ -98,20 +99,21 @@ Plan = dict[str, list[Term]]
 
 
 def plan_columns(columns: Sequence[Column], options: Options) -> Plan:
-    """Options come first, then native names, then the settings' channels, and then what other names suggest."""
+    """Options come first, then the settings' channels, then native names, and then what other names suggest."""
     plan = {quantity: _terms(text, columns) for quantity, text in options.columns.items()}
-    asked_for_mains = bool(plan.keys() & {GRID, HOUSE})
+    if options.channels and not plan.keys() & {GRID, HOUSE}:
+        plan = _from_channels(options.channels, columns) | plan
+    # A recorded house would not follow from supplies that are chosen anew, nor a recorded grid from a chosen house.
+    overruled = {*plan, *([HOUSE] if plan.keys() & {*POWERS} else []), *([GRID] if HOUSE in plan else [])}
     taken = {term.column.number for terms in plan.values() for term in terms}
     for column in columns:
         name = column.native
-        if column.number in taken or name in options.columns or (asked_for_mains and name in (GRID, HOUSE)):
+        if column.number in taken or name in overruled:
             continue
         if name in plan:
             raise UnclearError(f"two columns are called {column}; choose with --column {name}={column.number}")
         if name in (*_STEMS, SPAN, AFTER_GAP, DOUBT) or name.startswith(PLUG):
             plan[name] = [Term(column)]
-    if options.channels and not plan.keys() & {GRID, HOUSE}:
-        plan = _from_channels(options.channels, columns) | plan
     for quantity, stem in _STEMS.items():
         if quantity in plan or (quantity in (GRID, HOUSE) and plan.keys() & {GRID, HOUSE}):
             continue
@@ -121,7 +123,7 @@ def plan_columns(columns: Sequence[Column], options: Options) -> Plan:
         if len(fits) == 1 or (fits and quantity not in POWERS):
             plan[quantity] = [Term(fits[0])]
     if GRID not in plan and not (HOUSE in plan and plan.keys() & {SOLAR, BATTERY}):
-        plan[GRID] = plan.pop(HOUSE, None) or [Term(_only_power(columns, plan))]
+        plan[GRID] = plan.pop(HOUSE) if HOUSE in plan else [Term(_only_power(columns, plan))]
     return _companions(plan.get(GRID, []), columns) | plan
 
 
@@ -212,8 +214,11 @@ def _from_channels(channels: Channels, columns: Sequence[Column]) -> Plan:
             fits = [
                 c for key in keys_for(kind, clamp.number) for c in columns if c.key == key and c.path[-2:-1] in nodes
             ]
-            found += [Term(c, weight or clamp.scale) for c in sorted(fits, key=lambda c: not c.has_numbers)[:1]]
-        return found if len(found) == len(clamps) else []
+            if not fits:
+                return []
+            fits.sort(key=lambda column: not column.has_numbers)
+            found += [Term(column, weight or clamp.scale, column is not fits[0]) for column in fits]
+        return found
 
     plan = {
         GRID: terms("power", channels.grid),
@@ -225,7 +230,7 @@ def _from_channels(channels: Channels, columns: Sequence[Column]) -> Plan:
     }
     if reactive := terms("reactive", channels.grid):
         inverters = terms("reactive", (*channels.solar, *channels.battery))
-        plan[REACTIVE] = reactive + [term for term in inverters if term.column.has_numbers]
+        plan[REACTIVE] = reactive + [term for term in inverters if term.column.has_numbers and not term.is_spare]
     return {quantity: found for quantity, found in plan.items() if found} if plan[GRID] else {}
 
 
@@ -240,7 +245,7 @@ def _companions(grid: Sequence[Term], columns: Sequence[Column]) -> Plan:
             for column in columns
             if column.path == [*term.column.path[:-1], letter + clamp[1]]
         ]
-        if terms and len(terms) == len(grid):
+        if terms and len(terms) == sum(not term.is_spare for term in grid):
             plan[quantity] = terms
     return plan
 

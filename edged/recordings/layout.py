@@ -16,8 +16,10 @@ SAMPLE_ROWS = 200
 HEADER_WITHIN_ROWS = 60
 SEPARATORS = "\t;|, "  # a tie goes to the first, since commas and spaces also occur within cells
 
-_TIME_NAMES = ("time", "last_changed", "timestamp", "unix_timestamp", "datetime", "date_time", "date_time_string")
-_TIME_NAMES += ("local_time", "ts", "unix", "epoch", "seconds_since_start", "start", "date")
+_TIME_NAMES = (  # the likeliest first
+    *("time", "last_changed", "timestamp", "unix_timestamp", "datetime", "date_time", "date_time_string"),
+    *("local_time", "ts", "unix", "epoch", "seconds_since_start", "start", "date"),
+)
 _BLANKS = re.compile(r"\s+(?!\s|\d\d?:\d\d|[AP]M\b)")  # but not those within a date and time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 

@@ -16,7 +16,7 @@ class Options:
 
     # Native name to the file's columns, by name or number: {"power_w": "W1+W2", "plug:kettle": "-3"}
     columns: Mapping[str, str] = field(default_factory=dict)
-    channels: Channels | None = None  # from the settings: used if the file has those clamps and no native columns
+    channels: Channels | None = None  # from the settings: used if the file has those clamps
     unit: str | None = None  # of power columns that state none
     timezone: tzinfo | None = None
     stamps: Stamps | None = None

@@ -99,8 +99,10 @@ def _sums(given: Mapping[str, Floats], plan: Plan) -> Rows:
     sums: Rows = {}
     with np.errstate(invalid="ignore", over="ignore"):
         for quantity, terms in plan.items():
+            parts: list[Floats] = []
             for term in terms:
                 part = given[str(term.column.number)]
                 part = part if term.factor == 1 else part * term.factor
-                sums[quantity] = sums[quantity] + part if quantity in sums else part
+                parts.append(np.where(np.isnan(usual := parts.pop()), part, usual) if term.is_spare else part)
+            sums[quantity] = sum(parts[1:], parts[0])
     return sums

@@ -49,9 +49,8 @@ def date_order(cells: Iterable[str]) -> bool | str:
             return True
         elif not days or days[-1] != (day_first, month_first):
             # A recording runs on into the next day far more often than into the same day of the next month.
-            steps = np.abs(np.subtract((day_first, month_first), days[-1])) if days else []
-            if DAY_S in steps and steps[0] != steps[1]:
-                return bool(steps[0] == DAY_S)
+            if days and (by_day := abs(day_first - days[-1][0]) == DAY_S) != (abs(month_first - days[-1][1]) == DAY_S):
+                return by_day
             days = [(day_first, month_first)]
             doubtful = doubtful or (match["date"] if day_first != month_first else "")
     return doubtful or True
@@ -117,7 +116,7 @@ class Clock:
             time_s = np.where(possible, time_s, np.nan)
         if (local := possible & (local > 0)).any():
             time_s[local] = self._from_local(time_s[local], lines[local])
-        return time_s
+        return np.asarray(time_s, np.float64)
 
     @staticmethod
     def _counts(cells: Sequence[str]) -> Floats:

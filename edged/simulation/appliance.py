@@ -68,7 +68,7 @@ class Appliance:
         active, heating, reactive = (
             np.bincount(frame, watts * part, len(time_s)) for part in (1, resistive, var_per_w)
         )
-        return Draw(active + self._kind.standby_w, heating.astype(np.float64), reactive.astype(np.float64))
+        return Draw(*np.array([active + self._kind.standby_w, heating, reactive], np.float64))
 
     def _stretches(self, start_s: float, end_s: float) -> Floats:
         """Rows of start, end, step of the programme and gain, with a column for each stretch that draws power."""
