@@ -5,6 +5,7 @@ python -m benchmarks.replay [ratio] [length] [appliances] [learning]
 Times are CPU seconds, the least of a few runs, so that other work on the machine counts for little.
 """
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -112,6 +113,8 @@ if __name__ == "__main__":
     benchmarks = {benchmark.__name__: benchmark for benchmark in (ratio, length, appliances, learning)}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(__doc__)
+    for package in ("edged", "firmware_bridge"):  # as pip does when it installs them
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or benchmarks:
             benchmarks[name](Path(scratch))

@@ -60,7 +60,6 @@ class Pipeline:
         self._live_means = Averager(every_s, saved.get("live_means"))
         self._settled_means = Averager(every_s, saved.get("settled_means"))
         self._banked_until_s = self.settled_until_s
-        self._utc_offset_s: float | None = saved.get("utc_offset_s")
         self._bank = self._new_bank(saved.get("bank"))
 
     @property
@@ -80,9 +79,6 @@ class Pipeline:
             frames = frames[frames.time_s > self._banked_until_s]
         if len(frames):
             self._banked_until_s = float(frames.time_s[-1])
-            if self._utc_offset_s is None:
-                self._utc_offset_s = standard_offset_s(self._zone, float(frames.time_s[0]))
-                self._bank = self._new_bank(self._bank.memory())
         return self._records(frames, self._bank.feed(frames))
 
     def flush(self) -> Records:
@@ -101,7 +97,6 @@ class Pipeline:
         return {
             "version": SNAPSHOT_VERSION,
             "library_revision": self.library.revision,
-            "utc_offset_s": self._utc_offset_s,
             "live_until_s": self._live_until_s,
             "bank": self._bank.memory(),
             "rollup": self.rollup.snapshot(),
@@ -115,7 +110,7 @@ class Pipeline:
             settle_s=self._settle_s,
             metered=self._metered,
             live=self._live,
-            utc_offset_s=self._utc_offset_s or 0.0,
+            utc_offset_s=standard_offset_s(self._zone),
             memory=memory,
         )
 
@@ -138,8 +133,7 @@ class Pipeline:
         )
 
 
-def standard_offset_s(zone: tzinfo, time_s: float) -> float:
+def standard_offset_s(zone: tzinfo) -> float:
     """Habits are kept in standard time, so that a clock change needs no new bank. They are broader than an hour."""
-    local = datetime.fromtimestamp(time_s, zone)
-    offset, summer = local.utcoffset(), local.dst()
-    return (offset.total_seconds() if offset else 0.0) - (summer.total_seconds() if summer else 0.0)
+    offsets = [datetime(2030, month, 1, tzinfo=zone).utcoffset() for month in (1, 7)]  # any year under today's rules
+    return min(offset.total_seconds() if offset else 0.0 for offset in offsets)

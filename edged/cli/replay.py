@@ -38,7 +38,11 @@ def _seconds(text: str, least: float = 0) -> float:
 
 @click.command()
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write in.")
-@click.option("--library", type=click.Path(dir_okay=False, path_type=Path), help="The appliances to look for.")
+@click.option(
+    "--library",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The appliances to look for.  [default: that of the settings, or none]",
+)
 @config_option
 @click.option(
     "--every", type=_every, default="5", metavar="frame|SECONDS", help="The rows of estimates.csv.  [default: 5]"
@@ -61,6 +65,8 @@ def replay(
     outputs = {(out / name).resolve() for name in NAMES}
     if clash := next((path for path in recordings.paths if path.resolve() in outputs), None):
         raise InputError(f"{clash}: would be overwritten by the results; choose another --out")
+    if config and not library and config.library_path.exists():
+        library = config.library_path
     pipeline = Pipeline(
         read_library(library) if library else Library(),
         zone=recordings.options.zone,

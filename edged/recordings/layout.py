@@ -38,7 +38,7 @@ class Layout:
     def rows(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
         """The cells of each line that holds any, padded to the table's width."""
         lines = lines.after(self.header_line)
-        for number, cells in _cells(lines, self.separator):
+        for number, cells in cells_of(lines, self.separator):
             yield number, cells + [""] * (len(self.names) - len(cells))
 
 
@@ -52,8 +52,8 @@ def find_layout(head: Lines, report: Report) -> Layout:
     if any("\0" in text for text in head.texts[:1]):
         raise report.refusal(1, "not UTF-8 text; save it as CSV in UTF-8, plain or gzipped")
     opening = Lines(head.first, head.texts[: HEADER_WITHIN_ROWS * 2])
-    separator = max(SEPARATORS, key=lambda mark: sum(_is_data(cells) for _, cells in _cells(opening, mark)))
-    numbered = list(_cells(head, separator, comments=True))
+    separator = max(SEPARATORS, key=lambda mark: sum(_is_data(cells) for _, cells in cells_of(opening, mark)))
+    numbered = list(cells_of(head, separator, comments=True))
     if not (data := [cells for _, cells in numbered[: HEADER_WITHIN_ROWS * 2] if _is_data(cells)]):
         raise report.refusal(numbered[0][0] if numbered else 1, "no rows of a time and a power")
     width = Counter(map(len, data)).most_common(1)[0][0]
@@ -93,7 +93,7 @@ def find_layout(head: Lines, report: Report) -> Layout:
     return layout
 
 
-def _cells(lines: Lines, separator: str, comments: bool = False) -> Iterator[tuple[int, list[str]]]:
+def cells_of(lines: Lines, separator: str, comments: bool = False) -> Iterator[tuple[int, list[str]]]:
     """A line is a row: a stray quote cannot swallow the lines after it. A header may be written as a comment."""
     for number, text in enumerate(lines.texts, lines.first):
         if text.startswith(("#", "\ufeff")):

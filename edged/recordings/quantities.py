@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from edged.meter.feeds import CALM_SWING_PER_S
 from edged.meter.frames import Flags, Floats
 from edged.meter.house import IDLE_W
+from edged.meter.lateness import CALM_SWING_PER_S
 from edged.recordings.columns import BATTERY, DOUBT, GRID, HOUSE, OUTDOOR, POWERS, SOLAR, SPAN, VOLTAGE, Plan
 from edged.recordings.report import NO_READING, Report
 from edged.recordings.rows import LINE, TIME, Rows, keep

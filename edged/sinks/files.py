@@ -28,11 +28,14 @@ class Files:
 
     def __init__(self, files: Mapping[str, BinaryIO], parts: Sequence[str], priced: bool) -> None:
         self._files, self._energies, self._costs = files, (*MEASURED, *parts), parts if priced else ()
-        self._write(ESTIMATES, [["time", "house", *parts]])
+        if ESTIMATES in files:
+            self._write(ESTIMATES, [["time", "house", *parts]])
         self._write(EVENTS, [["time", "device", "mode", "watts", "confidence"]])
         costs = ["bill", *(f"{part}_cost" for part in parts)] if priced else []
         for name, label in PERIODS.values():
-            self._write(name, [[label, "coverage", *(f"{energy}_kwh" for energy in self._energies), *costs]])
+            self._write(
+                name, [[label, "coverage", *(f"{energy}_kwh" for energy in self._energies), *costs, "estimated_kwh"]]
+            )
 
     def write_means(self, means: Means) -> None:
         self._files[ESTIMATES].write(csv_rows(means.time_s, np.vstack([means.house_w, means.watts])))
@@ -49,19 +52,20 @@ class Files:
                 cells += [f"{amount:.5f}" for amount in (cost.bill, *(cost.parts.get(p, 0.0) for p in self._costs))]
             elif self._costs:  # before the first tariff
                 cells += [""] * (1 + len(self._costs))
-            self._write(PERIODS[period.kind][0], [cells])
+            self._write(PERIODS[period.kind][0], [[*cells, f"{period.estimated_kwh:.7f}"]])
 
     def _write(self, name: str, rows: Iterable[Sequence[str]]) -> None:
         self._files[name].write("".join(",".join(cells) + "\n" for cells in rows).encode())
 
 
 @contextmanager
-def writing_files(folder: Path, parts: Sequence[str], *, priced: bool) -> Iterator[Files]:
+def writing_files(folder: Path, parts: Sequence[str], *, priced: bool, power: bool = True) -> Iterator[Files]:
+    """Without `power` there is no estimates.csv, and an older one is left alone."""
     with ExitStack() as stack:
         for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
             missing.mkdir(exist_ok=True)
             stack.callback(_remove_if_empty, missing)
-        drafts = {name: stack.enter_context(replacing(folder / name)) for name in NAMES}
+        drafts = {name: stack.enter_context(replacing(folder / name)) for name in NAMES if power or name != ESTIMATES}
         yield Files({name: stack.enter_context(draft.open("wb")) for name, draft in drafts.items()}, parts, priced)
 
 
