@@ -11,8 +11,6 @@ from firmware_bridge.keys import SOLE
 from firmware_bridge.messages import Values
 
 MAX_HOLD_S = 86_400.0  # a source that reports changes, and has had none for a day, is taken for dead
-SWING_MEMORY_S = 300.0  # clouds come in spells
-CALM_SWING_PER_S = 0.002  # of the output, under a clear sky
 
 
 class Feed:
@@ -23,9 +21,7 @@ class Feed:
         self.pace = Pace()
         self.recent: tuple[Heard, ...] = ()  # enough for one bad count to be outvoted
         self.row = self.missing = [math.nan] * len(keys)
-        self.swing_w = 0.0  # how much the supplies have lately moved from one reading to the next
         self._on_change = False if supplies and on_change is None else on_change
-        self._supplied_w = math.nan
 
     @property
     def holds(self) -> bool:
@@ -39,15 +35,11 @@ class Feed:
         self.recent = (*self.recent[-2:], Heard(time_s, values))
         self.row = [values.get(key, math.nan) for key in self.keys]
 
-    def note_swing(self) -> None:
+    def power_w(self, channels: Sequence[Channel]) -> float:
+        """Of those channels that are this node's, at its latest reading."""
         values = self.recent[-1].values
-        supplied_w = sum(values.get(key_of("power", c.number, values) or "", 0.0) * c.scale for c in self.supplies)
-        if len(self.recent) > 1:
-            elapsed_s = self.recent[-1].time_s - self.recent[-2].time_s
-            self.swing_w *= math.exp(-elapsed_s / SWING_MEMORY_S)
-            self.swing_w = max(self.swing_w, abs(supplied_w - self._supplied_w))
-        self.swing_w = max(self.swing_w, abs(supplied_w) * CALM_SWING_PER_S * self.pace.usual_s)
-        self._supplied_w = supplied_w
+        keys = ((key_of("power", c.number, values), c.scale) for c in channels if c.node == self.node)
+        return sum(values[key] * scale for key, scale in keys if key)
 
     @property
     def patience_s(self) -> float:

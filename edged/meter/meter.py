@@ -7,7 +7,7 @@ frames wait until every supply has reported again, so that the counters can brid
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -17,13 +17,12 @@ from edged.meter.counters import Heard, bridged_wh
 from edged.meter.feeds import Feed
 from edged.meter.frames import Floats, Frames
 from edged.meter.house import Columns, columns_used, combine, key_of, keys_for, total
+from edged.meter.lateness import Doubt, repay
 from edged.meter.pace import MIN_STEP_S
 from edged.meter.settings import Channels, Node
 from firmware_bridge.messages import Values
 
 WAIT_S = 25.0  # for two reports of a stock node
-MAX_OWED_J = 300_000.0  # a minute of 5 kW; more than that is a reversed clamp, not a late reading
-REPAY_S = 300.0  # slowly enough not to look like a switch
 _TIME, _SPAN, _AFTER_GAP, _DOUBT, _CLAMPS = range(5)  # the places in a row
 
 
@@ -61,6 +60,8 @@ class Meter:
         self._feeds = _feeds_for(nodes, channels)
         self._lead, *self._held = self._feeds
         self._supplying = [feed for feed in self._feeds if feed.supplies]
+        batteries = {channel.node for channel in channels.battery}
+        self._doubts = {feed: Doubt(feed.node in batteries) for feed in self._supplying[1:]}
         self._grid_clamps = [channel.number for channel in channels.grid if channel.node == self._lead.node]
         self._names = [f"{feed.node}:{key}" for feed in self._feeds for key in feed.keys]
         self._rows: list[list[float]] = []
@@ -134,7 +135,8 @@ class Meter:
                 if feed.recent and feed.stale(time_s):
                     feed.recent = ()
                 row += feed.row if feed.recent else feed.missing
-                row[_DOUBT] += feed.swing_w
+            for doubt in self._doubts.values():
+                row[_DOUBT] += doubt.watts(lead.power_w(self._channels.grid), span_s)
             self._rows.append(row)
             self._after_gap = False
         if self._gap_end_s is None:
@@ -145,12 +147,12 @@ class Meter:
         feed.hear(at_s, values)
         if not feed.supplies:
             return
-        feed.note_swing()
+        self._doubts[feed].hear(feed.power_w(feed.supplies), feed.pace.usual_s)
         if first and self._gap_end_s is not None:
             place = _CLAMPS + self._names.index(f"{feed.node}:{feed.keys[0]}")
             for row in self._rows:
                 row[place : place + len(feed.keys)] = feed.row
-                row[_DOUBT] += feed.swing_w
+                row[_DOUBT] += abs(feed.power_w(feed.supplies))  # nothing says how it moved before this
 
     def _mark_edge(self) -> None:
         self._edge = _Edge(self._lead.pace.time_s, [feed.recent for feed in self._supplying])
@@ -187,8 +189,8 @@ class Meter:
         columns = {name: column for name, column, kept in zip(self._names, table[_CLAMPS:], given, strict=True) if kept}
         time_s = self._wall_s(table[_TIME])
         frames = combine(self._channels, columns, time_s, table[_SPAN], table[_AFTER_GAP] > 0, table[_DOUBT])
-        if len(self._supplying) > 1:
-            frames = self._repay(frames, columns)
+        if self._doubts:
+            frames, self._owed_j = repay(frames, total("power", self._channels.battery, columns), self._owed_j)
         lacking = np.isnan(total("power", self._channels.supplies, columns))
         if not lacking.any():
             self._blocks.append(Block(frames, False, columns))
@@ -205,17 +207,6 @@ class Meter:
             time_s = np.maximum(time_s, self._until_s + MIN_STEP_S * np.arange(1, len(time_s) + 1))
         self._until_s = float(time_s[-1])
         return time_s
-
-    def _repay(self, frames: Frames, columns: Columns) -> Frames:
-        """A late solar reading errs both ways, but the house stops at 0. What that adds is taken back afterwards."""
-        battery_w = total("power", self._channels.battery, columns)
-        unclipped_w = (frames.grid_w + frames.solar_w + battery_w).tolist()
-        repaid_w = []
-        for use_w, span_s, doubt_w in zip(unclipped_w, frames.span_s.tolist(), frames.doubt_w.tolist(), strict=True):
-            repaid_w.append(min(use_w, self._owed_j / max(REPAY_S, span_s)) if use_w > 0 else 0.0)
-            added_w = -use_w if use_w < 0 < doubt_w else 0.0
-            self._owed_j = min(self._owed_j + (added_w - repaid_w[-1]) * span_s, MAX_OWED_J)
-        return replace(frames, house_w=frames.house_w - repaid_w, doubt_w=frames.doubt_w + repaid_w)
 
 
 def _heard_since(feed: Feed, time_s: float) -> int:
