@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from edged.bank.bank import SETTLE_S
 from edged.documents import Identifier, Section, read_document
@@ -22,6 +22,14 @@ REPLAY_SUFFIX = "_replay"
 class Home(Section):
     id: Identifier
     timezone: ZoneInfo
+
+    @field_validator("timezone", mode="before")
+    @classmethod
+    def _is_a_zone(cls, name: object) -> ZoneInfo:
+        try:
+            return ZoneInfo(str(name))
+        except (KeyError, ValueError, OSError) as error:
+            raise ValueError(f"{name!r} is no time zone; use a name such as Europe/London") from error
 
     @field_validator("id")
     @classmethod
@@ -48,9 +56,15 @@ class Config(Section):
     storage: Storage = Field(default_factory=Storage)
     settle_s: float = Field(SETTLE_S, ge=0, le=7200)
 
+    @field_validator("channels")
+    @classmethod
+    def _on_known_nodes(cls, channels: Channels, others: ValidationInfo) -> Channels:
+        if "nodes" in others.data:
+            check_channels(others.data["nodes"], channels)
+        return channels
+
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        check_channels(self.nodes, self.channels)
+    def _has_its_broker(self) -> Self:
         if not self.mqtt and (names := [name for name, node in self.nodes.items() if node.mqtt]):
             raise ValueError(f"nodes.{names[0]}: a node on MQTT needs an `mqtt` section that names the broker")
         return self

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from edged.bank.track import LOOKAHEAD_S
 from edged.config import Config
 from edged.daemon.clock import FURTHEST_SLOWED_S, Clock
@@ -42,6 +40,7 @@ class Daemon:
         wake: Callable[[], None] = lambda: None,  # called from other threads when a step would find work
     ) -> None:
         self.config, self._node_health = config, node_health
+        self.watchers: list[Callable[[Records], None]] = []  # each is shown all that becomes known
         self.library_file = LibraryFile(config.library_path)
         self.store = Store(config.state_dir, config.storage.outbox_mb * 1e6)
         saved = self.store.state()
@@ -135,9 +134,7 @@ class Daemon:
         frames = block.frames
         if block.estimated:
             self._take(self.pipeline.flush())
-            energy_wh = np.maximum((frames.grid_w, -frames.grid_w, frames.solar_w), 0) @ frames.span_s / 3600
-            amounts = dict(zip(("import_wh", "export_wh", "solar_wh"), energy_wh.tolist(), strict=True))
-            self.pipeline.rollup.bridge(float(frames.time_s[0] - frames.span_s[0]), float(frames.time_s[-1]), **amounts)
+            self.pipeline.rollup.bridge(frames)
             if len(frames) == 1 and frames.after_gap[0]:
                 return  # the counters' word on a gap, not a reading
         else:
@@ -148,6 +145,8 @@ class Daemon:
     def _take(self, records: Records) -> None:
         self.outputs.take(records)
         self._share.add(records.settled)
+        for watcher in self.watchers:
+            watcher(records)
         if len(records.live):
             self.feed_at_s = float(records.live.time_s[-1]) - self.clock.offset_s + LOOKAHEAD_S - EARLY_S
 

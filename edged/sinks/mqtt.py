@@ -8,24 +8,29 @@ import json
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.reasoncodes import ReasonCode
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from edged.sinks.errors import UnavailableError
 from edged.sources.broker import Broker
 from edged.store.outbox import Parcel, Receipt
 
 ONLINE, OFFLINE = "online", "offline"
-QUEUED_MESSAGES = 200  # paho's own queue has no limit unless given one
 IN_FLIGHT = 20
 ANSWER_WITHIN_S = 10.0
 
 
 class MqttSettings(Broker):
     discovery: str | None = Field("homeassistant", pattern=r"^[\w/-]+$")  # Home Assistant's prefix; null for none
+
+    @model_validator(mode="after")
+    def _has_a_user(self) -> Self:
+        if (self.password or self.password_file) and not self.username:
+            raise ValueError("a password needs a `username`")
+        return self
 
 
 def letter(topic: str, payload: dict[str, Any]) -> str:
@@ -41,8 +46,6 @@ class Publisher:
         self._connected = threading.Event()
         self._problem = "not connected yet"
         self._client = client = settings.client(f"edged-{home}")
-        client.suppress_exceptions = True  # an exception in a callback would end paho's thread unnoticed
-        client.max_queued_messages_set(QUEUED_MESSAGES)
         client.will_set(self._topic("status"), OFFLINE, qos=1, retain=True)
         client.on_connect, client.on_message = self._on_connect, self._on_birth
         client.on_disconnect = client.on_connect_fail = self._on_loss

@@ -8,6 +8,7 @@ from edged.login import Login
 
 KEEPALIVE_S = 30
 MAX_RETRY_S = 15
+QUEUED_MESSAGES = 200  # paho's own queue has no limit unless given one
 
 
 class Broker(Login):
@@ -24,6 +25,7 @@ class Broker(Login):
             client.username_pw_set(self.username, self.secret())
         if self.tls or self.ca_file:
             client.tls_set_context(self.trust())
+        client.max_queued_messages_set(QUEUED_MESSAGES)
         client.reconnect_delay_set(1, MAX_RETRY_S)
         client.connect_async(self.host, self.port, KEEPALIVE_S)
         return client

@@ -1,0 +1,28 @@
+"""`edged export`."""
+
+from itertools import chain
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from edged.cli.configured import config_option
+from edged.config import read_config
+from edged.rollup import MEASURED, Kind, Rollup
+from edged.sinks.files import writing_files
+from edged.store.history import read_history
+
+
+@click.command()
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write in.")
+@config_option
+def export(out: Path, config_path: Path) -> None:
+    """Write every event, quarter-hour, day, month and billing period as CSV. The daemon may be running."""
+    config = read_config(config_path)
+    with read_history(config.state_dir) as history:
+        rollup = Rollup(config.home.timezone, config.billing, history.state().get("pipeline", {}).get("rollup"))
+        parts = [name for name in rollup.totals_kwh if name not in MEASURED]
+        with writing_files(out, parts, priced=bool(config.billing.tariffs), power=False) as files:
+            files.write_events(history.events())
+            files.write_periods(chain(*map(history.periods, get_args(Kind)), rollup.so_far()))
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""A simulated home through the real daemon, with no hardware and no servers."""

@@ -1,0 +1,203 @@
+"""A seeded run of faults against the real daemon, in real time, beside an undisturbed twin that hears the same lines."""
+
+import itertools
+import random
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC
+
+import numpy as np
+
+from edged.meter.frames import Frames
+from edged.recordings import read_recordings
+from edged.rollup import Rollup
+from edged.store.history import read_history
+from edged.store.raw import recordings_in
+from tests.support.daemons import Cable, Running, write_settings
+from tests.support.programs import wait_for
+from tests.support.servers import Influxd, Mosquitto
+
+RATE_HZ = 12.5
+PROMISED_S = 10.0
+KINDS = ("kill", "broker", "database", "port", "leap", "step")
+PARTS = ("kettle", "toaster", "always_on", "unexplained")
+
+
+@dataclass
+class Account:
+    frames_sent: int
+    frames_lost: int
+    worst_kill_loss_s: float
+    undisturbed_wh: float
+    measured_wh: float
+    estimated_wh: float
+    points: int
+
+
+class Node(threading.Thread):
+    """Its voltage carries the frame's number, so that each frame can be looked for in the recordings."""
+
+    def __init__(self, cables, seed):
+        super().__init__(daemon=True)
+        self.sent_w, self.done = [], threading.Event()
+        self._cables, self._random, self.lock = cables, random.Random(seed), threading.Lock()
+
+    def run(self):
+        began_s, loads_w, counted_wh = time.monotonic(), {2000: False, 800: False}, 50_000.0
+        for index in itertools.count():
+            if self.done.wait(began_s + index / RATE_HZ - time.monotonic()):
+                return
+            loads_w = {watts: on != (self._random.random() < 0.003) for watts, on in loads_w.items()}
+            power_w = 3000 + sum(watts for watts, on in loads_w.items() if on)
+            counted_wh += power_w / RATE_HZ / 3600
+            with self.lock:
+                for cable in self._cables:
+                    cable.send(
+                        f"MSG:{index + 1},Vrms:{200 + index / 1000:.3f},P1:{power_w},E1:{counted_wh:.0f}\r\n", False
+                    )
+                self.sent_w.append(power_w)
+
+
+class FaultRun:
+    def __init__(self, folder, seed):
+        self._folder, self._random, self._seed = folder, random.Random(seed), seed
+        self._outages, self._kills = [], []  # by frame number
+        self._steps_s = []
+
+    def run(self, kinds, pause_s):
+        """`pause_s` is the longest that a fault lasts, and the longest calm after it."""
+        with ExitStack() as self._stack:
+            self._set_up()
+            for kind in kinds:
+                getattr(self, f"_{kind}")(self._random.uniform(0.1, pause_s))
+                self._wait_for_frames(self._random.uniform(0.3, pause_s))
+            self._wait_for_frames(1)
+            self._node.done.set()
+            self._node.join()
+            for daemon, cable in zip((self._twin, self._daemon), self._cables, strict=True):
+                cable.send("\r\n" * 20_000)  # more than the terminal holds, so all before it has been read
+                daemon.stop()
+            return self._account()
+
+    def _set_up(self):
+        enter, folder = self._stack.enter_context, self._folder
+        self._mosquitto, self._influxd = enter(Mosquitto(folder / "broker")), enter(Influxd(folder / "database"))
+        self._heard = self._mosquitto.listen("edged/flat7/energy")
+        self._settings = write_settings(folder / "tried", broker=self._mosquitto, database=self._influxd)
+        self._twin = enter(Running(write_settings(folder / "twin")))
+        self._cables = [enter(Cable(folder / name / "port")) for name in ("twin", "tried")]
+        self._set_clock(0)
+        self._start()
+        self._twin.wait_for_node()
+        self._node = Node(self._cables, self._seed)
+        self._stack.callback(self._node.done.set)
+        self._node.start()
+        self._wait_for_frames(0.5)
+
+    def _start(self):
+        self._daemon, self._links = self._stack.enter_context(Running(self._settings, self._folder / "clock")), 1
+        self._daemon.wait_for_node()
+
+    def _wait_for_frames(self, seconds):
+        until = len(self._node.sent_w) + seconds * RATE_HZ
+        wait_for(lambda: len(self._node.sent_w) >= until)
+
+    def _set_clock(self, error_s):
+        (self._folder / "clock.new").write_text(str(error_s + sum(self._steps_s)))
+        (self._folder / "clock.new").replace(self._folder / "clock")
+
+    def _kill(self, lasts_s):
+        self._daemon.kill()
+        self._kills.append(first := len(self._node.sent_w))
+        assert "Traceback" not in self._daemon.log, self._daemon.log
+        time.sleep(lasts_s)
+        self._start()
+        self._outages.append((first - PROMISED_S * RATE_HZ, len(self._node.sent_w) + 2))
+
+    def _broker(self, lasts_s):
+        self._mosquitto.stop()
+        time.sleep(lasts_s)
+        self._mosquitto.start()
+
+    def _database(self, lasts_s):
+        self._influxd.stop()
+        time.sleep(lasts_s)
+        self._influxd.start()
+
+    def _port(self, lasts_s):
+        with self._node.lock:
+            first = len(self._node.sent_w)
+            self._cables[1].pull()
+        time.sleep(lasts_s)
+        with self._node.lock:
+            self._cables[1].plug_in()
+        self._links += 1
+        self._daemon.wait_for_node(self._links)
+        self._outages.append((first - RATE_HZ, len(self._node.sent_w) + 2))  # unread lines go with the terminal
+
+    def _leap(self, lasts_s):
+        self._set_clock(self._random.choice([-1, 1]) * self._random.choice([3600, 10 * 365 * 86_400]))
+        time.sleep(lasts_s)
+        self._set_clock(0)
+
+    def _step(self, _):
+        self._steps_s.append(5 * self._random.randint(2, 200))
+        self._set_clock(0)
+
+    def _account(self):
+        sent_w, state_dir = np.array(self._node.sent_w), self._folder / "tried/state"
+        frames = Frames.join(list(read_recordings(recordings_in(state_dir / "recordings"))))
+        numbers = np.rint((frames.voltage_v - 200) * 1000).astype(int)
+        assert (np.diff(numbers) > 0).all(), "a frame was recorded twice"
+        assert (frames.house_w == sent_w[numbers]).all()
+        lost = np.setdiff1d(np.arange(1, len(sent_w)), numbers)
+        assert all(any(first <= number <= last for first, last in self._outages) for number in lost), "past the promise"
+
+        totals_wh, estimated_wh = _totals_wh(state_dir)
+        measured_wh = frames.house_w @ frames.span_s / 3600
+        assert abs(totals_wh["house"] - measured_wh - estimated_wh) < 0.01, "the total is not that of the frames"
+        assert abs(totals_wh["house"] - sum(totals_wh[part] for part in PARTS)) < 0.01, "some energy never settled"
+        undisturbed_wh = _totals_wh(self._folder / "twin/state")[0]["house"]
+        # The node counts whole watt-hours, and knows nothing of the time before the first frame that was saved.
+        unsaved_wh = sent_w[: numbers[0]].sum() / RATE_HZ / 3600
+        assert abs(undisturbed_wh - unsaved_wh - totals_wh["house"]) < 1 + len(self._outages), "energy is missing"
+        for name in ("house", *PARTS):
+            published = [totals[name] for totals in self._heard.json("edged/flat7/energy")]
+            assert published == sorted(published), f"the total of {name} fell"
+            assert max(published, default=0) <= totals_wh[name] / 1000 + 1e-6
+
+        saved = [numbers[: numbers.searchsorted(kill)][-1:] for kill in self._kills]
+        starts = [max([0, *(last for _, last in self._outages if last < kill + 2)]) for kill in self._kills]
+        losses = [kill - max([start, *last]) for kill, start, last in zip(self._kills, starts, saved, strict=True)]
+        worst_s = max(losses, default=0) / RATE_HZ
+        points = self._check_database(frames, state_dir)
+        return Account(len(sent_w), len(lost), worst_s, undisturbed_wh, measured_wh, estimated_wh, points)
+
+    def _check_database(self, frames, state_dir):
+        """Every interval with a frame in it arrived, at its own time or at one that a step of the clock corrected."""
+        shifts_s = {sum(self._steps_s[i:j]) for j in range(len(self._steps_s) + 1) for i in range(j + 1)}
+        wanted_s = set(((frames.time_s - 0.001) // 5 * 5).tolist())
+        rows = self._influxd.query("SELECT live_w, settled_w FROM edged_power WHERE device = 'house'")
+        stored_s = [row["time"] / 1000 for row in rows if None not in row.values()]
+        for time_s in wanted_s:
+            assert any(abs(np.subtract(stored_s, time_s + shift_s)).min() < 0.5 for shift_s in shifts_s), time_s
+        assert len(stored_s) >= len(wanted_s)
+        assert max(stored_s) <= time.time() + sum(self._steps_s), "a point lies in the future"
+        with read_history(state_dir) as history:
+            assert history.backlogs()["influxdb"] == (0, 0, 0, 0)
+            closed_kwh = [period.kwh["house"] for period in history.periods("quarter_hour")]
+        rows = self._influxd.query("SELECT kwh FROM edged_quarter_hour WHERE device = 'house'")
+        assert [row["kwh"] for row in rows] == closed_kwh
+        return len(stored_s)
+
+
+def _totals_wh(state_dir):
+    """The running totals, and how much of the house's came from the node's counter."""
+    with read_history(state_dir) as history:
+        rollup = Rollup(UTC, snapshot=history.state()["pipeline"]["rollup"])
+        quarters = [*history.periods("quarter_hour"), *(p for p in rollup.so_far() if p.kind == "quarter_hour")]
+    totals_wh = {name: kwh * 1000 for name, kwh in rollup.totals_kwh.items()}
+    assert abs(sum(quarter.kwh["house"] for quarter in quarters) * 1000 - totals_wh["house"]) < 1e-6
+    return totals_wh, sum(quarter.estimated_kwh for quarter in quarters) * 1000
