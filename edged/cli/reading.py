@@ -1,6 +1,7 @@
 """What every command that reads recordings shares: the options, the progress bar and the account of skipped rows."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,8 +28,8 @@ def _zone(name: str) -> ZoneInfo:
 
 def _column(text: str) -> tuple[str, str]:
     quantity, _, columns = text.partition("=")
-    if not columns or not (quantity in QUANTITIES or quantity.startswith(PLUG)):
-        raise ValueError(f"use NAME=COLUMNS, where NAME is {', '.join(QUANTITIES)} or plug:ID")
+    if not columns or not (quantity in QUANTITIES or re.fullmatch(PLUG + "[a-z0-9_]+", quantity)):
+        raise ValueError(f"{text!r} is not NAME=COLUMNS, where NAME is {', '.join(QUANTITIES)} or plug:lower_case_id")
     return quantity, columns
 
 

@@ -186,14 +186,15 @@ def _may_be_power(column: Column, sure: bool = False) -> bool:
 
 
 def _only_power(columns: Sequence[Column], plan: Plan) -> Column:
-    unused = _unused(columns, plan)
+    has_header = any(column.name for column in columns)
+    unused = [column for column in _unused(columns, plan) if column.name or not has_header]  # not a row index
     found = (
         [column for column in unused if _may_be_power(column, sure=True)]
         or [column for column in unused if _may_be_power(column)]
         or [terms[0].column for quantity, terms in plan.items() if quantity.startswith(PLUG)]
     )
     found = [column for column in found if column.has_numbers] or found
-    if not any(column.name for column in found):  # unused clamps and sensor numbers
+    if not has_header:  # unused clamps and sensor numbers
         found = [column for column in found if re.search("[1-9]", "".join(filter(is_number, column.sample)))] or found
     if len(found) == 1:
         return found[0]

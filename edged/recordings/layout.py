@@ -5,20 +5,23 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from edged.recordings.numbers import UNITS, is_missing, is_number
+import numpy as np
+
+from edged.recordings.numbers import UNITS, is_missing, is_number, read_numbers
 from edged.recordings.report import Report
 from edged.recordings.text import Lines
 from edged.recordings.times import is_stamp
 
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
-HEADER_WITHIN_ROWS = 60
+HEADER_WITHIN_LINES = 60
 SEPARATORS = "\t;|, "  # a tie goes to the first, since commas and spaces also occur within cells
 
 _TIME_NAMES = (  # the likeliest first
     *("time", "last_changed", "timestamp", "unix_timestamp", "datetime", "date_time", "date_time_string"),
-    *("local_time", "ts", "unix", "epoch", "seconds_since_start", "start", "date"),
+    *("local_time", "ts", "unix", "epoch", "seconds_since_start", "seconds", "start", "date", "t"),
 )
 _BLANKS = re.compile(r"\s+(?!\s|\d\d?:\d\d|[AP]M\b)")  # but not those within a date and time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
@@ -48,49 +51,78 @@ def plain(name: str) -> str:
 
 
 def find_layout(head: Lines, report: Report) -> Layout:
-    head = Lines(head.first, head.texts[: HEADER_WITHIN_ROWS + SAMPLE_ROWS * 2])
     if any("\0" in text for text in head.texts[:1]):
         raise report.refusal(1, "not UTF-8 text; save it as CSV in UTF-8, plain or gzipped")
-    opening = Lines(head.first, head.texts[: HEADER_WITHIN_ROWS * 2])
-    separator = max(SEPARATORS, key=lambda mark: sum(_is_data(cells) for _, cells in cells_of(opening, mark)))
-    numbered = list(cells_of(head, separator, comments=True))
-    if not (data := [cells for _, cells in numbered[: HEADER_WITHIN_ROWS * 2] if _is_data(cells)]):
+    opening = Lines(head.first, head.texts[: 2 * HEADER_WITHIN_LINES])
+    separator = _separator(opening)
+    numbered = list(cells_of(opening, separator, comments=True))
+    if not (data := [cells for _, cells in numbered if _is_data(cells)][-15:]):
         raise report.refusal(numbered[0][0] if numbered else 1, "no rows of a time and a power")
     width = Counter(map(len, data)).most_common(1)[0][0]
-    if width > MAX_COLUMNS:
-        raise report.refusal(numbered[0][0], f"more than the limit of {MAX_COLUMNS} columns")
-    likeness = [sum(_time_likeness(cells[c]) for cells in data[:15] if c < len(cells)) for c in range(width)]
+    likeness = [
+        sum(_time_likeness(_cell(cells, column)) for cells in data) for column in range(min(width, MAX_COLUMNS))
+    ]
     time_column = likeness.index(max(likeness))
+    header_line, names = _header(numbered, width, time_column)
+    if max(width, len(names)) > MAX_COLUMNS:
+        raise report.refusal(max(header_line, 1), f"more than the limit of {MAX_COLUMNS} columns")
 
-    first = next(n for n, (_, cells) in enumerate(numbered) if _is_data(cells))
-    first = next(
-        (n for n, (_, c) in enumerate(numbered) if _is_data(c) and _time_likeness("".join(c[time_column:][:1]))), first
-    )
-    above = [n for n in range(first) if sum(bool(cell.strip()) for cell in numbered[n][1]) >= min(2, width - 1)]
-    above = [n for n in above if not any(map(is_stamp, numbered[n][1])) and not is_number(numbered[n][1][0])]
-    headers = [n for n in above if len(numbered[n][1]) > 1 and any(plain(c) in _TIME_NAMES for c in numbered[n][1])]
-    headers = headers or [n for n in above if len(numbered[n][1]) == width and not _is_units(numbered[n][1])]
-    header_line, names = numbered[first][0] - 1, [""] * width
-    if headers:
-        header_line, names = numbered[headers[-1]]
-        if _is_units(units := numbered[headers[-1] + 1][1]):
-            header_line = numbered[headers[-1] + 1][0]
-            names = [
-                f"{name} ({unit.strip('()[] ')})" if unit else name for name, unit in zip(names, units, strict=False)
-            ] + names[len(units) :]
-    plains = list(map(plain, names))
-    named = [plains.index(name) for name in _TIME_NAMES if name in plains]
-    time_column = next((column for column in named if column < width and likeness[column]), time_column)
+    plains = list(map(_time_name, names[:width]))
+    if named := [plains.index(name) for name in _TIME_NAMES if name in plains]:
+        time_column = max(named, key=lambda column: likeness[column] > len(data))
+    if time_column >= len(names) or not likeness[time_column] or (not named and _is_unordered(data, time_column)):
+        raise report.refusal(
+            max(header_line, 1), "no column of times: Unix seconds, or dates such as 2026-01-02 13:05:10"
+        )
     time_columns = [time_column]
-    if not _CLOCK.search(data[-1][min(time_column, len(data[-1]) - 1)]) and is_stamp(
-        "".join(data[-1][time_column:][:1])
-    ):
+    if ":" not in (stamp := _cell(data[-1], time_column)) and is_stamp(stamp):
         time_columns += [column for column, cell in enumerate(data[-1][: len(names)]) if _CLOCK.match(cell)][:1]
-    if time_column >= len(names):
-        raise report.refusal(header_line, "the header has fewer columns than the rows")
     layout = Layout(separator, names, header_line, time_columns, [])
-    layout.sample.extend([cells for _, cells in layout.rows(head)][:SAMPLE_ROWS])
+    layout.sample.extend(cells for _, cells in islice(layout.rows(head), SAMPLE_ROWS))
     return layout
+
+
+def _separator(opening: Lines) -> str:
+    """The one that makes the most lines into rows of values."""
+    present = [mark for mark in SEPARATORS if any(mark in text for text in opening.texts)] or [","]
+    if len(present) == 1:
+        return present[0]
+    return max(present, key=lambda mark: sum(_is_data(cells) for _, cells in cells_of(opening, mark)))
+
+
+def _header(numbered: Sequence[tuple[int, list[str]]], width: int, time_column: int) -> tuple[int, list[str]]:
+    """The last line before the rows, and the columns' names. Titles and notes may come first, and units after."""
+    rows = [cells for _, cells in numbered]
+    timed = (n for n, row in enumerate(rows) if _time_likeness(_cell(row, time_column)) and _is_data(row))
+    first = next(timed, 0)
+    above = [n for n in range(first) if not any(map(is_stamp, rows[n])) and not is_number(rows[n][0])]
+    headers = [n for n in above if len(rows[n]) > 1 and any(_time_name(cell) in _TIME_NAMES for cell in rows[n])]
+    headers = headers or [
+        n for n in above if len(rows[n]) == width and not _is_units(rows[n]) and all(map(str.strip, rows[n][1:]))
+    ]
+    if not headers:
+        while first and _time_likeness(_cell(rows[first - 1], time_column)) > 1:
+            first -= 1  # a row whose reading is damaged, to be reported as such
+        return numbered[first][0] - 1, [""] * width
+    (line, names), (next_line, units) = numbered[headers[-1] : headers[-1] + 2]
+    if not _is_units(units):
+        return line, names
+    units = [_cell(units, column).strip("()[] ") for column in range(len(names))]
+    return next_line, [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=True)]
+
+
+def _time_name(name: str) -> str:
+    return re.sub("_(s|ms|utc|local)$", "", plain(name))
+
+
+def _cell(cells: Sequence[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _is_unordered(data: Sequence[Sequence[str]], column: int) -> bool:
+    """Small numbers in a column with no telling name are times only if they rise."""
+    cells = [_cell(cells, column) for cells in data]
+    return max(map(_time_likeness, cells)) == 1 and not (np.diff(read_numbers(cells, ".")) > 0).all()
 
 
 def cells_of(lines: Lines, separator: str, comments: bool = False) -> Iterator[tuple[int, list[str]]]:

@@ -1,6 +1,7 @@
 """Cells as numbers: decimal commas, grouped digits, units and the words for nothing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ MISSING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "-", "--", "\u2013", 
 UNREADABLE = np.inf  # apart from NaN, which stands for a cell that is empty on purpose
 
 _SPACING = re.compile(r"(?<=\d)['\u2019\s](?=\d{3}(?!\d))")
+_BOOKKEEPERS_MINUS = re.compile(r"^\((\d.*)\)$|^(\d.*)-$")
 _NUMBER = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)\s*([a-z°]*)")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _OTHER = {".": ",", ",": "."}
@@ -50,7 +52,8 @@ def read_numbers(cells: Sequence[str], decimal: str, scale: float = 1.0) -> Floa
 
 
 def _split(cell: str) -> tuple[str, str] | None:
-    match = _NUMBER.fullmatch(_SPACING.sub("", cell.strip().lower().replace("\u2212", "-")))
+    cell = unicodedata.normalize("NFKC", cell).strip().lower().replace("\u2212", "-")
+    match = _NUMBER.fullmatch(_SPACING.sub("", _BOOKKEEPERS_MINUS.sub(r"-\1\2", cell)))
     return (match[1], match[2]) if match and (not match[2] or match[2] in UNITS) else None
 
 

@@ -46,15 +46,14 @@ class Table:
     def _parse_clean(self, lines: Lines) -> Rows | None:
         """The fast way, in one call, for a run with nothing odd in it."""
         layout, clock, lines = self._layout, self._cells.clock, lines.after(self._layout.header_line)
-        points = self._cells.decimal == "." or (not self._cells.decimal and layout.separator == ",")
-        if not points or len(layout.time_columns) > 1:
+        if (texts := self._with_points(lines.texts)) is None or len(layout.time_columns) > 1:
             return None
         kinds = dict.fromkeys(range(1, len(layout.names) + 1), "U1") | dict.fromkeys(self._scales, "f8")
         kinds[layout.time_columns[0] + 1] = "O" if clock.is_text else "f8"
         try:
             with warnings.catch_warnings(action="ignore"):  # of a run without rows
                 table = np.loadtxt(
-                    lines.texts,
+                    texts,
                     [(str(number), kind) for number, kind in kinds.items()],
                     delimiter=layout.separator,
                     comments=None,
@@ -70,6 +69,16 @@ class Table:
         numbers = np.arange(lines.first, lines.first + len(table), dtype=np.float64)
         rows = {str(number): table[str(number)] * scale for number, scale in self._scales.items()}
         return rows | {TIME: clock.read(times, numbers), LINE: numbers}
+
+    def _with_points(self, texts: list[str]) -> list[str] | None:
+        """The lines with decimal points, unless a mark in them might group thousands."""
+        decimal, separator = self._cells.decimal, self._layout.separator
+        if decimal == "." or (not decimal and separator == ","):
+            return texts
+        text = "\n".join(texts)
+        if separator == "," or "." in text or (not decimal and "," in text):
+            return None
+        return text.replace(",", ".").split("\n")
 
     def _parse(self, lines: Lines) -> Rows:
         width, table, kept = len(self._layout.names), [], []

@@ -98,6 +98,8 @@ class Clock:
         self._in_days = self._in_days and options.start_s is None
         if size > 1e8:
             self._start_s = 0.0
+        elif len(counts) and not self._in_days and options.start_s is None:
+            report.notes.add("the times were read as seconds since 1970; --start gives another beginning")
         self._report = Report(report.path)  # the sample will be read again
         self.opening = Opening.of(self.read(sample, np.zeros(len(sample))))
         self._report, self._recent_s = report, []
