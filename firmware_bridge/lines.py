@@ -17,7 +17,7 @@ _COLUMNS = re.compile(rf"({_NUMBER}(?:[ ,]+(?:Pulses=)?{_NUMBER})+)(?: +PLL is (
 _RADIO = re.compile(r"OK(?: G\d+)? (\d{1,3})((?: \d{1,3})+)(?: \((-?\d{1,3})\))?")
 _RADIO_HEX = re.compile(r"OKX(?: G[0-9A-F]{2})? ?([0-9A-F]{2})((?:[0-9A-F]{2})+)(?: \((-?\d{1,3})\))?")
 _MEANT_AS_DATA = re.compile(r'[-{?,:.\d]|OKX? ?\d|(?:MSG|ct1):|.*(?::[-\d.]*,[\w"]|,\w+:)|[\w"]*:[-\d.]*\}?$')
-_BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V3\.4 |\|emon|\[RF12demo|edged firmware", re.IGNORECASE)
+_BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V3\.4 |CT\d detected|\w+ EEPROM config|\|emon|\[RF12|edged firm")
 _PRINTABLE = re.compile(rb"[ -~\t\r]*")
 _PUNCTUATION = str.maketrans("", "", '{}" ')
 _NOTHING_SAID = Layouts()

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import tempfile
-from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import click
@@ -45,9 +45,7 @@ def flash(port: str, image: Path | None) -> None:
     except PortError as error:
         raise InputError(str(error)) from error
     avrdude = ("avrdude", "-q", "-p", "atmega328p", "-c", "arduino", "-b", str(BAUD), "-P", port, "-D", "-U")
-    saved = Path(f"emontx-before-{datetime.now().astimezone():%Y%m%d-%H%M%S}.hex")
-    if saved.exists():
-        raise InputError(f"{saved} exists already: try again in a second")
+    saved = next(path for number in count(1) if not (path := Path(f"emontx-saved-{number}.hex")).exists())
     with tempfile.TemporaryDirectory() as folder:
         image = image or compile_into(Path(folder))
         with replacing(saved) as draft:

@@ -33,10 +33,13 @@ class Doubt:
         )
         self._supplied_w, self._spacing_s = supplied_w, spacing_s
 
-    def watts(self, grid_w: float, span_s: float) -> float:
-        """A battery also answers any move of the grid that touches 0, and long before it is next read."""
+    def watts(self, grid_w: float, house_w: float, span_s: float) -> float:
+        """For one frame, given the house as the held readings make it."""
+        # A house below 0 proves the reading wrong by more than that, and hides as much of the next switch.
+        self._swing_w = max(self._swing_w, -2 * house_w)
         if not self.has_battery or self._spacing_s < BATTERY_ANSWER_S:
             return self._swing_w
+        # A battery answers any move of the grid that touches 0, and long before it is next read.
         kept = math.exp(-span_s / (2 * self._spacing_s))
         self._grid_low_w = grid_w + kept * min(self._grid_low_w - grid_w, 0.0)
         self._grid_high_w = grid_w + kept * max(self._grid_high_w - grid_w, 0.0)
@@ -44,12 +47,11 @@ class Doubt:
         return self._swing_w + steered * (self._grid_high_w - self._grid_low_w)
 
 
-def repay(frames: Frames, battery_w: Floats | float, owed_j: float) -> tuple[Frames, float]:
+def repay(frames: Frames, supplied_w: Floats, owed_j: float) -> tuple[Frames, float]:
     """A late reading errs both ways, but the house stops at 0. The energy that this adds is taken back afterwards."""
-    unclipped_w = (frames.grid_w + frames.solar_w + battery_w).tolist()
     repaid_w = []
-    for use_w, span_s, doubt_w in zip(unclipped_w, frames.span_s.tolist(), frames.doubt_w.tolist(), strict=True):
+    for use_w, span_s in zip(supplied_w.tolist(), frames.span_s.tolist(), strict=True):
         repaid_w.append(min(use_w, owed_j / max(REPAY_S, span_s)) if use_w > 0 else 0.0)
-        added_w = -use_w if use_w < 0 < doubt_w else 0.0
+        added_w = -use_w if use_w < 0 else 0.0
         owed_j = min(owed_j + (added_w - repaid_w[-1]) * span_s, MAX_OWED_J)
-    return replace(frames, house_w=frames.house_w - repaid_w, doubt_w=frames.doubt_w + repaid_w), owed_j
+    return replace(frames, house_w=(frames.house_w - repaid_w).clip(0), doubt_w=frames.doubt_w + repaid_w), owed_j

@@ -135,8 +135,10 @@ class Meter:
                 if feed.recent and feed.stale(time_s):
                     feed.recent = ()
                 row += feed.row if feed.recent else feed.missing
-            for doubt in self._doubts.values():
-                row[_DOUBT] += doubt.watts(lead.power_w(self._channels.grid), span_s)
+            if self._doubts and all(feed.recent for feed in self._doubts):
+                grid_w = lead.power_w(self._channels.grid)
+                house_w = sum(feed.power_w(feed.supplies) for feed in self._supplying)
+                row[_DOUBT] = sum(doubt.watts(grid_w, house_w, span_s) for doubt in self._doubts.values())
             self._rows.append(row)
             self._after_gap = False
         if self._gap_end_s is None:
@@ -189,14 +191,15 @@ class Meter:
         columns = {name: column for name, column, kept in zip(self._names, table[_CLAMPS:], given, strict=True) if kept}
         time_s = self._wall_s(table[_TIME])
         frames = combine(self._channels, columns, time_s, table[_SPAN], table[_AFTER_GAP] > 0, table[_DOUBT])
+        supplied_w = total("power", self._channels.supplies, columns) + np.zeros(len(frames))
         if self._doubts:
-            frames, self._owed_j = repay(frames, total("power", self._channels.battery, columns), self._owed_j)
-        lacking = np.isnan(total("power", self._channels.supplies, columns))
+            frames, self._owed_j = repay(frames, supplied_w, self._owed_j)
+        lacking = np.isnan(supplied_w)
         if not lacking.any():
             self._blocks.append(Block(frames, False, columns))
             return
         first = 0
-        for estimated, run in groupby(np.broadcast_to(lacking, len(frames)).tolist()):
+        for estimated, run in groupby(lacking.tolist()):
             rows = slice(first, first := first + len(list(run)))
             self._blocks.append(Block(frames[rows], estimated, {name: c[rows] for name, c in columns.items()}))
 

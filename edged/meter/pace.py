@@ -58,7 +58,8 @@ class Pace:
         """The time of a frame that arrived at `at_s`. `seq` is NaN from a node that does not count."""
         mark, steps = _Mark(seq, at_s), seq - self._last.seq
         time_s = at_s
-        if not steps > 0 or (self._anchors and abs(self._delay_s(mark)) > MAX_DELAY_S):
+        leapt = (steps - 1) * (self.period_s or 0.0) > at_s - self._last.at_s + MAX_DELAY_S
+        if not steps > 0 or leapt or (self._anchors and self._delay_s(mark) > MAX_DELAY_S):
             self._anchors.clear()
             self._window.clear()
             steps = 1

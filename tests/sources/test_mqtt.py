@@ -1,0 +1,49 @@
+import pytest
+
+from edged.meter.settings import Node
+from edged.sources import broker as broker_module
+from edged.sources.broker import Broker
+from edged.sources.inputs import Inputs
+from tests.support.programs import wait_for
+
+
+@pytest.fixture
+def source(mosquitto, monkeypatch):
+    monkeypatch.setattr(broker_module, "MAX_RETRY_S", 0.1)
+    nodes, heard = {"tx": Node(mqtt="emon/tx"), "tx2": Node(mqtt="emon/tx2/")}, []
+    return Inputs(nodes, Broker(host=mosquitto.host, port=mosquitto.port), heard.extend), heard
+
+
+def test_each_node_gets_its_own_frames_in_either_form(mosquitto, source):
+    (inputs, heard), hub = source, mosquitto.listen("none")
+    with inputs:
+        wait_for(lambda: inputs.health()["tx"].connected)
+        hub.publish("emon/tx2", '{"MSG": 8, "P1": 5}')
+        hub.publish("emon/tx/P1", "70")
+        wait_for(lambda: len(heard) == 2)
+    assert [(a.node, a.values) for a in heard] == [("tx2", {"seq": 8, "p1_w": 5}), ("tx", {"p1_w": 70})]
+
+
+def test_a_retained_message_is_never_a_reading_however_often_it_comes(mosquitto):
+    mosquitto.listen("none").publish("emon/tx/P1", "3000", retain=True)
+    heard, broker = [], Broker(host=mosquitto.host, port=mosquitto.port)
+    for _ in range(3):
+        with Inputs({"tx": Node(mqtt="emon/tx")}, broker, heard.extend) as inputs:
+            wait_for(lambda: inputs.health()["tx"].retained)
+        assert inputs.health()["tx"].readings == 0
+    assert heard == []
+
+
+def test_it_waits_for_a_broker_and_subscribes_again_after_losing_it(mosquitto, source):
+    inputs, heard = source
+    health = inputs.health()["tx"]
+    mosquitto.stop()
+    with inputs:
+        wait_for(lambda: "cannot reach" in (health.problem or ""))
+        for watts in (70, 80):
+            mosquitto.start()
+            wait_for(lambda: health.connected)
+            mosquitto.listen("none").publish("emon/tx", f'{{"P1": {watts}}}')
+            wait_for(lambda watts=watts: heard and heard[-1].values == {"p1_w": watts})
+            mosquitto.stop()
+            wait_for(lambda: heard[-1].values == {})  # so that held values are dropped
