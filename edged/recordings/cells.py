@@ -1,11 +1,10 @@
 """How one file writes its times and numbers: worked out from the file, or asked for where it could be either way."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from edged.meter.frames import Floats
 from edged.recordings.layout import Layout, plain
-from edged.recordings.numbers import decimal_mark, read_numbers
+from edged.recordings.numbers import Numbers
 from edged.recordings.options import Options
 from edged.recordings.report import Report
 from edged.recordings.text import read_lines
@@ -17,23 +16,13 @@ _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
 class Cells:
     def __init__(self, layout: Layout, options: Options, report: Report) -> None:
         self._layout, self._report = layout, report
-        self.decimal = options.decimal
+        self.numbers = Numbers(report, layout.separator, options.decimal)
         stamps = [layout.time_cell(row) for row in layout.sample]
         time_name = layout.names[layout.time_columns[0]]
         if plain(time_name) == "seconds_since_start" and options.start_s is None:
             raise report.refusal(layout.header_line, "the times count from a start that is not given; use --start")
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
         self.clock = Clock(stamps, options, day_first, report, in_utc=bool(re.search(r"utc|gmt", time_name.lower())))
-
-    def numbers(self, columns: Sequence[Sequence[str]], scales: Iterable[float], lines: Floats) -> list[Floats]:
-        if not self.decimal:
-            self.decimal, doubtful = decimal_mark({cell for column in columns for cell in column})
-            if not self.decimal and doubtful and not (self._layout.separator in ", " and "." in doubtful):
-                row = min(next((n for n, cell in enumerate(c) if doubtful in cell), len(c) - 1) for c in columns)
-                raise self._report.refusal(
-                    int(lines[row]), f"{doubtful} could have decimals or thousands; give --decimal . or --decimal ,"
-                )
-        return [read_numbers(c, self.decimal or ".", scale) for c, scale in zip(columns, scales, strict=True)]
 
     def _day_first(self, stamps: Sequence[str]) -> bool:
         order = date_order(stamps)

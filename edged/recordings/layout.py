@@ -16,12 +16,12 @@ from edged.recordings.times import is_stamp
 
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
-HEADER_WITHIN_LINES = 60
+OPENING_LINES = 120  # titles and notes, then enough rows to tell their shape
 SEPARATORS = "\t;|, "  # a tie goes to the first, since commas and spaces also occur within cells
 
 _TIME_NAMES = (  # the likeliest first
     *("time", "last_changed", "timestamp", "unix_timestamp", "datetime", "date_time", "date_time_string"),
-    *("local_time", "ts", "unix", "epoch", "seconds_since_start", "seconds", "start", "date", "t"),
+    *("local_time", "ts", "unix", "epoch", "seconds_since_start", "seconds", "start", "date"),
 )
 _BLANKS = re.compile(r"\s+(?!\s|\d\d?:\d\d|[AP]M\b)")  # but not those within a date and time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
@@ -53,7 +53,7 @@ def plain(name: str) -> str:
 def find_layout(head: Lines, report: Report) -> Layout:
     if any("\0" in text for text in head.texts[:1]):
         raise report.refusal(1, "not UTF-8 text; save it as CSV in UTF-8, plain or gzipped")
-    opening = Lines(head.first, head.texts[: 2 * HEADER_WITHIN_LINES])
+    opening = Lines(head.first, head.texts[:OPENING_LINES])
     separator = _separator(opening)
     numbered = list(cells_of(opening, separator, comments=True))
     if not (data := [cells for _, cells in numbered if _is_data(cells)][-15:]):

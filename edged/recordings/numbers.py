@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from edged.meter.frames import Floats
+from edged.recordings.report import Report
 
 UNITS = {"w": 1.0, "watt": 1.0, "watts": 1.0, "kw": 1e3, "va": 1.0, "kva": 1e3, "var": 1.0, "kvar": 1e3}
 UNITS |= {"v": 1.0, "kv": 1e3, "a": 1.0, "ma": 1e-3, "°c": 1.0, "c": 1.0}
@@ -18,6 +19,23 @@ _BOOKKEEPERS_MINUS = re.compile(r"^\((\d.*)\)$|^(\d.*)-$")
 _NUMBER = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)\s*([a-z°]*)")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _OTHER = {".": ",", ",": "."}
+
+
+class Numbers:
+    """One file's numbers. Its decimal mark is the first that its cells prove."""
+
+    def __init__(self, report: Report, separator: str, decimal: str | None = None) -> None:
+        self._report, self._separator, self.decimal = report, separator, decimal
+
+    def read(self, columns: Sequence[Sequence[str]], scales: Iterable[float], lines: Floats) -> list[Floats]:
+        if not self.decimal:
+            self.decimal, doubtful = decimal_mark({cell for column in columns for cell in column})
+            if not self.decimal and doubtful and not (self._separator in ", " and "." in doubtful):
+                row = min(next((n for n, cell in enumerate(c) if doubtful in cell), len(c) - 1) for c in columns)
+                raise self._report.refusal(
+                    int(lines[row]), f"{doubtful} could have decimals or thousands; give --decimal . or --decimal ,"
+                )
+        return [read_numbers(c, self.decimal or ".", scale) for c, scale in zip(columns, scales, strict=True)]
 
 
 def is_missing(cell: str) -> bool:
@@ -44,7 +62,7 @@ def read_numbers(cells: Sequence[str], decimal: str, scale: float = 1.0) -> Floa
     """A cell's own unit takes the place of `scale`."""
     if decimal == ".":
         try:
-            return np.array(cells, np.float64) * scale
+            return np.array([cell or "nan" for cell in cells], np.float64) * scale
         except ValueError:
             pass
     values = {cell: _read(cell, decimal, scale) for cell in set(cells)}

@@ -86,7 +86,7 @@ class Series:
 
     def _parse(self, numbers: Sequence[str], stamps: Sequence[str], cells: Sequence[str]) -> Rows:
         lines = np.array(numbers, np.float64)
-        (values,) = self._cells.numbers([cells], [1.0], lines)
+        (values,) = self._cells.numbers.read([cells], [1.0], lines)
         rows = {TIME: self._cells.clock.read(stamps, lines), LINE: lines, VALUE: values}
         return keep(rows, ~np.isnan(rows[TIME]))
 

@@ -34,7 +34,7 @@ class Table:
             for term in terms
         }
         sample = {row[number - 1] for row in layout.sample[:50] for number in self._scales}
-        self._cells.decimal = self._cells.decimal or decimal_mark(sample)[0]
+        self._cells.numbers.decimal = self._cells.numbers.decimal or decimal_mark(sample)[0]
 
     def rows(self, runs: Iterable[Lines], after_s: float) -> Iterator[Rows]:
         parsed = (self._parse_clean(lines) or self._parse(lines) for lines in runs)
@@ -72,7 +72,7 @@ class Table:
 
     def _with_points(self, texts: list[str]) -> list[str] | None:
         """The lines with decimal points, unless a mark in them might group thousands."""
-        decimal, separator = self._cells.decimal, self._layout.separator
+        decimal, separator = self._cells.numbers.decimal, self._layout.separator
         if decimal == "." or (not decimal and separator == ","):
             return texts
         text = "\n".join(texts)
@@ -90,6 +90,6 @@ class Table:
                 kept.append(number)
         numbers = np.array(kept, np.float64)
         columns = [[row[number - 1] for row in table] for number in self._scales]
-        values = self._cells.numbers(columns, self._scales.values(), numbers)
+        values = self._cells.numbers.read(columns, self._scales.values(), numbers)
         time_s = self._cells.clock.read(list(map(self._layout.time_cell, table)), numbers)
         return dict(zip(map(str, self._scales), values, strict=True)) | {TIME: time_s, LINE: numbers}
