@@ -1,24 +1,35 @@
 """The `gemello` settings: what the owner knows of the home and a meter cannot."""
 
+import re
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from edged.documents import Section
+from edged.gemello.homes import MOST_KWH
 from edged.rollup.tariffs import Month
 
 SQFT_PER_M2 = 10.7639
+MOST_STATIC = 99_999
 HVAC_MONTHS = (5, 6, 7, 8, 9, 10)  # the paper's, for Texas
 
 
+def _a_month(text: str) -> str:
+    if not re.fullmatch(r"(19|20)\d\d-(0[1-9]|1[0-2])", text):
+        raise ValueError("write a month as 2025-11")
+    return text
+
+
 class GemelloSettings(Section):
-    area_sqft: float | None = Field(None, gt=0)
-    area_m2: float | None = Field(None, gt=0)
-    rooms: int | None = Field(None, gt=0)
-    occupants: int | None = Field(None, gt=0)
+    area_sqft: float | None = Field(None, gt=0, le=MOST_STATIC)
+    area_m2: float | None = Field(None, gt=0, le=MOST_STATIC)
+    rooms: int | None = Field(None, gt=0, le=MOST_STATIC)
+    occupants: int | None = Field(None, gt=0, le=MOST_STATIC)
     hvac_months: tuple[Month, ...] = HVAC_MONTHS
     # kWh used in past calendar months, such as `2025-11: 412`. A month that edged measured whole comes first.
-    bills: dict[Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")], Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+    bills: dict[Annotated[str, AfterValidator(_a_month)], Annotated[float, Field(ge=0, le=MOST_KWH)]] = Field(
+        default_factory=dict
+    )
     share: bool = False  # publish the export over MQTT
 
     @model_validator(mode="after")

@@ -64,12 +64,15 @@ class Rollup:
             self._measure(frames)
         if len(settled):
             self._attribute(settled)
-        return list(self._close_before(quarter_at(min(self.measured_until_s, self.settled_until_s))))
+        until_s = min(self.measured_until_s, self.settled_until_s)
+        if until_s == self.measured_until_s:  # nothing waits to settle, so bridged time is complete too
+            until_s = max(until_s, self._bridged_until_s)
+        return list(self._close_before(quarter_at(until_s)))
 
     def bridge(self, frames: Frames) -> None:
         """Count frames that were not measured but estimated, as from a node's counters across a gap.
 
-        Give them before any later frame is fed. Their energy is unexplained.
+        Give them in time order with the frames that are fed. Their energy is unexplained.
         """
         after_s = max(self._bridged_until_s, self._closed_until_s.get("quarter_hour", NEVER_S))
         for quarter, us, energy_uj in integrate(frames.time_s, frames.span_s, _supplies(frames), after_s):

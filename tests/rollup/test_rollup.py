@@ -114,6 +114,14 @@ def test_counters_fill_a_gap_on_both_sides_of_a_month_end_as_estimated_and_unexp
     assert after.totals_kwh["house"] == 0.6
 
 
+def test_periods_go_on_closing_while_all_frames_are_estimated():
+    rollup, frames = Rollup(UTC), steady(0, 600, 1000)
+    rollup.feed(frames, split(frames[:1]))
+    rollup.bridge(steady(600, 2000, 1000))
+    assert feed(rollup, frames[:0]) == []
+    assert [quarter.bridged for quarter in feed(rollup, frames)] == [1 / 3, 1]
+
+
 def test_export_does_not_subtract_from_import():
     frames = Frames.of([450, 900], [1200, 500], 450, grid_w=[1200, -2000], solar_w=[-3, 2500])
     [quarter] = feed(Rollup(UTC), frames)

@@ -1,0 +1,1 @@
+"""Gemello's files: tables of homes, gathered exports, breakdowns and plots."""

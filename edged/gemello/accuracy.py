@@ -1,0 +1,31 @@
+"""The paper's measure (section 4.3)."""
+
+import numpy as np
+
+from edged.gemello.homes import HVAC
+from edged.meter.frames import Flags, Floats
+
+SEASON_MONTHS = 6
+
+
+def accuracy(estimate: Floats, truth: Floats) -> Floats:
+    """100 less the percentage error, and no less than 0. A truth that is zero or unknown scores 0."""
+    used = truth > 0
+    score: Floats = np.where(used, np.maximum(100 - 100 * np.abs(estimate / np.where(used, truth, 1.0) - 1), 0.0), 0.0)
+    return score
+
+
+def known_median(values: Floats, axis: int = 0) -> Floats:
+    """The median of what is not NaN, or NaN if nothing is."""
+    ordered, count = np.sort(values, axis), np.count_nonzero(~np.isnan(values), axis, keepdims=True)
+    low, high = (np.take_along_axis(ordered, rank, axis).squeeze(axis) for rank in ((count - 1) // 2, count // 2))
+    return (low + high) / 2
+
+
+def scored_months(appliance: str, kwh: Floats) -> Flags:
+    """Those known in some home. For HVAC, the six of them in which it is used most: in Austin, May to October."""
+    typical = known_median(kwh)
+    scored: Flags = ~np.isnan(typical)
+    if appliance == HVAC:
+        scored[np.argsort(-typical)[SEASON_MONTHS:]] = False
+    return scored

@@ -1,0 +1,49 @@
+"""A breakdown with no fleet at all.
+
+The figures are kWh a year among US households that have the appliance, from the Residential Energy Consumption
+Survey of 2015 (US Energy Information Administration, public domain): weighted percentiles and means of 499 households
+of its microdata. The survey's end uses are modelled, not metered.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edged.gemello.accuracy import known_median
+from edged.gemello.breakdown import Breakdown, Estimate, missing_bills, within_bills
+from edged.gemello.homes import HVAC, Homes
+from edged.gemello.monthly import baseload_kwh
+
+
+class Yearly(NamedTuple):
+    tenth: float
+    median: float
+    ninetieth: float
+    mean: float
+
+
+HOUSEHOLD_KWH = 10_232  # the median
+YEARLY_KWH = {
+    "fridge": Yearly(268, 578, 882, 607),
+    "washer": Yearly(16, 48, 127, 62),
+    "dryer": Yearly(293, 658, 1557, 810),
+    "dishwasher": Yearly(37, 94, 217, 117),
+    "lights": Yearly(183, 721, 2590, 1168),
+}
+# HVAC is the bill less the baseload. Its range allows that half of this is something else, or that even the
+# mildest months hold some heating or cooling.
+HVAC_LEAST, HVAC_IN_BASELOAD = 0.5, 0.25
+
+
+def national_breakdown(homes: Homes, *, means: bool = False) -> Breakdown:
+    typical_kwh = np.nan_to_num(known_median(homes.bills_kwh, axis=1), nan=HOUSEHOLD_KWH / 12)
+    bills_kwh = np.where(np.isnan(homes.bills_kwh), typical_kwh[:, None], homes.bills_kwh)
+    baseload, nobody = baseload_kwh(bills_kwh), np.empty((len(homes), 0), object)
+    excess = np.maximum(bills_kwh - baseload, 0.0)
+    appliances = {HVAC: Estimate(excess, HVAC_LEAST * excess, excess + HVAC_IN_BASELOAD * baseload, nobody)}
+    for name, yearly in YEARLY_KWH.items():
+        figures = yearly.mean if means else yearly.median, yearly.tenth, yearly.ninetieth
+        kwh, low_kwh, high_kwh = (np.full(bills_kwh.shape, figure / 12) for figure in figures)
+        appliances[name] = Estimate(kwh, low_kwh, high_kwh, nobody)
+    flags = {"no_fleet": np.ones(len(homes), np.bool_)} | missing_bills(homes.bills_kwh)
+    return Breakdown(homes.ids, within_bills(appliances, bills_kwh), flags)
