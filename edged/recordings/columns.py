@@ -27,10 +27,10 @@ _STEMS = {
     REACTIVE: r"reactive",
     OUTDOOR: r"out(door|side)(_temp(erature)?)?",
 }
-_POWER = r"(p|ct|w|powerl?)_?\d*|watts?|kw|(.*_)?(power|watts)(_.*)?"
+_POWER = r"(p|ct|w|powerl?)_?\d*|.*_(p|ct|power)\d+|watts?|kw|(.*_)?(power|watts)(_.*)?"
 _NOT_POWER = (
     r"(msg|seq|e|t|temp|i|q|s|va?|vrms|pf|f|pulse|pulses|pulsecount|analog|rssi|id|index|table|unnamed)_?\d*"
-    r"|(.*_)?(factor|apparent|reactive|temperature|humidity|frequency|current|voltage|time|timestamp|date)(_.*)?"
+    r"|.*_(e|t|i|q|pf)\d+|(.*_)?(factor|apparent|reactive|temperature|humidity|frequency|current|voltage|time|timestamp|date)(_.*)?"
 )
 _ENERGY_J = {"wh": 3600.0, "kwh": 3.6e6}
 _WATTS = ("w", "watt", "watts", "kw", *_ENERGY_J)
@@ -131,6 +131,8 @@ def scale_of(column: Column, quantity: str, options: Options, spacing_s: float) 
     """What brings the column's bare numbers to the native unit."""
     is_power = quantity in POWERS or quantity.startswith(PLUG)
     unit = column.unit or ((options.unit or "").lower() if is_power else "")
+    if quantity == VOLTAGE and any(re.fullmatch(r"[12]\d{4}", cell.strip()) for cell in column.sample):
+        return 0.01  # as the oldest firmware sends it
     if not is_power or unit not in _ENERGY_J:
         return UNITS.get(unit, 1.0)
     numbers = [float(cell.replace(",", ".")) for cell in column.sample if re.fullmatch(r"\d+([.,]\d+)?", cell.strip())]

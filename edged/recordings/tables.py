@@ -82,8 +82,11 @@ class Table:
 
     def _parse(self, lines: Lines) -> Rows:
         width, table, kept = len(self._layout.names), [], []
+        last_line = lines.first + len(lines.texts) - 1
         for number, cells in self._layout.rows(lines):
-            if len(cells) > width and any(map(str.strip, cells[width:])):
+            if lines.unended and number == last_line and lines.texts[-1].count(self._layout.separator) < width - 1:
+                self._report.skip("cut short", [number])
+            elif len(cells) > width and any(map(str.strip, cells[width:])):
                 self._report.skip(f"more than the table's {width} cells", [number])
             elif cells != self._layout.names:  # files that were joined repeat their header
                 table.append(cells)

@@ -5,7 +5,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edged.errors import InputError
 from edged.recordings.report import Report
@@ -19,10 +19,11 @@ class Lines:
     first: int  # the first line of a file is 1
     texts: list[str]
     bytes_read: int = 0
+    unended: bool = False  # the last has no line end, so it may have been cut off
 
     def after(self, line: int) -> "Lines":
         passed = min(max(line + 1 - self.first, 0), len(self.texts))
-        return Lines(self.first + passed, self.texts[passed:], self.bytes_read) if passed else self
+        return replace(self, first=self.first + passed, texts=self.texts[passed:]) if passed else self
 
 
 def read_lines(report: Report, run_chars: int = RUN_CHARS) -> Generator[Lines, None, None]:
@@ -47,4 +48,4 @@ def read_lines(report: Report, run_chars: int = RUN_CHARS) -> Generator[Lines, N
             report.notes.add("the compressed file ends early; it was read up to there")
         except (gzip.BadGzipFile, zlib.error) as error:
             raise report.refusal(number + len(texts), f"the compressed data is damaged ({error})") from error
-        yield Lines(number, texts, stored.tell())
+        yield Lines(number, texts, stored.tell(), unended=bool(rest) and texts[-1:] == [rest])

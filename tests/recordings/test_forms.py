@@ -145,3 +145,15 @@ def test_a_file_still_being_written_is_read_up_to_its_last_whole_row(read):
 
 def test_a_plug_alone_is_its_own_mains(read):
     assert_allclose(read("time,plug:kettle\n" + rows("{t},{w}")).grid_w, WATTS)
+
+
+def test_a_last_line_cut_short_is_not_taken_for_a_reading(read):
+    assert read(f"time,power_w,voltage_v\n{START_S},1873,240\n{START_S + 1},18").house_w.tolist() == [1873]
+    assert "(line 3): cut short" in read.messages
+
+
+def test_a_nodes_keys_are_understood_in_home_assistants_names(read):
+    states = {"p1": 300, "e1": 5000, "vrms": 24102}
+    history = "".join(rows(f"sensor.emontx_{key},{state},{{d:%FT%T}}Z") for key, state in states.items())
+    frames = read("entity_id,state,last_changed\n" + history)
+    assert (frames.house_w[0], frames.voltage_v[0]) == (300, pytest.approx(241.02))
