@@ -32,7 +32,8 @@ class Node:
         """Returns when each line was sent."""
         began_s, sent_s = time.monotonic(), []
         for power_w, volts, amps in zip(frames.house_w + extra_w, frames.voltage_v, frames.current_a, strict=True):
-            time.sleep(max(began_s + len(sent_s) / rate_hz - time.monotonic(), 0))
+            if (early_s := began_s + len(sent_s) / rate_hz - time.monotonic()) > 0:
+                time.sleep(early_s)
             self._count += 1
             powers = f"P1:{power_w:.0f},P2:0,P3:12,P4:0,E1:{self._count // 99},E2:0,E3:7,E4:0"
             factor = min(power_w / volts / amps, 1)

@@ -60,7 +60,10 @@ class Config(Section):
     @classmethod
     def _on_known_nodes(cls, channels: Channels, others: ValidationInfo) -> Channels:
         if "nodes" in others.data:
-            check_channels(others.data["nodes"], channels)
+            try:
+                check_channels(others.data["nodes"], channels)
+            except ValueError as error:  # the place is named for us
+                raise ValueError(str(error).removeprefix("channels: ")) from error
         return channels
 
     @model_validator(mode="after")

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from edged.bank.track import LOOKAHEAD_S
@@ -13,18 +12,16 @@ from edged.daemon.health import Share, health, health_fields
 from edged.daemon.jobs import Job, Schedule
 from edged.daemon.library_file import LibraryFile
 from edged.daemon.outputs import Outputs
-from edged.meter.frames import Frames
 from edged.meter.meter import Arrival, Block, Meter
 from edged.pipeline import Pipeline, Records
 from edged.sources.health import Health as NodeHealth
-from edged.store import raw
+from edged.store.journal import MEMBER_FRAMES, Entry
 from edged.store.store import Store
 
 log = logging.getLogger(__name__)
 
 COMMIT_EVERY_S = 9.0  # with a second for the card to sync, a power cut loses 10 s at most
 HEALTH_EVERY_S = 60.0
-PRUNE_EVERY_S = 3600.0
 EARLY_S = 0.25  # a frame is looked at this long before its lookahead runs out
 
 
@@ -42,7 +39,7 @@ class Daemon:
         self.config, self._node_health = config, node_health
         self.watchers: list[Callable[[Records], None]] = []  # each is shown all that becomes known
         self.library_file = LibraryFile(config.library_path)
-        self.store = Store(config.state_dir, config.storage.outbox_mb * 1e6)
+        self.store = Store(config.state_dir, config.storage.outbox_mb * 1e6, config.storage.recordings_days)
         saved = self.store.state()
         self.clock = Clock(wall_s, monotonic_s, saved.get("clock"))
         self.outputs = Outputs(config, self.store, wake, saved.get("announced", ()))
@@ -53,9 +50,10 @@ class Daemon:
         self._meter = Meter(config.nodes, config.channels, self.clock.offset_s, saved.get("meter"))
         self._share = Share(*saved.get("share", ()))
         self._monotonic_s, self._live = monotonic_s, False
-        self._report_at_s, self._prune_at_s = monotonic_s + COMMIT_EVERY_S, monotonic_s
-        self._uncommitted: list[Block] = []
-        self._take(self.pipeline.feed(self.store.unsettled()))
+        self._report_at_s = monotonic_s + COMMIT_EVERY_S
+        self._uncommitted: list[Entry] = []
+        unsettled = self.store.frames_after(self.pipeline.settled_until_s)
+        self._take(self.pipeline.feed(unsettled[unsettled.time_s <= self.pipeline.fed_until_s]))
         self._take(self.pipeline.flush())
         self.outputs.announce(self.pipeline.library)
         self.outputs.start()
@@ -76,7 +74,7 @@ class Daemon:
         self.library_file.refresh()
         self.schedule.step(monotonic_s, self.clock.time_s)
         self._follow_library()
-        if monotonic_s >= self._commit_at_s:
+        if monotonic_s >= self._commit_at_s or sum(len(entry.frames) for entry in self._uncommitted) > MEMBER_FRAMES:
             self.commit()
         if not self.clock.expects_correction:
             self.deliver()
@@ -87,7 +85,7 @@ class Daemon:
             courier.step(self._monotonic_s, self.clock.time_s)
         return any(courier.busy for courier in self.outputs.couriers.values())
 
-    def commit(self) -> None:
+    def commit(self, *, last: bool = False) -> None:
         self._stage_frames()
         report = self._report()
         self.outputs.seal()
@@ -100,10 +98,9 @@ class Daemon:
             "announced": self.outputs.announced(),
             "health": report,
         }
-        if self.store.commit(state, self.pipeline.settled_until_s) and self.pipeline.fed_until_s > 0:
+        if self.store.commit(state, self.pipeline.settled_until_s, last=last) and self.pipeline.fed_until_s > 0:
             self.outputs.tell_energy(self.pipeline.rollup.totals_kwh)
         self._commit_at_s = self._monotonic_s + COMMIT_EVERY_S
-        self._prune_recordings()
 
     def settle(self) -> None:
         """The first half of a clean stop. What can be delivered before `close` is then up to date."""
@@ -114,7 +111,7 @@ class Daemon:
             courier.hurry()
 
     def close(self) -> None:
-        self.commit()
+        self.commit(last=True)
         self.outputs.stop()
         self.store.close()
 
@@ -140,7 +137,7 @@ class Daemon:
         else:
             self._take(self.pipeline.feed(frames))
         self.outputs.take_measured(frames, split=not block.estimated)
-        self._uncommitted.append(block)
+        self._uncommitted.append(Entry(frames, block.clamps))
 
     def _take(self, records: Records) -> None:
         self.outputs.take(records)
@@ -178,7 +175,7 @@ class Daemon:
         totals = {"totals_uj": self.pipeline.rollup.snapshot()["totals_uj"]}
         self.pipeline = self._new_pipeline(self._new_pipeline(None).snapshot() | {"rollup": totals})
         self._meter = Meter(self.config.nodes, self.config.channels, self.clock.offset_s)
-        self.store.forget_after(self.clock.time_s)
+        self.store.give_up_settling()
 
     def _follow_library(self) -> None:
         if (library := self.library_file.library) is not self.pipeline.library:
@@ -187,12 +184,8 @@ class Daemon:
             log.info("Took up revision %d of the library, with %d appliances", library.revision, len(library.devices))
 
     def _stage_frames(self) -> None:
-        if blocks := self._uncommitted:
-            frames = Frames.join([block.frames for block in blocks])
-            if self.config.storage.recordings_days:
-                self.store.record(frames, [(len(block.frames), block.clamps) for block in blocks])
-            unsettled = (frames.time_s > self.pipeline.settled_until_s) & (frames.time_s <= self.pipeline.fed_until_s)
-            self.store.keep_unsettled(frames[unsettled])
+        if self._uncommitted:
+            self.store.add_frames(Entry.join(self._uncommitted))
             self._uncommitted = []
 
     def _report(self) -> dict[str, Any]:
@@ -204,9 +197,3 @@ class Daemon:
             self._report_at_s, time_s = self._monotonic_s + HEALTH_EVERY_S, self.clock.time_s
             self.outputs.report("edged_health", "power", health_fields(report, self.store, time_s), time_s)
         return report
-
-    def _prune_recordings(self) -> None:
-        if self._monotonic_s >= self._prune_at_s and self.config.storage.recordings_days:
-            self._prune_at_s = self._monotonic_s + PRUNE_EVERY_S
-            with suppress(OSError):  # the store reports a folder that cannot be written
-                raw.keep_latest(self.config.recordings_dir, self.config.storage.recordings_days)

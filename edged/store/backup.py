@@ -24,7 +24,8 @@ def back_up(state_dir: Path, target: Path) -> None:
             history.connection.backup(copy)
             copy.executescript(f"""
                 PRAGMA journal_mode = DELETE; PRAGMA application_id = {APPLICATION_ID};
-                DELETE FROM unsynced; CREATE TABLE library (text BLOB NOT NULL);
+                DELETE FROM recording; UPDATE journal SET recorded = 1; -- the recordings are no part of it
+                CREATE TABLE library (text BLOB NOT NULL);
             """)
             if library.exists():
                 copy.execute("INSERT INTO library VALUES (?)", (library.read_bytes(),))

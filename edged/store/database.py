@@ -14,15 +14,15 @@ from edged.errors import InputError
 
 DATABASE, LIBRARY, RECORDINGS, SPARE, LOCK = "edged.db", "library.yaml", "recordings", "spare.state", "daemon.lock"
 
-PAGE_BYTES = 1024  # a commit rewrites whole pages, and ours change little in each
+PAGE_BYTES = 512  # a commit rewrites whole pages, and ours change little in each
 WAL_BYTES = 4_000_000
 
 # Entry n takes a database from version n to n + 1. Entries are only ever added.
 MIGRATIONS = [
     """
     CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), body BLOB NOT NULL);
-    CREATE TABLE unsettled (until_s REAL NOT NULL, body BLOB NOT NULL);
-    CREATE TABLE unsynced (file TEXT NOT NULL, offset INTEGER NOT NULL, body BLOB NOT NULL);
+    CREATE TABLE journal (until_s REAL NOT NULL, recorded INTEGER NOT NULL, body BLOB NOT NULL);
+    CREATE TABLE recording (id INTEGER PRIMARY KEY CHECK (id = 1), file TEXT, offset INTEGER, header TEXT);
     CREATE TABLE period (kind TEXT NOT NULL, start_s INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (kind, start_s));
     CREATE TABLE event (time_s REAL NOT NULL, device TEXT NOT NULL, mode TEXT NOT NULL, power_w REAL, confidence REAL);
     CREATE INDEX event_time ON event (time_s);
@@ -71,9 +71,11 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=1, isolation_level="IMMEDIATE")
     try:
         version = version_of(connection, path)
-        pragmas = f"page_size={PAGE_BYTES} journal_mode=WAL synchronous=FULL journal_size_limit={WAL_BYTES}"
-        for pragma in [*pragmas.split(), "secure_delete=OFF"]:
-            connection.execute(f"PRAGMA {pragma}")
+        connection.executescript(f"""
+            PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+            PRAGMA wal_autocheckpoint = {WAL_BYTES // PAGE_BYTES}; PRAGMA journal_size_limit = {WAL_BYTES};
+            PRAGMA secure_delete = OFF;
+        """)
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
     except BaseException:

@@ -14,6 +14,7 @@ KEPT_REFUSALS = 1000
 
 # An id is above the given one even when the outbox has been emptied, since delivery remembers the last that it took.
 POST = "INSERT INTO outbox VALUES (1 + max(?, (SELECT coalesce(max(id), 0) FROM outbox)), ?, ?, ?, 0, ?, ?)"
+REMOVE = "DELETE FROM outbox WHERE sink = ? AND id BETWEEN ? AND ?"
 
 
 class Parcel(NamedTuple):

@@ -7,7 +7,7 @@ So the disk always holds one consistent instant, and only what a commit has made
 import logging
 import sqlite3
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple
@@ -15,18 +15,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from edged.bank.estimates import Event
-from edged.files import sync
 from edged.meter.frames import Frames
 from edged.rollup import Period
-from edged.store import database, outbox, raw
+from edged.store import database, journal, outbox, raw
 from edged.store.database import DATABASE, RECORDINGS, SPARE, pack, unpack
-from edged.store.journal import pack_frames, unpack_frames
 from edged.store.outbox import Backlog, Kind, Parcel, Receipt, Sink
 
 log = logging.getLogger(__name__)
 
 STAGED_LIMIT = 20_000  # changes held in memory while the disk refuses them: about 8 MB, or half a day
-SYNC_RAW_EVERY = 32  # pieces; each sync of a growing file costs the card a block of the file system's journal too
+RECORD_EVERY = 7  # commits, about a minute; syncing a growing file also costs the card a block of its journal
 FAULTS = (sqlite3.Error, zlib.error, OSError)
 
 Value = TypeVar("Value")
@@ -39,15 +37,14 @@ class Change(NamedTuple):
 
 
 class Store:
-    def __init__(self, state_dir: Path, outbox_bytes: float = 500e6) -> None:
+    def __init__(self, state_dir: Path, outbox_bytes: float = 500e6, recordings_days: int = 30) -> None:
         self.trouble = ""  # why the last commit failed
         self._folder, self._outbox_bytes = state_dir, outbox_bytes
         self._connection: sqlite3.Connection | None = None
-        self._removals: list[Change] = []  # go first, since they make room
+        self._delivered: list[tuple[Sink, int, int]] = []
         self._staged: list[Change] = []
-        self._unsettled: list[tuple[float, bytes]] = []
-        self._pieces: list[raw.Piece] = []
-        self._recorder, self._unsynced, self._overflowing = raw.Recorder(), SYNC_RAW_EVERY, False
+        self._entries: deque[tuple[float, bytes]] = deque(maxlen=journal.MOST_WAITING)
+        self._recordings_days, self._commits, self._overflowing = recordings_days, 0, False
         self._saved_id = 0
         self._taken_id: dict[Sink, int] = {}
         self._state = self._first_state()
@@ -61,22 +58,15 @@ class Store:
         """As the last run left it."""
         return self._state
 
-    def unsettled(self) -> Frames:
-        query = "SELECT body FROM unsettled ORDER BY rowid"
-        return Frames.join(self._attempt(lambda db: [unpack_frames(body) for (body,) in db.execute(query)]) or [])
+    def frames_after(self, time_s: float) -> Frames:
+        """Those in the journal, which has all that have not settled."""
+        return self._attempt(lambda db: journal.frames_after(db, time_s)) or Frames.join([])
 
     def backlogs(self) -> dict[Sink, Backlog]:
         return self._attempt(outbox.backlogs) or {}
 
-    def keep_unsettled(self, frames: Frames) -> None:
-        if len(frames):
-            self._unsettled.append((float(frames.time_s[-1]), pack_frames(frames)))
-
-    def record(self, frames: Frames, clamps: raw.Clamps) -> None:
-        if len(self._pieces) * 10 < STAGED_LIMIT:
-            self._pieces.append(self._recorder.piece(frames, clamps))
-        else:
-            self._recorder.start_afresh()
+    def add_frames(self, entry: journal.Entry) -> None:
+        self._entries.append((float(entry.frames.time_s[-1]), entry.pack()))
 
     def add_history(self, periods: Iterable[Period], events: Iterable[Event]) -> None:
         for period in periods:
@@ -98,10 +88,9 @@ class Store:
             Change("UPDATE event SET time_s = time_s + ? WHERE time_s >= ?", (shift_s, since_s)),
         ]
 
-    def forget_after(self, time_s: float) -> None:
-        """The clock has gone back, and frames from before it did can no longer be settled."""
-        self._unsettled = []
-        self._removals.append(Change("DELETE FROM unsettled WHERE until_s > ?", (time_s,)))
+    def give_up_settling(self) -> None:
+        """The clock has gone far back, so the frames in the journal would look unsettled for ever."""
+        self._staged.append(Change("UPDATE journal SET until_s = 0", ()))
 
     def next_batch(self, sink: Sink) -> list[Parcel]:
         """The oldest committed parcels that have not been marked as delivered."""
@@ -115,34 +104,34 @@ class Store:
     def mark_delivered(self, sink: Sink, parcels: Sequence[Parcel], receipt: Receipt) -> None:
         self._taken_id[sink] = last_id = parcels[-1].id
         self._overflowing &= sink != "influxdb"
-        done = "DELETE FROM outbox WHERE sink = ? AND id BETWEEN ? AND ?"
-        self._removals.append(Change(done, (sink, parcels[0].id, last_id)))
+        self._delivered.append((sink, parcels[0].id, last_id))
         self._count_losses(sink, receipt.expired, len(receipt.refused))
         if kept := receipt.refused[-outbox.KEPT_REFUSALS :]:
             self._staged += [Change("INSERT INTO refused VALUES (?, ?)", refusal, (sink, 0)) for refusal in kept]
             oldest = "DELETE FROM refused WHERE rowid <= (SELECT max(rowid) FROM refused) - ?"
             self._staged.append(Change(oldest, (outbox.KEPT_REFUSALS,)))
 
-    def commit(self, state: dict[str, Any], settled_until_s: float) -> bool:
+    def commit(self, state: dict[str, Any], settled_until_s: float, *, last: bool = False) -> bool:
         """True if all is on disk. If not, it stays staged for the next try."""
         body = pack(state)
-        self._unsettled = [block for block in self._unsettled if block[0] > settled_until_s]
-        if not self._attempt(lambda db: self._write(db, body, settled_until_s)):
+        if not self._attempt(lambda db: self._write(db, body)):
             self._shed()
             return False
-        pieces, self._pieces, self._removals, self._staged, self._unsettled = self._pieces, [], [], [], []
-        if self._attempt(lambda db: self._write_files(db, body, pieces)) and self.trouble:
+        self._entries.clear()
+        self._delivered, self._staged = [], []
+        due = last or bool(self.trouble) or self._commits % RECORD_EVERY == 0
+        self._commits += 1
+        if self._attempt(lambda db: self._write_files(db, body, settled_until_s, due)) and self.trouble:
             log.info("%s: saving works again", self._folder)
             self.trouble = ""
         return True
 
-    def _write(self, db: sqlite3.Connection, state: bytes, settled_until_s: float) -> bool:
+    def _write(self, db: sqlite3.Connection, state: bytes) -> bool:
         with db:
-            db.execute("DELETE FROM unsettled WHERE until_s <= ?", (settled_until_s,))
-            for change in (*self._removals, *self._staged):
+            db.executemany(outbox.REMOVE, self._delivered)  # first, since it makes room
+            db.executemany("INSERT INTO journal VALUES (?, 0, ?)", self._entries)
+            for change in self._staged:
                 db.execute(change.sql, change.values)
-            db.executemany("INSERT INTO unsettled VALUES (?, ?)", self._unsettled)
-            db.executemany("INSERT INTO unsynced VALUES (?, ?, ?)", self._pieces)
             db.execute("REPLACE INTO state VALUES (1, ?)", (state,))
             last_id, lost = outbox.last_id(db), outbox.trim(db, self._outbox_bytes)
         self._saved_id = max(self._saved_id, last_id)
@@ -151,21 +140,14 @@ class Store:
             self._overflowing = True
         return True
 
-    def _write_files(self, db: sqlite3.Connection, state: bytes, pieces: list[raw.Piece]) -> bool:
-        """The database holds each piece of a recording until its file is synced, so a power cut tears nothing."""
+    def _write_files(self, db: sqlite3.Connection, state: bytes, settled_until_s: float, recordings: bool) -> bool:
         spare, folder = self._folder / SPARE, self._folder / RECORDINGS
-        self._unsynced += len(pieces)
-        if due := self._unsynced >= SYNC_RAW_EVERY:
-            pieces = [raw.Piece(*row) for row in db.execute("SELECT * FROM unsynced ORDER BY rowid")]
-            self._removals.append(Change("DELETE FROM unsynced", ()))
-            self._unsynced = 0
         with spare.open("r+b" if spare.exists() else "wb") as file:  # in place and unsynced, which is cheap
             file.write(state)
-        if not raw.write(folder, pieces):
-            self._recorder.start_afresh()
-        for path in {folder, *(folder / piece.file for piece in pieces)} if due else ():
-            with suppress(FileNotFoundError):
-                sync(path)
+        if recordings:
+            journal.clear(db, settled_until_s, folder if self._recordings_days else None)
+            if self._recordings_days:
+                raw.keep_latest(folder, self._recordings_days)
         return True
 
     def _first_state(self) -> dict[str, Any]:

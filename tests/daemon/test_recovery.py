@@ -70,10 +70,19 @@ def test_a_recording_torn_by_a_power_cut_is_mended(tmp_path):
         rig.feed(range(100, 120))
         rig.kill()
         (path,) = recordings_in(rig.config.recordings_dir)
-        whole = path.read_bytes()
-        path.write_bytes(whole[:-300] + bytes(40))
+        path.write_bytes(path.read_bytes() + gzip.compress(b"1,2,3\n" * 99)[:-9] + bytes(4096))
         rig.start()
-    assert gzip.decompress(path.read_bytes()) == gzip.decompress(whole)
+    assert len(gzip.decompress(path.read_bytes()).splitlines()) == 1 + 19
+    assert recorded(rig).house_w.tolist() == list(range(101, 120))
+
+
+def test_a_recording_that_is_removed_meanwhile_begins_again_with_a_header(tmp_path):
+    with Rig(write_settings(tmp_path)) as rig:
+        rig.feed([100] * 15)
+        recordings_in(rig.config.recordings_dir)[0].unlink()
+        rig.feed([200] * 5)
+        rig.stop()
+    assert recorded(rig).house_w.tolist()[-5:] == [200] * 5
 
 
 def test_counters_fill_a_stop_across_the_end_of_a_month(tmp_path):

@@ -8,6 +8,7 @@ from edged.errors import InputError
 from edged.meter.frames import Frames
 from edged.store import database
 from edged.store.history import read_history
+from edged.store.journal import Entry
 from edged.store.outbox import Receipt
 from edged.store.store import Store
 
@@ -49,10 +50,10 @@ def test_unsettled_frames_come_back_exactly_and_settled_ones_are_let_go(tmp_path
     frames = Frames.of(1.7e9 + np.arange(30) / 12, watts, 1 / 12, plugs_w={"oven": watts / 3}, voltage_v=watts / 7)
     with closing(Store(tmp_path)) as store:
         for first in (0, 10, 20):
-            store.keep_unsettled(frames[first : first + 10])
-            store.commit({"until": first}, frames.time_s[first - 6] if first else 0)
+            store.add_frames(Entry(frames[first : first + 10], {}))
+            store.commit({"until": first}, frames.time_s[first - 6] if first else 0, last=True)
     with closing(Store(tmp_path)) as store:
-        back = store.unsettled()
+        back = store.frames_after(0)
         assert store.state() == {"until": 20}
     for name in ("time_s", "span_s", "house_w", "voltage_v", "current_a", "after_gap"):
         np.testing.assert_array_equal(getattr(back, name), getattr(frames[10:], name))

@@ -1,4 +1,4 @@
-"""A seeded run of faults against the real daemon, in real time, beside an undisturbed twin that hears the same lines."""
+"""A seeded run of faults against the real daemon, in real time, beside a calm twin that hears the same lines."""
 
 import itertools
 import random

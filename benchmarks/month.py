@@ -1,0 +1,74 @@
+"""30 simulated days of 12.5 Hz through the daemon: memory and disk by day, then each scheduled job's memory."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.daemon import peak_mb
+from edged.daemon.chores import chores
+from edged.demo.node import in_steps, readings
+from edged.devices.library import read_library
+from edged.simulation import Home
+from tests.support.daemons import Rig, write_settings
+from tests.support.mock_influx import MockInflux
+from tests.support.servers import Mosquitto
+
+DAY_S = 86_400
+START_S = 20_000 * DAY_S
+STEP_S = 60  # live it is about a second, but the output does not depend on it
+
+# In a child, so that what learning takes is not counted as the daemon's.
+LEARN = f"""
+import sys, pathlib
+from edged.demo.setup import learn_home
+from edged.devices.library import write_library
+from edged.simulation import Home
+write_library(pathlib.Path(sys.argv[1]), learn_home(Home(0), {START_S}))
+"""
+
+
+def learnt_library(folder):
+    subprocess.run([sys.executable, "-c", LEARN, folder / "learnt.yaml"], check=True)
+    return read_library(folder / "learnt.yaml")
+
+
+def megabytes(paths):
+    return sum(path.stat().st_size for path in paths) / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=30)
+    days, home = parser.parse_args().days, Home(0)
+    with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker, MockInflux() as database:
+        sections = {"storage": {"recordings_days": 7}, "channels": {"plugs": {"fridge": "emontx.2"}}}
+        settings = write_settings(folder, learnt_library(folder), broker=broker, database=database, **sections)
+        with Rig(settings, START_S) as rig:
+            print("day  memory MB  database MB  recordings MB")
+            for day in range(1, days + 1):
+                for frames in in_steps(home.frames(rig.now_s, START_S + day * DAY_S), STEP_S):
+                    arrivals = [reading._replace(at_s=reading.at_s - rig.booted_s) for reading in readings(frames)]
+                    for arrival, fridge_w in zip(arrivals, frames.plugs_w["fridge"].round(1).tolist(), strict=True):
+                        arrival.values["p2_w"] = fridge_w
+                    rig.now_s = float(frames.time_s[-1])
+                    rig.step(arrivals)
+                    database.stored.clear()
+                    database.requests.clear()
+                memory_mb = int(re.search(r"VmRSS:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+                sizes = megabytes(folder.glob("state/edged.db*")), megabytes(folder.glob("state/recordings/*"))
+                print(f"{day:3}{memory_mb:11.1f}{sizes[0]:13.1f}{sizes[1]:15.1f}", flush=True)
+            print(f"the daemon's peak: {peak_mb(os.getpid()):.0f} MB")
+            for job in chores(rig.daemon, settings):
+                child = subprocess.Popen([sys.executable, "-m", *job.arguments], stdout=subprocess.DEVNULL)
+                _, child.returncode, used = os.wait4(child.pid, 0)
+                print(
+                    f"{job.name}: status {child.returncode}, {used.ru_maxrss * 1024 / 1e6:.0f} MB, {used.ru_utime:.0f} s"
+                )
+
+
+if __name__ == "__main__":
+    main()
