@@ -19,6 +19,7 @@ from edged.gemello.evaluation import Score
 from edged.gemello.homes import any_known
 from edged.gemello.matching import FEWEST_HOMES, METHODS, Matcher, Method
 from edged.gemello.national import national_breakdown
+from edged.meter.frames import Floats
 
 MOST_CANDIDATES = 2_000_000
 MOST_CHOSEN = 1000
@@ -131,22 +132,22 @@ def select(homes: Path, count: int, out: Path | None, decimal: str | None) -> No
     _tell(file)
     if count > len(candidates):
         raise InputError(f"{homes}: cannot choose {count} of the {len(candidates)} homes that have a bill")
-    from edged.gemello.selection import DRAWS, Selection, trial  # scikit-learn takes a second to load
+    from edged.gemello.selection import DRAWS, Comparison, Selection, trial  # scikit-learn takes a second to load
 
     selection = Selection(candidates, count)
     rows = [[home, str(n)] for home, n in zip(candidates.ids[selection.chosen], selection.stands_for(), strict=True)]
     _show(["home", "stands_for"], rows)
     if out:
         write_rows(out, [["home", "stands_for"], *rows])
-    distance = selection.distance()
-    compared = [["distance to a chosen home", f"{distance.chosen:.2f}", _spread(distance.at_random, 2)]]
-    if trials := trial(candidates, count):
-        compared += [[f"{name} accuracy", f"{t.chosen:.1f}", _spread(t.at_random, 1)] for name, t in trials.items()]
-        chosen, at_random = (np.mean([getattr(t, way) for t in trials.values()], 0) for way in ("chosen", "at_random"))
-        compared.append(["mean accuracy", f"{chosen:.1f}", _spread(at_random, 1)])
-    _show(["", "chosen", f"at random ({DRAWS} draws)"], compared)
+    trials = {f"{name} accuracy": each for name, each in trial(candidates, count).items()}
     if trials:
-        click.echo(f"For each accuracy, {count} homes were chosen afresh among those in which that appliance is known.")
+        trials["mean accuracy"] = Comparison(*np.mean([(each.chosen, each.at_random) for each in trials.values()], 0))
+    compared = {"distance to a chosen home": selection.distance(), **trials}
+    _show(["", "chosen", "at random"], [[name, _mean(c.chosen), _mean(c.at_random)] for name, c in compared.items()])
+    if trials:
+        click.echo(
+            f"Each accuracy is the mean of {DRAWS} choices of {count}, among homes where the appliance is known."
+        )
 
 
 def _show_scores(scores: Mapping[str, Mapping[str, Score]]) -> None:
@@ -168,8 +169,8 @@ def _show_scores(scores: Mapping[str, Mapping[str, Score]]) -> None:
     )
 
 
-def _spread(draws: Any, decimals: int) -> str:
-    return f"{np.mean(draws):.{decimals}f} ± {np.std(draws, ddof=1):.{decimals}f}"
+def _mean(draws: Floats) -> str:
+    return f"{draws.mean():.2f}" + (f" ± {draws.std(ddof=1) / len(draws) ** 0.5:.2f}" if len(draws) > 1 else "")
 
 
 def _show(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

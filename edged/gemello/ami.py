@@ -11,6 +11,7 @@ import numpy as np
 
 from edged.gemello.homes import AMI
 from edged.gemello.series import Series
+from edged.gemello.stl import stl
 from edged.meter.frames import Floats
 from edged.rollup.calendar import QUARTER_S
 from edged.rollup.tariffs import WEEKDAYS
@@ -100,16 +101,12 @@ def _decomposition(weeks: _Weeks, hvac_months: Sequence[int]) -> Iterator[float 
     kept = np.isfinite(weeks.power_w).mean(axis=1) > 0.5
     if kept.sum() < STL_WEEKS:
         raise _TooLittleError(f"needs {STL_WEEKS} weeks of readings, and has {kept.sum()}")
-    from statsmodels.tsa.seasonal import STL  # takes a second to load, and only a long series needs it
-
     known = np.flatnonzero(np.isfinite(weeks.power_w[kept]))
     power_w = _filled(weeks.power_w[kept]).ravel()[known[0] : known[-1] + 1]
-    # Smoothing at every 128th and 67th point is 70 times as fast, and moves the results by a thousandth.
-    parts = STL(power_w, period=WEEK, trend_jump=128, low_pass_jump=67).fit()
+    seasonal_w, trend_w = (part[known - known[0]] for part in stl(power_w, WEEK))
     quarter = (weeks.first + np.arange(weeks.power_w.size).reshape(-1, WEEK))[kept].ravel()[known]
-    seasonal_w = parts.seasonal[known - known[0]]
     yield seasonal_w.max()
-    yield parts.trend[known - known[0]].max()
+    yield trend_w.max()
     for days in range(1, 8):
         yield 2 * np.abs(np.mean(seasonal_w * np.exp(-2j * np.pi * quarter / (days * DAY))))
     month = (quarter * QUARTER_S).astype("datetime64[s]").astype("datetime64[M]")

@@ -12,8 +12,7 @@ from edged.meter.frames import Flags, Floats
 TRAITS = BASELOAD, LEVEL, AREA, ROOMS, OCCUPANTS, SWING, TILT, SKEW, JITTER = range(9)
 
 FLOOR_KWH = 5.0  # an empty house, so that every bill has a logarithm
-LEAST_STATICS = (50.0, 1.0, 0.0)  # a smaller area or number of rooms stands for unknown
-LEAST_OCCUPANTS = 0.7  # gives a logarithm to a home where nobody lives
+LEAST_STATICS = (200.0, 1.0, 0.7)  # likewise
 CLIP = 3.0  # standard deviations: nothing is extrapolated further
 UNLIKE = 4.0  # standard deviations over size, area and season together
 CHANGE = 5.0  # standard errors; above the usual 3, since 60 runs of months are tried and bills have heavy tails
@@ -117,7 +116,7 @@ class Yardstick:
         columns = (
             _logs(baseload_kwh(bills_kwh)),
             logs.mean(axis=1),
-            np.log(np.maximum(_statics(homes), LEAST_OCCUPANTS)),
+            np.log(np.maximum(_statics(homes), LEAST_STATICS)),
             unusual @ self._components,
             np.where(whole, np.log(jitter + 0.005), np.nan),
         )
@@ -135,7 +134,8 @@ class Yardstick:
 
 
 def _statics(homes: Homes) -> Floats:
-    return np.where(homes.statics >= LEAST_STATICS, homes.statics, np.nan)
+    """A home may have no occupants, but no area or no rooms stands for unknown."""
+    return np.where(homes.statics > (0, 0, -1), homes.statics, np.nan)
 
 
 def _logs(kwh: Floats) -> Floats:

@@ -9,7 +9,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import asdict
 from datetime import date, datetime, tzinfo
 from typing import Any
 
@@ -18,7 +17,7 @@ import numpy as np
 from edged.bank.estimates import UNEXPLAINED, Estimates
 from edged.meter.frames import Floats, Frames
 from edged.rollup.calendar import QUARTER_S, Calendar, Span
-from edged.rollup.periods import HOUSE, MEASURED, Kind, Period
+from edged.rollup.periods import HOUSE, MEASURED, Kind, Period, plain_fields
 from edged.rollup.quarters import integrate, quarter_at
 from edged.rollup.tally import UJ_PER_KWH, Tally, add
 from edged.rollup.tariffs import Billing
@@ -49,8 +48,8 @@ class Rollup:
             "bridged_until_s": self._bridged_until_s,
             "closed_until_s": dict(self._closed_until_s),
             "totals_uj": dict(self._totals_uj),
-            "quarters": [[quarter, asdict(tally)] for quarter, tally in self._quarters.items()],
-            "open": [[kind, list(span), asdict(tally)] for kind, (span, tally) in self._open.items()],
+            "quarters": [[quarter, plain_fields(tally)] for quarter, tally in self._quarters.items()],
+            "open": [[kind, list(span), plain_fields(tally)] for kind, (span, tally) in self._open.items()],
         }
 
     @property

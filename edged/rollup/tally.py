@@ -1,7 +1,7 @@
 """The sums behind a period while it is open."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
 from edged.bank.estimates import ALWAYS_ON, UNEXPLAINED
@@ -36,7 +36,7 @@ class Tally:
     band_kwh: dict[str, float] = field(default_factory=dict)
 
     def absorb(self, other: Self) -> None:
-        for name in _FIELDS:
+        for name in self.__slots__:
             if not (amount := getattr(other, name)):
                 continue
             if isinstance(amount, dict):
@@ -76,6 +76,3 @@ class Tally:
             if self.band_cost
             else None,
         )
-
-
-_FIELDS = tuple(field.name for field in fields(Tally))
