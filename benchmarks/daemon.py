@@ -14,7 +14,7 @@ from edged.meter.frames import Frames
 from edged.recordings import read_recordings
 from edged.simulation import Home
 from edged.store.raw import recordings_in
-from tests.support.daemons import Cable, Running, write_settings
+from tests.support.daemons import Cable, Running, memory_mb, write_settings
 from tests.support.servers import Influxd, Mosquitto
 
 RATE_HZ, FLOOD_HZ = 12.5, 5000
@@ -49,10 +49,6 @@ def usage(pid):
     return np.array([(int(user) + int(system)) / 100, int(written)])
 
 
-def peak_mb(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
-
-
 def delays_s(node, heard, frames):
     on = np.arange(len(frames)) // URN_FRAMES % 2
     sent_s = node.send(frames, extra_w=URN_W * on)
@@ -85,7 +81,7 @@ def main() -> None:
             before = usage(pid)
             node.send(frames[warm:steady])
             processor, written = (usage(pid) - before) / seconds
-            print(f"{processor:.2%} of a core, {written * 86_400 / 1e6:.0f} MB written a day, {peak_mb(pid):.0f} MB")
+            print(f"{processor:.2%} of a core, {written * 86_400 / 1e6:.0f} MB written a day, {memory_mb(pid):.0f} MB")
             delays = list(delays_s(node, heard, frames[steady:switching]))
             print(f"{len(delays)} switches published after {np.median(delays):.2f} s, at worst {max(delays):.2f} s")
             before = usage(pid)
@@ -93,7 +89,7 @@ def main() -> None:
             time.sleep(1)
             processor = (usage(pid) - before)[0] / (sent_s[-1] - sent_s[0])
             print(f"flood of {len(sent_s) / (sent_s[-1] - sent_s[0]):.0f} a second: {processor:.0%} of a core", end="")
-            print(f", {peak_mb(pid):.0f} MB")
+            print(f", {memory_mb(pid):.0f} MB")
             daemon.stop()
         recorded = sum(map(len, read_recordings(recordings_in(folder / "state/recordings"))))
         print(f"{switching + len(sent_s) - 1 - recorded} frames lost")

@@ -2,18 +2,16 @@
 
 import argparse
 import os
-import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.daemon import peak_mb
 from edged.daemon.chores import chores
-from edged.demo.node import in_steps, readings
+from edged.demo.node import in_steps
 from edged.devices.library import read_library
 from edged.simulation import Home
-from tests.support.daemons import Rig, write_settings
+from tests.support.daemons import Rig, memory_mb, write_settings
 from tests.support.mock_influx import MockInflux
 from tests.support.servers import Mosquitto
 
@@ -51,23 +49,17 @@ def main() -> None:
             print("day  memory MB  database MB  recordings MB")
             for day in range(1, days + 1):
                 for frames in in_steps(home.frames(rig.now_s, START_S + day * DAY_S), STEP_S):
-                    arrivals = [reading._replace(at_s=reading.at_s - rig.booted_s) for reading in readings(frames)]
-                    for arrival, fridge_w in zip(arrivals, frames.plugs_w["fridge"].round(1).tolist(), strict=True):
-                        arrival.values["p2_w"] = fridge_w
-                    rig.now_s = float(frames.time_s[-1])
-                    rig.step(arrivals)
+                    rig.hear(frames, p2_w=frames.plugs_w["fridge"].round(1))
                     database.stored.clear()
                     database.requests.clear()
-                memory_mb = int(re.search(r"VmRSS:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
                 sizes = megabytes(folder.glob("state/edged.db*")), megabytes(folder.glob("state/recordings/*"))
-                print(f"{day:3}{memory_mb:11.1f}{sizes[0]:13.1f}{sizes[1]:15.1f}", flush=True)
-            print(f"the daemon's peak: {peak_mb(os.getpid()):.0f} MB")
+                print(f"{day:3}{memory_mb(measure='VmRSS'):11.1f}{sizes[0]:13.1f}{sizes[1]:15.1f}", flush=True)
+            print(f"the daemon's peak: {memory_mb():.0f} MB")
             for job in chores(rig.daemon, settings):
                 child = subprocess.Popen([sys.executable, "-m", *job.arguments], stdout=subprocess.DEVNULL)
                 _, child.returncode, used = os.wait4(child.pid, 0)
-                print(
-                    f"{job.name}: status {child.returncode}, {used.ru_maxrss * 1024 / 1e6:.0f} MB, {used.ru_utime:.0f} s"
-                )
+                peak_mb, spent_s = used.ru_maxrss * 1024 / 1e6, used.ru_utime + used.ru_stime
+                print(f"{job.name}: status {child.returncode}, {peak_mb:.0f} MB, {spent_s:.0f} s")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from benchmarks.month import DAY_S, START_S, learnt_library, megabytes
-from edged.demo.node import in_steps, readings
+from edged.demo.node import in_steps
 from edged.simulation import Home
 from tests.support.daemons import Rig, write_settings
 from tests.support.servers import Influxd
@@ -15,8 +15,7 @@ DAYS = 30
 
 def live(rig, seconds, rate_hz, step_s):
     for frames in in_steps(Home(0).frames(rig.now_s, rig.now_s + seconds, rate_hz), step_s):
-        rig.now_s = float(frames.time_s[-1])
-        rig.step([reading._replace(at_s=reading.at_s - rig.booted_s) for reading in readings(frames)])
+        rig.hear(frames)
     return rig.daemon.store.backlogs()["influxdb"]
 
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from edged.bank.track import LOOKAHEAD_S
 from edged.cli.main import main
-from edged.demo.node import in_steps, readings
+from edged.demo.node import in_steps
 from edged.devices.device import Device
 from edged.devices.library import Library
 from edged.simulation import Home
@@ -22,8 +22,7 @@ def test_live_and_a_replay_of_its_recording_agree(tmp_path, influxd):
     with Rig(settings) as rig:
         home, start_s = Home(3, appliances=2, switches_per_day=2000), rig.now_s
         for frames in in_steps(home.frames(start_s, start_s + 1000), 3):
-            rig.now_s = frames.time_s[-1]
-            rig.step([reading._replace(at_s=reading.at_s - rig.booted_s) for reading in readings(frames)])
+            rig.hear(frames)
         rig.stop()
     for field, options in {"settled_w": [], "live_w": ["--settle", "0"]}.items():
         files = [*recordings_in(rig.config.recordings_dir), "--library", rig.config.library_path]

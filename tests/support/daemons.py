@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import socket
 import subprocess
@@ -17,6 +18,7 @@ import yaml
 
 from edged.config import read_config
 from edged.daemon.daemon import Daemon
+from edged.demo.node import readings
 from edged.devices.device import Device
 from edged.devices.library import Library, write_library
 from edged.meter.meter import Arrival
@@ -63,6 +65,11 @@ def write_settings(folder, library=KETTLE_AND_TOASTER, *, broker=None, database=
 def edged(*arguments):
     command = [sys.executable, "-m", "edged", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def memory_mb(pid="self", measure="VmHWM"):
+    """By default the most that the process has held."""
+    return int(re.search(rf"{measure}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
 class Cable:
@@ -206,6 +213,15 @@ class Rig:
                 arrivals = self.step(arrivals)
         if arrivals:
             self.step(arrivals)
+
+    def hear(self, frames, **columns):
+        """One step with a simulated home's frames, and any other columns of the node's."""
+        arrivals = [reading._replace(at_s=reading.at_s - self.booted_s) for reading in readings(frames)]
+        for key, column in columns.items():
+            for arrival, value in zip(arrivals, column.tolist(), strict=True):
+                arrival.values[key] = value
+        self.now_s = float(frames.time_s[-1])
+        self.step(arrivals)
 
     def step(self, arrivals=()):
         if self.daemon:
