@@ -24,7 +24,7 @@ RUN_HOMES = 2000
 class HomesFile:
     def __init__(self, path: Path, decimal: str | None = None) -> None:
         self.report, self._path, self._decimal = Report(path), path, decimal
-        self._is_table = not path.is_dir() and not set(EXPORT_SUFFIXES) & set(path.suffixes)
+        self._is_table = not path.is_dir() and not _holds_exports(path)
 
     def runs(self, advance: Callable[[int], object] = lambda _: None) -> Iterator[Homes]:
         """The homes in their order, without their appliances. `advance` is told of the bytes read from a table."""
@@ -85,10 +85,12 @@ class HomesFile:
     def _exports(self) -> Iterator[Export]:
         paths = [self._path]
         if self._path.is_dir():
-            paths = sorted(
-                path for path in self._path.iterdir() if path.suffix in EXPORT_SUFFIXES and path.name[0] != "."
-            )
+            paths = sorted(path for path in self._path.iterdir() if _holds_exports(path))
         return chain.from_iterable(_read_exports(Report(path)) for path in paths)
+
+
+def _holds_exports(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(EXPORT_SUFFIXES) and not path.name.startswith(".")
 
 
 def _read_exports(report: Report) -> Iterator[Export]:

@@ -12,7 +12,7 @@ from edged.gemello.monthly import derived_features
 from edged.gemello.settings import SQFT_PER_M2
 from edged.meter.frames import Flags, Floats
 from edged.recordings.layout import MAX_COLUMNS, SEPARATORS, cells_of, plain
-from edged.recordings.numbers import UNREADABLE, Numbers
+from edged.recordings.numbers import UNREADABLE, Numbers, is_number
 from edged.recordings.report import Report
 from edged.recordings.text import Lines, read_lines
 
@@ -29,7 +29,8 @@ _MONTH_NUMBERS = {
 }
 _OTHER_NAMES = {"home_id": HOME, "area_sq_ft": "area_sqft", "area_ft2": "area_sqft", "area_m²": AREA_M2}
 _NEEDLESS = ("", *derived_features(np.ones((1, 12))))  # they follow from the bills
-_OTHER_UNIT = re.compile(r"\b[mg]?wh\b", re.IGNORECASE)
+_SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean", "median"}
+_UNIT = re.compile(r"\b[kmg]?wh\b", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
 
@@ -64,8 +65,7 @@ class _Table:
         for n in used:
             if self._columns[names[n]] != n:
                 raise report.refusal(self._header_line, f"there are two columns {names[n]}")
-            if _stem(names[n]) and _OTHER_UNIT.search(self._header[n]):
-                raise report.refusal(self._header_line, f"{self._header[n]}: energy must be in kWh")
+        self._refuse_other_units(self._header_line, self._header)
         if not months[TOTAL]:
             raise report.refusal(self._header_line, "no bills: they belong in columns total_1 to total_12")
         if unused := [
@@ -81,7 +81,7 @@ class _Table:
         # A home may be called #12: that is no comment.
         texts = [f" {t}" if t[:1] == "#" and t.count(self._separator) >= width - 1 else t for t in lines.texts]
         for line, cells in cells_of(Lines(lines.first, texts), self._separator):
-            if len(cells) == 1 or cells == self._header:
+            if len(cells) == 1 or cells == self._header or self._is_about_the_table(line, cells):
                 self._report.skip("not a home", [line])
             elif len(cells) != width and any(map(str.strip, cells[width:])):
                 raise self._report.refusal(line, f"{len(cells)} cells, where the header has {width}")
@@ -89,6 +89,19 @@ class _Table:
                 if len(cells) < width:
                     self._report.notes.add("some rows are shorter than the header; their last cells count as unknown")
                 yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
+
+    def _is_about_the_table(self, line: int, cells: Sequence[str]) -> bool:
+        """A row of sums, or of units under the header."""
+        home = "".join(cells[self._home_column : self._home_column + 1]).strip(" :").lower()
+        if line == self._header_line + 1 and not any(map(is_number, cells)) and (not home or _UNIT.search(str(cells))):
+            self._refuse_other_units(line, cells)
+            return True
+        return home in _SUMMARIES
+
+    def _refuse_other_units(self, line: int, cells: Sequence[str]) -> None:
+        for name, n in self._columns.items():
+            if _stem(name) and n < len(cells) and (unit := _UNIT.search(cells[n])) and unit[0].lower() != "kwh":
+                raise self._report.refusal(line, f"{name} is in {unit[0]}: energy must be in kWh")
 
     def homes(self, rows: Sequence[Row]) -> Homes:
         lines, cells = (

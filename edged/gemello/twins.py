@@ -23,7 +23,7 @@ RESPECTS = (
     (BASELOAD, JITTER),
     (LEVEL, OCCUPANTS),
 )
-REACH = 0.3  # standard deviations: a home this far off in each trait weighs 1/e
+REACH = 0.2  # standard deviations: a home this far off in each trait weighs a quarter
 EVERYONE = 0.2  # the weight of the whole fleet beside the twins, so that a home with none gets the fleet's answer
 BLUR = 0.3  # spreads: keeps the answer from snapping to a single twin's ratio
 STEPS = np.linspace(-2.5, 1.5, 31)  # the answers that are tried, in spreads
@@ -60,7 +60,7 @@ class Twins:
             for respect, likeness in enumerate(self._likenesses(scores[rows], rows if leave_out else None)):
                 if respect == 0:
                     twins.append(nearest(likeness.copy(), NAMED))
-                gains = np.exp(np.maximum(likeness, -30.0, out=likeness), out=likeness) @ self._gains
+                gains = _weights(likeness) @ self._gains
                 gains = gains / (gains[:, -1:] + 1) + EVERYONE * everyone
                 answers[rows] += self._answers[gains[:, :-1].argmax(axis=1)]
         return answers / len(RESPECTS), np.concatenate(twins)
@@ -71,6 +71,13 @@ class Twins:
             if selves is not None:
                 likeness[np.arange(len(selves)), selves] = -np.inf
             yield likeness
+
+
+def _weights(likeness: Singles) -> Singles:
+    """1 / (1 + d²)², in place. Its long tail lets near twins count most, and farther ones where there are none."""
+    likeness -= 1
+    likeness *= likeness
+    return np.reciprocal(likeness, out=likeness)
 
 
 def _place(scores: Floats) -> Floats:

@@ -42,9 +42,19 @@ def export(home, time_s, kwh, **changes):
         .replace("area_sqft", "Area (sq ft)"),
         re.sub(r"[^,\n]+", r'"\g<0>"', TEXT),
         TEXT.replace("\n", ",,\n"),
+        TEXT.replace("\n", "\n,sq ft,," + ",kWh" * 12 + "\n", 1) + "Total,,," + ",123456" * 12,
         re.sub(r"(?m)^h", r"address_1,h", TEXT),
     ],
-    ids=["decimal commas", "tabs", "title and footer", "other names", "quotes", "empty columns", "other columns"],
+    ids=[
+        "decimal commas",
+        "tabs",
+        "title and footer",
+        "other names",
+        "quotes",
+        "empty columns",
+        "units and sums",
+        "other columns",
+    ],
 )
 def test_a_table_is_read_however_it_was_saved(folder, text):
     (folder / "homes.csv").write_text(text)
@@ -60,7 +70,7 @@ def test_a_table_is_read_however_it_was_saved(folder, text):
         ("home,total_1\n", "line 1: no homes"),
         ("home,jan\na,1\n", "line 1: no bills"),
         ("home,total_1,total_01\na,1,1\n", "line 1: there are two columns total_1"),
-        ("home,total_1 (Wh)\na,1\n", "line 1: total_1 (Wh): energy must be in kWh"),
+        ("home,total_1 (Wh)\na,1\n", "line 1: total_1 is in Wh: energy must be in kWh"),
         ("home,total_1\na,1\nb,lots\n", "line 3: total_1: 'lots' is no number"),
         ("home,total_1\na,-5\n", "line 2: total_1: '-5' is negative"),
         ("home,total_1\na,450000\n", "line 2: total_1: '450000' is past the limit"),
