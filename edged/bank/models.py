@@ -70,6 +70,7 @@ class Models:
                     level_var[after] = level_var[before] + step_var
         self.step_var = _given(self.step_var.tolist(), level_var[self.switch_to] - level_var[self.switch_from])
         self.spread_var = _given([switch.spread_var for switch in switches], SPREAD_W + 0.1 * np.abs(self.step_var))
+        self.beneath_w = np.array([devices[device].beneath_w for device in self.device[self.switch_to]], np.float64)
         self.missed = np.array([switch.missed for switch in switches])
         self.reactive = [devices[device].reactive for device in self.device[self.switch_to]]
 

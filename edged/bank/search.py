@@ -13,17 +13,23 @@ from edged.meter.frames import Floats, Indices
 
 COINCIDENT_W = 150.0  # the typical size of a step that falls together with another
 HIDDEN = 0.03  # the share of missed switches that leave no step at all
-SHAPE_LIMIT = 12.0  # no start is so odd, or so fitting, that it settles the matter
+SHAPE_LIMIT = 6.0  # no start is so odd, or so fitting, that it settles the matter
 IMPOSSIBLE = 1e-4  # the weight left to a hypothesis that draws more than the house
 BELOW_FLOOR = 0.01  # and, per LEVEL_S, to one that draws more than the house less its always-on
-LEVEL_S = 900.0  # the rest of the house gives a fresh level about this often
+BELOW = 3
+LEVEL_S = 3600.0  # the rest of the house gives a fresh level about this often
 FLUTTER_S = 400.0
 IDLE_W = 12.0  # how near its floor an idle house is
 BUSY_W = 400.0  # and how far from it a busy one
 ODD_REACTIVE = 0.05  # the share of switches whose reactive step is unlike the usual
+LOOSE = 0.1
+LOOSE_SHARE = 0.15
+DROOP = 1.5e-5
+ODD_START = 0.3
+SAG = 0.1
 SUPPLY = 0.02
 SUPPLY_S = 900.0
-ACTIVE = 0.5
+ACTIVE = 1.0
 ACTIVE_S = 600.0
 DRIFT = 0.03  # how much of each sure step's surprise goes into the device's size
 MOST_DRIFT = 0.3
@@ -82,7 +88,7 @@ class Search:
         power_w = change.power_w - self._predicted_w(change)
         before_w = power_w[: change.first].sum() / change.first
         step_w = float(power_w[change.last :].sum() / (len(power_w) - change.last) - before_w)
-        if abs(step_w) < max(0.5 * abs(change.step_w), 0.7 * look.threshold_w):
+        if step_w * np.sign(change.step_w) < max(0.5 * abs(change.step_w), 0.7 * look.threshold_w):
             return np.arange(len(present.weight))  # the prediction holds
         halfway_s = change.halfway_s
 
@@ -91,7 +97,8 @@ class Search:
         self._activity *= np.exp((self._activity_s - look.end_s) / ACTIVE_S)
         self._supply_s = self._activity_s = look.end_s
         usual_w = self._usual_excess_w()
-        expected_w = models.step_w + usual_w[models.switch_to]
+        beneath_w = look.level_w - max(step_w, 0)
+        expected_w = models.step_w * (1 - DROOP * np.nan_to_num(min(beneath_w, 6000) - models.beneath_w)) + usual_w[models.switch_to]
         typical_w = expected_w - usual_w[models.switch_from]
         input_w, onset_s = np.full(len(self._modes), step_w), np.full(len(self._modes), halfway_s)
         error, shape = np.full(len(self._modes), change.error_w**2), np.ones(len(self._modes))
@@ -101,10 +108,11 @@ class Search:
                 fits = models.starts.fit(change, power_w, near)
                 input_w[near], onset_s[near] = fits.input_w, fits.onset_s
                 error[near] = np.maximum(fits.error_w**2, error[near] * (fits.input_w / step_w) ** 2)
-                shape[near] = np.exp(np.minimum(fits.log_ratio, SHAPE_LIMIT)) + np.exp(-SHAPE_LIMIT / 3)
+                shape[near] = np.exp(np.minimum(fits.log_ratio, SHAPE_LIMIT)) + ODD_START
         to = models.switch_to
         between = models.spread_w**2
-        variance = models.step_spread_w**2 + (between + error)[to]
+        beneath_w = look.level_w - max(step_w, 0)
+        variance = models.step_spread_w**2 + (between + error)[to] + (SAG * min(beneath_w / 1e4, 1) * models.step_w) ** 2
         alone = (1 - models.missed) * shape[to] * self._reactive_ratio(change) * (models.step_w * step_w > 0)
         together = models.missed * peak(step_w - typical_w, COINCIDENT_W**2 + (0.1 * expected_w) ** 2)
 
@@ -112,9 +120,14 @@ class Search:
         switch = models.first_switch[present.mode].take(models.device, axis=1) + self._modes
         miss_w = input_w - expected_w[switch] + self._excess_w(ages).take(models.device, axis=1)
         variance = variance[switch]
-        excess_w = miss_w * between / variance
+        wider = ((LOOSE * models.step_w) ** 2)[switch]
+        tight, loose = peak(miss_w, variance), peak(miss_w, variance + wider) * LOOSE_SHARE
+        wider *= loose > tight
+        excess_w = miss_w * (between + wider * self._rising[switch]) / (variance + wider)
+        most_w = 3 * models.spread_w + LOOSE * models.mains_w
+        excess_w = np.clip(excess_w, -most_w, most_w)
         size_w = models.mains_w + excess_w
-        alone = alone[switch] * peak(miss_w, variance) * ((size_w >= models.min_w) & (size_w <= models.max_w))
+        alone = alone[switch] * (tight + loose) * ((size_w >= models.min_w) & (size_w <= models.max_w))
         together = together[switch]
         undone = undoing(change, step_w, present.open[:, :, 0], halfway_s - present.open[:, :, 1])
         fresh = self.unknown.rate(step_w, halfway_s)
@@ -233,12 +246,14 @@ class Search:
         if not change.reactive:
             return 1.0
         models = self.models
-        variance = models.spread_var**2 + change.error_var**2
+        # A larger run of the same appliance has the same power factor.
+        scale = np.clip(change.step_w / np.where(models.step_w, models.step_w, 1), 0.5, 2)
+        variance = (scale * models.spread_var) ** 2 + change.error_var**2
         if change.reactive == "non_active":
             # Non-active powers add as vectors, so a step shows less when there is some beneath it.
             hidden = np.minimum(np.abs(models.step_var), change.beneath_var)
             variance = variance + (0.5 * hidden) ** 2
-        ratio = peak(change.step_var - models.step_var, variance) / reactive_density(change)
+        ratio = peak(change.step_var - scale * models.step_var, variance) / reactive_density(change)
         return np.where(self._reactive[change.reactive] & (ratio >= 0), ODD_REACTIVE + ratio, 1.0)
 
     def _rest(self, look: Look, most: int | None = None) -> tuple[Floats, Floats]:
@@ -262,10 +277,10 @@ class Search:
         size_w, own = models.mains_w, self._variance()
         rest_w[:, :-1] += (size_w[present.mode] + present.runs[:, :, EXCESS]).take(models.device, axis=1) - size_w
         variance[:, :-1] += own - own[present.mode].take(models.device, axis=1)
-        above_w, idle = rest_w - self.unknown.always_on_w, min(self.unknown.idle, 0.98)
+        above_w, idle = rest_w - self.unknown.always_on_w, min(self.unknown.idle, 0.998)
         wide = variance + look.noise_w**2 + IDLE_W**2
         busy = np.exp(-0.5 * np.minimum(above_w, 0) ** 2 / wide) + BELOW_FLOOR
-        level = idle * peak(above_w, wide) + (1 - idle) * busy / BUSY_W
+        level = (idle * peak(above_w, wide) + (1 - idle) / BUSY_W) * busy**BELOW
         own = models.flutter_w**2
         flutter = np.repeat(own[present.mode].sum(axis=1, keepdims=True), len(self._modes) + 1, axis=1)
         flutter[:, :-1] += own - own[present.mode].take(models.device, axis=1)

@@ -63,13 +63,13 @@ class Starts:
 
     def fit(self, change: Change, power_w: Floats, starts: Indices) -> Fits:
         """`power_w` is the change's, less what is predicted of starts that are still under way."""
-        deviation_w = power_w[change.first :][:WINDOW] - power_w[: change.first].sum() / change.first
-        time_s = change.time_s[change.first :]
+        deviation_w = power_w[change.first - 1 :][:WINDOW] - power_w[: change.first].sum() / change.first
+        time_s = change.time_s[change.first - 1 :]
         responses, scatters = self._sampled_at((change.time_s[-1] - change.time_s[0]) / (len(power_w) - 1))
         noise_w = max(change.frame_noise_w, FRAME_NOISE_W)
         stands_out = (deviation_w > min(max(4 * noise_w, 0.1 * change.step_w), 0.5 * change.step_w)).argmax()
         onsets = ONSETS[max(-ONSETS[0] - stands_out, 0) :] + stands_out
-        onsets = onsets[onsets <= change.last - change.first]
+        onsets = onsets[onsets <= change.last - change.first + 1]
         onsets = onsets if len(onsets) else np.zeros(1, np.intp)
         ages = np.arange(WINDOW, WINDOW + len(deviation_w)) - onsets[:, None]
         tried = np.concatenate([starts, self._unknown])

@@ -61,6 +61,7 @@ class Device(Section):
     name: str | None = Field(None, max_length=100)
     type: Identifier | None = None
     reactive: Reactive | None = None  # what its `step_var` figures measure
+    beneath_w: NonNegativeFloat | None = None  # the rest of the house's usual draw when its steps were measured
     modes: dict[Identifier, Mode] = Field(max_length=MAX_MODES)
 
     @model_validator(mode="after")

@@ -18,10 +18,10 @@ from edged.meter.frames import Floats
 
 LONGEST_START_S = 1200.0
 MOST_STARTS = 60  # more add nothing to a median
-LIMITS = (0.7, 1.3)  # minimum and maximum power, as shares of the lowest and highest run seen
+LIMITS = (0.6, 1.6)  # minimum and maximum power, as shares of the lowest and highest run seen
 SCATTERS = (0.2, 0.4, 0.8, 1.6)
 SESSION_SPREAD = 0.02
-FLUTTER_SPREAD = 4.0
+FLUTTER_SPREAD = 2.0
 FEW = 3  # starts
 
 
@@ -65,13 +65,12 @@ def fit_appliance(
         OFF,
         *(["on"] if count == 2 else [f"on_{rounded(level_w + standby_w, 2):.0f}w" for level_w in levels_w[1:]]),
     ]
-    mains_w = _mains_levels(levels_w, matched)
+    mains_w = _mains_levels(levels_w, matched) if watched else np.array(levels_w)
     shared_w = [0.0, *(_shared_w(mode, matched, mains_w[mode]) for mode in range(1, count))]
-    flutter_w = [float(np.sqrt(max(_flutter_w(stay) ** 2 - _flutter_w(stays[0]) ** 2, 0))) for stay in stays]
-    least_w = np.maximum(
-        (0 if watched else SESSION_SPREAD) * mains_w,
-        FLUTTER_SPREAD * np.array(flutter_w) * (np.array(flutter_w) > _flutter_w(stays[0])),
-    )
+    flutter_w = [float(np.sqrt(max(min(_flutter_w(stay), _flutter_w(stay, True)) ** 2 - _flutter_w(stays[0]) ** 2, 0))) for stay in stays]
+    wanders_w = [1.25 * float(np.minimum(np.abs(np.concatenate([[0], *(v.power_w - models_w.get(id_of(v), 0) for v in stay)])), level_w or np.inf).mean()) for stay, level_w in zip(stays, levels_w, strict=True)]
+    wanders_w = [float(np.sqrt(max(w**2 - (0 if watched else 1.5 * wanders_w[0] ** 2), 0))) for w in wanders_w]
+    least_w = np.maximum((0 if watched else SESSION_SPREAD) * mains_w, FLUTTER_SPREAD * np.array(wanders_w) * (np.array(flutter_w) > 0.02 * mains_w))
     total_s = sum(visit.lasts_s for visit in visits)
     modes = {}
     for mode, name in enumerate(names):
@@ -106,7 +105,7 @@ def fit_appliance(
                 "spread_w": rounded(
                     max(shared_w[mode], min(least_w[mode], 0.3 * mains_w[mode])) * levels_w[mode] / mains_w[mode]
                 ),
-                "wander_w": rounded(1.25 * np.minimum(np.abs(np.concatenate(misses_w)), levels_w[mode]).mean()),
+                "wander_w": rounded(wanders_w[mode]),
                 "flutter_w": rounded(flutter_w[mode]),
                 "start": _with_scatter(dynamics[mode], [sighting for sighting in rises[mode] if sighting.change]),
             }
@@ -116,7 +115,7 @@ def fit_appliance(
     energy = sum(float(np.abs(visit.power_w).sum()) for visit in visits if visit.mode or watched)
     missed = sum(float(np.abs(v.power_w - models_w.get(id_of(v), 0)).sum()) for v in visits if v.mode or watched)
     switches = sum(map(len, sightings.values()))
-    device = Device(id=id, reactive=reactive, modes=modes)
+    device = Device(id=id, reactive=reactive, beneath_w=rounded(np.median([min(s.change.power_w[0], s.change.power_w[-1]) for s in matched if s.change] or [0]), 2), modes=modes)
     explained = 1 - missed / (energy + 1e-9) if count > 1 else None
     return _judged(device, sum(map(len, rises)), switches, len(matched), explained, watched), matched
 
@@ -129,10 +128,10 @@ def _sightings(runs: Sequence[Sequence[Visit]], looks: Sequence[Look]) -> dict[t
     return sightings
 
 
-def _flutter_w(visits: Sequence[Visit]) -> float:
+def _flutter_w(visits: Sequence[Visit], of_mains: bool = False) -> float:
     """The noise that the detector would measure."""
     cells = [
-        v.power_w[: len(v.power_w) // v.trace.cell * v.trace.cell].reshape(-1, v.trace.cell).mean(axis=1)
+        (v.trace.frames.house_w if of_mains else v.trace.power_w)[v.first : v.end - (v.end - v.first) % v.trace.cell].reshape(-1, v.trace.cell).mean(axis=1)
         for v in visits
     ]
     moves_w = np.concatenate([[0], *(np.abs(watts[2:] - watts[:-2]) for watts in cells)])

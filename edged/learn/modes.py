@@ -17,6 +17,7 @@ WORTH_A_MODE = 0.02  # a mode must save this share of the appliance's energy fro
 WORTH_A_LOW_MODE = 0.005  # beside off less is enough, since a lamp or a pump announces the rest
 REST_CELLS = 8  # off for this long is a rest, however quietly it began
 FLICKER_CELLS = 3.5  # modes that take turns faster than this are one fluctuating mode
+BEGUN = 0.1
 BRIEF_CELLS = 16
 SLIGHT = 0.2  # of the appliance's highest level
 LEVELS = 200  # levels are pooled this finely before they are clustered
@@ -116,7 +117,9 @@ def _cuts(trace: Trace) -> list[int]:
             if follows and rise_w > 0 > change.step_w and look.level_w > from_w + trace.resting_w and not sudden:
                 continue  # the start is still dying away
             rise_w, from_w = change.step_w, look.level_w - change.step_w
-            cuts.add(int(time_s.searchsorted(change.halfway_s)))
+            begun = change.power_w[change.first :] > from_w + max(BEGUN * rise_w, 4 * change.frame_noise_w)
+            begins_s = change.time_s[change.first + begun.argmax()] if rise_w > 0 and begun.any() else np.inf
+            cuts.add(int(time_s.searchsorted(min(change.halfway_s, begins_s))))
     # A drum's last turn is no larger than the ones before it, so the detector does not see it stop.
     resting = np.diff((power_w < trace.resting_w).astype(int), prepend=0, append=0).nonzero()[0].reshape(-1, 2)
     known = np.array(sorted(cuts))

@@ -96,7 +96,9 @@ def centre_and_spread(values: Floats, errors: Floats, prior: float) -> tuple[flo
 def fit_switch(sightings: Sequence[Sighting], shared_w: float, timed: bool) -> Switch:
     """`shared_w` is the part of the step's spread that the two modes' own sizes account for."""
     matched = [sighting for sighting in sightings if sighting.change]
-    lasts_s = [sighting.before.lasts_s for sighting in sightings if sighting.before.first > 0]
+    # A wait that began before the recording did is, on average, twice what was seen of it.
+    waits = [sighting.before for sighting in sightings]
+    lasts_s = [w.lasts_s * (1 if w.first else 2) for w in waits if w.first or (not w.mode and w.lasts_s > 3600)]
     figures: dict[str, object] = {"seen": len(sightings)}
     if timed and lasts_s:
         count = min(len(lasts_s), TIMES)
