@@ -5,7 +5,7 @@ import re
 
 from firmware_bridge.keys import in_our_units
 from firmware_bridge.layouts import Layouts, stock_radio
-from firmware_bridge.messages import Damage, Message, Reading, Remark
+from firmware_bridge.messages import Damage, Message, Reading, Remark, Values
 
 MAX_LINE_BYTES = 1024  # twelve clamps with currents need half of it
 
@@ -20,6 +20,7 @@ _MEANT_AS_DATA = re.compile(r'[-{?,:.\d]|OKX? ?\d|(?:MSG|ct1):|.*(?::[-\d.]*,[\w
 _BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V3\.4 |CT\d detected|\w+ EEPROM config|\|emon|\[RF12|edged firm")
 _PRINTABLE = re.compile(rb"[ -~\t\r]*")
 _PUNCTUATION = str.maketrans("", "", '{}" ')
+_COME_AND_GO = ("t", "pf")  # left out while a sensor fails or no current flows
 _NOTHING_SAID = Layouts()
 
 
@@ -38,6 +39,18 @@ class Decoder:
         *lines, rest = (self._unfinished + data).split(b"\n")
         self._unfinished = rest[: MAX_LINE_BYTES + 1]
         return [decode_line(line, self._layouts) for line in lines]
+
+
+def lost_a_stretch(before: Values, now: Values) -> bool:
+    """Whether a line is the one before with one stretch of keys cut out, which may have left a wrong number.
+
+    Losing `00,E1:5` from `P1:1200,E1:5,pulse:0` leaves a line that is well formed.
+    """
+    if now.keys() >= before.keys() or now.get("seq", 1) <= before.get("seq", 0) or "node" in now:
+        return False
+    usual, keys = ([key for key in values if not key.startswith(_COME_AND_GO)] for values in (before, now))
+    lost = len(usual) - len(keys)
+    return lost > 0 and any(keys == usual[:at] + usual[at + lost :] for at in range(1 + ("seq" in now), len(usual)))
 
 
 def checksum(text: str) -> int:

@@ -12,6 +12,7 @@ MAX_PAYLOAD_BYTES = 8192
 QUIET_S = 0.3  # a frame's keys come within milliseconds, but Wi-Fi can stall between them
 ONE_FORM_S = 600.0  # while whole frames come, the same values key by key are left alone
 SOLE_FIELDS = ("power", "apower", "ENERGY.Power", "temperature")  # as Zigbee2MQTT, Shelly and Tasmota name them
+GONE = (b"unavailable", b"unknown", b"offline")  # the last value no longer holds
 
 Timed = tuple[float, Message]
 
@@ -81,6 +82,8 @@ class Regrouper:
         return in_our_units((key, number / by) for (key, by), number in zip(columns, sent.values(), strict=True))
 
     def _whole(self, payload: bytes) -> Message | None:
+        if payload in GONE:
+            return Reading({})
         try:
             content = json.loads(payload, parse_int=float)
         except (ValueError, RecursionError):

@@ -1,7 +1,7 @@
 """A short listen to the nodes. It writes nothing to stock firmware."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from edged.checkup.findings import Finding
 from edged.checkup.nodes import Heard, judge_channels, judge_node
@@ -9,7 +9,7 @@ from edged.meter.meter import Arrival
 from edged.meter.settings import Channels, Node
 from edged.sources.broker import Broker
 from edged.sources.inputs import Inputs
-from edged.sources.ports import explain_sharing
+from edged.sources.ports import EMONHUB, held_by_emonhub, other_readers
 
 LONGEST_S = 25.0  # two reports of a stock node
 ENOUGH_S = 2.0  # between a node's first reading and its latest, to tell its rate
@@ -24,8 +24,9 @@ def listen(
     show: Callable[[Heard], None] = lambda heard: None,
 ) -> list[Finding]:
     """Ends early once every node has been heard for long enough, or has failed."""
-    shared = {name: why for name, node in nodes.items() if node.serial and (why := explain_sharing(node.serial))}
-    heard: dict[str, list[Arrival]] = {name: [] for name in nodes if name not in shared}
+    findings = [finding for name, node in nodes.items() if node.serial for finding in _sharing(name, node.serial)]
+    held = {finding.subject for finding in findings if finding.level == "problem"}
+    heard: dict[str, list[Arrival]] = {name: [] for name in nodes if name not in held}
 
     def keep(arrivals: list[Arrival]) -> None:
         for arrival in (arrival for arrival in arrivals if arrival.values):
@@ -42,8 +43,15 @@ def listen(
             time.sleep(REFRESH_S)
             show(heard)
 
-    findings = [Finding("problem", "held", name, why) for name, why in shared.items()]
     for name, health in inputs.health().items():
         supplies = not channels or any(channel.node == name for channel in channels.supplies)
         findings += judge_node(health, heard[name], may_be_quiet=nodes[name].on_change or not supplies)
     return [*findings, *(judge_channels(channels, heard) if channels else ())]
+
+
+def _sharing(name: str, port: str) -> Iterator[Finding]:
+    for reader in sorted(set(other_readers(port))):
+        if reader == EMONHUB:
+            yield Finding("problem", "held", name, held_by_emonhub(port))
+        else:
+            yield Finding("note", "shared", name, f"{reader} has {port} open too; if it reads, lines will be lost")

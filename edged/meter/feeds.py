@@ -19,6 +19,7 @@ class Feed:
     def __init__(self, node: str, keys: Sequence[str], supplies: Sequence[Channel], on_change: bool | None) -> None:
         self.node, self.keys, self.supplies = node, keys, supplies
         self.pace = Pace()
+        self.shortest_gap_s = SHORTEST_GAP_S
         self.recent: tuple[Heard, ...] = ()  # enough for one bad count to be outvoted
         self.row = self.missing = [math.nan] * len(keys)
         self._on_change = False if supplies and on_change is None else on_change
@@ -46,7 +47,7 @@ class Feed:
         """The longest silence that is not a gap."""
         if not self.recent:
             return -math.inf
-        return MAX_HOLD_S if self.holds else max(GAP_SPACINGS * self.pace.usual_s, SHORTEST_GAP_S)
+        return MAX_HOLD_S if self.holds else max(GAP_SPACINGS * self.pace.usual_s, self.shortest_gap_s)
 
     def stale(self, now_s: float) -> bool:
         return now_s - self.pace.time_s > self.patience_s

@@ -23,6 +23,7 @@ from edged.meter.settings import Channels, Node
 from firmware_bridge.messages import Values
 
 WAIT_S = 25.0  # for two reports of a stock node
+WEATHER_S = 7200.0  # a temperature is good for this long, however unevenly it comes
 _TIME, _SPAN, _AFTER_GAP, _DOUBT, _CLAMPS = range(5)  # the places in a row
 
 
@@ -136,7 +137,7 @@ class Meter:
                     feed.recent = ()
                 row += feed.row if feed.recent else feed.missing
             if self._doubts and all(feed.recent for feed in self._doubts):
-                grid_w = lead.power_w(self._channels.grid)
+                grid_w = lead.power_w(lead.supplies)  # with any battery beside it, which is known as fast
                 house_w = sum(feed.power_w(feed.supplies) for feed in self._supplying)
                 row[_DOUBT] = sum(doubt.watts(grid_w, house_w, span_s) for doubt in self._doubts.values())
             self._rows.append(row)
@@ -226,4 +227,5 @@ def _feeds_for(nodes: Mapping[str, Node], channels: Channels) -> list[Feed]:
     ]
     if outdoor := channels.outdoor:  # apart from the node's clamps, since some send it in a packet of its own
         feeds.append(Feed(outdoor.node, keys_for("temperature", outdoor.number), (), nodes[outdoor.node].on_change))
+        feeds[-1].shortest_gap_s = WEATHER_S
     return feeds

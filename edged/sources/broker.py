@@ -7,7 +7,7 @@ from pydantic import Field
 from edged.login import Login
 
 KEEPALIVE_S = 30
-MAX_RETRY_S = 15
+RETRY_S = (1, 15)  # the first wait, and the longest
 QUEUED_MESSAGES = 200  # paho's own queue has no limit unless given one
 
 
@@ -26,6 +26,6 @@ class Broker(Login):
         if self.tls or self.ca_file:
             client.tls_set_context(self.trust())
         client.max_queued_messages_set(QUEUED_MESSAGES)
-        client.reconnect_delay_set(1, MAX_RETRY_S)
+        client.reconnect_delay_set(*RETRY_S)
         client.connect_async(self.host, self.port, KEEPALIVE_S)
         return client

@@ -11,6 +11,7 @@ from pathlib import Path
 from serial import Serial
 
 PORT_PATTERNS = ("serial/by-id/*", "ttyUSB*", "ttyACM*", "ttyAMA*", "serial[0-9]")  # the best names first
+EMONHUB = "emonHub"
 EMONHUB_CONF = Path("/etc/emonhub/emonhub.conf")
 
 
@@ -55,20 +56,17 @@ class Port:
 
 
 def claim(path: str, baud: int) -> Port:
-    """Open a port for a conversation, which a second reader would spoil."""
-    if problem := explain_sharing(path):
-        raise PortError(problem)
+    """Open a port for a conversation, which emonHub would spoil."""
+    if EMONHUB in other_readers(path):
+        raise PortError(held_by_emonhub(path))
     return Port(path, baud)
 
 
-def explain_sharing(path: str) -> str | None:
-    readers = other_readers(path)
-    if "emonHub" in readers:
-        return (
-            f"emonHub holds {path}, and two readers would each get half the bytes. Stop it (`sudo systemctl disable "
-            "--now emonhub`), remove that interfacer, or leave it the port and give the node `mqtt: emon/NAME` instead"
-        )
-    return f"{path} is held by {readers[0]}: stop that first" if readers else None
+def held_by_emonhub(path: str) -> str:
+    return (
+        f"emonHub holds {path}, and two readers would each get half the bytes. Stop it (`sudo systemctl disable "
+        "--now emonhub`), remove that interfacer, or leave it the port and give the node `mqtt: emon/NAME` instead"
+    )
 
 
 def explain(path: str, error: Exception) -> str:
@@ -91,7 +89,7 @@ def find_ports(dev: Path = Path("/dev")) -> list[str]:
     return list(names.values())
 
 
-def other_readers(path: str, emonhub_conf: Path = EMONHUB_CONF) -> list[str]:
+def other_readers(path: str) -> list[str]:
     """Programs that have the port open. emonHub takes no lock, so opening succeeds and each gets half the bytes."""
     device, readers = os.path.realpath(path), []
     for process in Path("/proc").glob("[0-9]*"):
@@ -100,7 +98,7 @@ def other_readers(path: str, emonhub_conf: Path = EMONHUB_CONF) -> list[str]:
             try:
                 holds = any(os.path.realpath(link) == device for link in (process / "fd").iterdir())
             except PermissionError:  # another user's: only emonHub can be judged, by its settings
-                holds = name == "emonHub" and device in _ports_in(emonhub_conf)
+                holds = name == EMONHUB and device in _ports_in(EMONHUB_CONF)
             if holds and process.name != str(os.getpid()):
                 readers.append(name)
     return readers
@@ -109,7 +107,7 @@ def other_readers(path: str, emonhub_conf: Path = EMONHUB_CONF) -> list[str]:
 def _name_of(process: Path) -> str:
     program_and_script = (process / "cmdline").read_bytes().split(b"\0")[:2]
     if any(word.endswith((b"emonhub.py", b"emonhub")) for word in program_and_script):
-        return "emonHub"
+        return EMONHUB
     return (process / "comm").read_text(errors="replace").strip()
 
 

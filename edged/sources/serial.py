@@ -11,8 +11,8 @@ from edged.sources.health import Health
 from edged.sources.ports import Port, PortError
 from firmware_bridge.commands import calibration_command
 from firmware_bridge.layouts import Layouts
-from firmware_bridge.lines import Decoder
-from firmware_bridge.messages import Damage, Message, Reading
+from firmware_bridge.lines import Decoder, lost_a_stretch
+from firmware_bridge.messages import Damage, Message, Reading, Values
 
 Deliver = Callable[[list[Arrival]], None]
 Clock = Callable[[], float]
@@ -36,6 +36,7 @@ class SerialSource:
         self._calibration, taken = calibration_command(wanted.voltage, wanted.current, wanted.lead_deg)
         self._calibrated = {None, taken, 0} if wanted == Calibration() else {None, taken}
         self._sent_s = -math.inf
+        self._before: Values = {}
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"serial {node.serial}", daemon=True)
 
@@ -64,7 +65,7 @@ class SerialSource:
     def _read(self, port: Port) -> None:
         decoder = Decoder(self._layouts)  # a new one, so that fragments from before are never joined on
         unsure_of_start = bool(self._layouts.columns)  # a line of columns that lost a digit would look whole
-        working = False
+        working, self._before = False, {}
         while not self._stopping.is_set():
             data = port.read(POLL_S)
             if not working:
@@ -85,6 +86,10 @@ class SerialSource:
             if at_s - self._sent_s >= RESEND_S:
                 self._sent_s = at_s
                 port.write(self._calibration)
+        elif isinstance(message, Reading):
+            before, self._before = self._before, message.values
+            if lost_a_stretch(before, message.values):
+                message = Damage("keys are missing that the line before had")
         if not isinstance(message, Reading):
             for health in self.health.values():
                 health.count(message)

@@ -73,15 +73,16 @@ def test_a_permission_error_names_the_group(tmp_path, monkeypatch):
     assert "sudo adduser $USER dialout" in check("--port", tmp_path / "port").output
 
 
-def test_a_port_that_emonhub_holds_is_left_to_it(tmp_path):
-    script = tmp_path / "emonhub.py"
+@pytest.mark.parametrize(("name", "text", "read"), [("emonhub", "emonHub holds", False), ("logger", "open too", True)])
+def test_another_reader_is_named_and_emonhub_is_left_its_port(tmp_path, name, text, read):
+    script = tmp_path / f"{name}.py"
     script.write_text("import os, sys; os.open(sys.argv[1], os.O_NOCTTY); print(flush=True); sys.stdin.read()")
-    hub = [sys.executable, script, tmp_path / "port"]
-    with node(tmp_path), subprocess.Popen(hub, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    reader = [sys.executable, script, tmp_path / "port"]
+    with node(tmp_path), subprocess.Popen(reader, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         output = check("--config", write_settings(tmp_path)).output
-    assert "emonHub holds" in output
-    assert "420 W" not in output
+    assert text in output
+    assert ("420 W" in output) == read
 
 
 def test_beside_the_daemon_it_leaves_the_port_alone(tmp_path):

@@ -72,6 +72,7 @@ def test_a_smart_plug_gives_its_one_number(payload, field):
 
 def test_a_message_without_the_number_is_no_reading():
     assert regroup(['0 . {"state": "ON"}', "1 . NaN", "2 . true"]) == []
+    assert regroup(["0 . unavailable"]) == [(0, {})]
     assert isinstance(regroup(["0 P1 lots"])[0][1], Damage)
 
 

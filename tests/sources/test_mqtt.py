@@ -9,7 +9,7 @@ from tests.support.programs import wait_for
 
 @pytest.fixture
 def source(mosquitto, monkeypatch):
-    monkeypatch.setattr(broker_module, "MAX_RETRY_S", 0.1)
+    monkeypatch.setattr(broker_module, "RETRY_S", (0.05, 0.1))
     nodes, heard = {"tx": Node(mqtt="emon/tx"), "tx2": Node(mqtt="emon/tx2/")}, []
     return Inputs(nodes, Broker(host=mosquitto.host, port=mosquitto.port), heard.extend), heard
 

@@ -52,6 +52,15 @@ def test_a_replugged_node_comes_back_quietly_and_fragments_are_not_joined(tmp_pa
     assert len(caplog.records) <= 4
 
 
+def test_a_line_that_lost_a_stretch_is_rejected_but_a_new_form_is_taken_up(tmp_path):
+    with listening(tmp_path) as (wire, heard, health):
+        wire.send("MSG:1,P1:1200,E1:48211,T1:5.00,pulse:0\r\nMSG:2,P1:1200,E1:48214,T1:304.00,pulse:0\r\n")
+        wire.send("MSG:3,P1:128217,T1:5.00,pulse:0\r\nMSG:4,P1:1200,E1:48220,T1:5.00,pulse:0\r\n")
+        wire.send("MSG:5,P1:12\r\nMSG:6,P1:1200\r\n")
+        wait_for(lambda: health.readings + health.rejected == 6)
+    assert [arrival.values["seq"] for arrival in heard] == [1, 2, 4, 6]
+
+
 def test_the_first_line_of_columns_may_be_cut_and_is_dropped(tmp_path):
     with listening(tmp_path, tx={"columns": "P1 Vrms"}) as (wire, heard, _):
         wire.send("00 230\r\n1200 230\r\n")

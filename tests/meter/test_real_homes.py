@@ -1,0 +1,47 @@
+"""The meter with the rest of the pipeline behind it."""
+
+import pytest
+
+from tests.support.daemons import Rig, at, write_settings
+from tests.support.sunny_home import simulate
+
+
+@pytest.mark.parametrize("slow_battery", [False, True])
+def test_passing_clouds_and_a_battery_keep_the_totals_and_start_no_appliance(slow_battery):
+    outcome = simulate(seed=0, hours=4, slow_battery=slow_battery)
+    assert max(map(abs, outcome.errors.values())) < 0.005
+    assert outcome.false_runs == []
+    assert outcome.found >= 5  # it is not merely blind
+
+
+def test_a_month_s_end_missed_while_off_is_shared_out_by_the_counters(tmp_path):
+    with Rig(write_settings(tmp_path), at("2026-01-31T23:49")) as rig:
+        rig.counts = True
+        rig.feed([0] * 6)
+        rig.stop()
+        rig.feed([1200] * 180)
+        rig.start()
+        rig.feed([0])
+        assert rig.totals_wh["house"] == rig.totals_wh["unexplained"] == pytest.approx(600)
+
+
+def test_a_slow_jittery_node_shows_the_kettle_soon_after_a_restart(tmp_path):
+    with Rig(write_settings(tmp_path), period_s=60.001) as rig:
+        rig.feed([100] * 10)
+        rig.stop()
+        rig.feed([100] * 5)
+        rig.start()
+        rig.feed([100] * 3 + [2100] * 3 + [100] * 4)
+        rig.stop()
+        rig.start()
+        assert rig.totals_wh["kettle"] == pytest.approx(100, rel=0.02)
+        assert rig.totals_wh["house"] == pytest.approx(100 + 100 * 18 / 60, rel=0.001)
+
+
+def test_a_spare_clamp_s_appliance_is_counted_once(tmp_path):
+    with Rig(write_settings(tmp_path, channels={"plugs": {"car": "emontx.2"}})) as rig:
+        for car_w in (0, 2000, 0):  # as much as the kettle
+            rig.feed([100 + car_w] * 36, p2_w=car_w)
+        rig.stop()
+        rig.start()
+        assert (rig.totals_wh["car"], rig.totals_wh["kettle"]) == pytest.approx((200, 0))
