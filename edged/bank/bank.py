@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from edged.bank.changes import Detector
+from edged.bank.cells import CELL_S
+from edged.bank.changes import LEVEL_CELLS, Detector
+from edged.bank.drawing import Piece
+from edged.bank.drift import Drift
 from edged.bank.estimates import ALWAYS_ON, UNEXPLAINED, Estimates, Split
-from edged.bank.hypotheses import EXCESS, SINCE, Hypotheses
+from edged.bank.hypotheses import MODE, certain
+from edged.bank.levels import Levels
 from edged.bank.models import Models
 from edged.bank.search import Search
 from edged.bank.track import Track
@@ -39,22 +43,26 @@ class Bank:
         self._metered = tuple(metered)
         self._models = models = Models([device for device in library.devices if device.id not in self._metered])
         self.parts = (*models.ids, *self._metered, ALWAYS_ON, UNEXPLAINED)
-        gains = np.array([memory.get("gains", {}).get(id, 1.0) for id in models.ids])
-        self._search = Search(models, Unknown(library.background, memory.get("floors_w")), gains)
+        self._levels = Levels(models, library.background, memory.get("lows_w", ()))
+        sizes_w = self._sizes_w()
+        # Drift is from the size that a device had then: one that has been learnt again starts afresh.
+        gains = {id: gain for id, (size_w, gain) in memory.get("drift", {}).items() if sizes_w.get(id) == size_w}
+        self._drift = Drift(models, gains)
+        self._search = Search(models, Unknown(library.background), self._levels, self._drift)
         self._detector = Detector()
         self._settled = Track(models, self.parts, settle_s)
         self._live = Track(models, self.parts, 0) if live else None
         self._tracks = [track for track in (self._settled, self._live) if track]
         self._last_s = -np.inf
-        if memory.get("until_s") is not None:
-            self._resume(memory["until_s"], memory["runs"])
+        if memory.get("frame"):
+            self._resume(memory["frame"], memory["runs"])
 
     @property
     def settled_until_s(self) -> float:
-        return self._settled.drawn_until_s
+        return self._settled.drawing.until_s
 
     def feed(self, frames: Frames) -> Split:
-        gaps = [int(gap) for gap in frames.after_gap.nonzero()[0]]
+        gaps: list[int] = frames.after_gap.nonzero()[0].tolist()
         for first, end in zip([0, *gaps], [*gaps, len(frames)], strict=True):
             if first < end:
                 self._follow(frames if end - first == len(frames) else frames[first:end])
@@ -62,53 +70,64 @@ class Bank:
 
     def flush(self) -> Split:
         """Settle everything, as at a clean stop or the end of a file."""
-        for track in self._tracks:
-            track.decide_all()
+        self._decide_all()
         return self._draw(np.inf)
 
     def memory(self) -> dict[str, Any]:
-        """What a new bank needs in order to go on from the frame after `settled_until_s`."""
-        models, piece = self._models, self._settled.last_drawn
+        """What a new bank, even with another library, needs to go on from the frame after `settled_until_s`."""
+        models, drawing, sizes_w = self._models, self._settled.drawing, self._sizes_w()
+        frame, piece = drawing.last_frame, drawing.last_drawn
         return {
-            "until_s": self.settled_until_s if np.isfinite(self.settled_until_s) else None,
+            "frame": None if frame is None else [*frame[:2].tolist(), float(frame[2] - frame[3:].sum())],
             "runs": {
-                id: [models.names[mode], float(run[SINCE]), float(run[EXCESS])]
-                for id, mode, run in zip(models.ids, piece.mode, piece.runs, strict=True)
+                id: [models.names[int(mode)], round(since_s, 2), round(excess_w, 1), round(rise_w, 1)]
+                for id, (mode, since_s, excess_w, rise_w) in zip(models.ids, piece.runs.tolist(), strict=True)
+                if not piece.blank
             },
-            "gains": dict(zip(models.ids, self._search.gains.tolist(), strict=True)),
-            "floors_w": [round(floor_w) for floor_w in self._search.unknown.floors_w],
+            "drift": {id: [sizes_w[id], round(gain, 4)] for id, gain in self._drift.gains.items() if gain != 1},
+            "lows_w": list(self._levels.lows_w),
         }
 
-    def _resume(self, until_s: float, runs: Mapping[str, Any]) -> None:
-        models = self._models
-        mode, excess_w = models.off.copy(), np.zeros(len(models.ids))
-        since_s = until_s - models.usual_age_s[mode]
-        for index, (device, name) in enumerate(zip(models.device, models.names, strict=True)):
-            if (run := runs.get(models.ids[device])) and run[0] == name:
-                mode[device], since_s[device], excess_w[device] = index, run[1], run[2]
-        self._search.resume(Hypotheses.certain(models, mode, since_s, excess_w), until_s)
-        self._last_s = until_s
+    def _sizes_w(self) -> dict[str, int]:
+        sizes_w = np.bincount(self._models.device, self._models.mains_w)
+        return {id: round(size_w) for id, size_w in zip(self._models.ids, sizes_w.tolist(), strict=False)}
+
+    def _resume(self, frame: list[float], remembered: Mapping[str, Any]) -> None:
+        models, (time_s, span_s, level_w) = self._models, frame
+        present = certain(models, models.off, time_s - models.usual_age_s[models.off])
+        runs = present.runs[0, : len(models.ids)]
+        for mode, (device, name) in enumerate(zip(models.device[:-1], models.names, strict=False)):
+            if (run := remembered.get(models.ids[device])) and run[0] == name:
+                runs[device] = mode, *run[1:]
+        piece = Piece(-np.inf, runs[:, MODE].tolist(), runs, self._levels.always_on_w, blank=False)
         for track in self._tracks:
-            track.resume(mode)
-            track.drawn_until_s = until_s
+            track.drawing.resume(piece, np.array(frame))
+        self._search.resume(present, time_s)
+        # Settling stops just before a doubtful switch, so the next frame may be one: it needs a level to stand on.
+        span_s = max(span_s, CELL_S / 8)
+        before_s = time_s - span_s * np.arange(LEVEL_CELLS * np.ceil(CELL_S / span_s))[::-1]
+        self._detector.feed(Frames.of(before_s, level_w, span_s), np.full(len(before_s), level_w))
+        self._last_s = time_s
 
     def _follow(self, frames: Frames) -> None:
         """`frames` has no gap, unless before its first."""
         if frames.after_gap[0]:
-            for track in self._tracks:
-                track.decide_all()
-        silence_s = frames.time_s[0] - frames.span_s[0] - self._last_s
-        if silence_s < -BRIDGED_S or (frames.after_gap[0] and silence_s > BRIDGED_S):
-            self._detector = Detector()
-            self._search.lose_track()
+            self._decide_all()
+            if frames.time_s[0] - frames.span_s[0] - self._last_s > BRIDGED_S:
+                self._detector = Detector()
+                self._search.lose_track()
         self._last_s = frames.time_s[-1]
         metered_w = self._metered_w(frames)
+        columns = np.array([frames.time_s, frames.span_s, frames.house_w, *metered_w])
         for track in self._tracks:
-            track.extend(np.array([frames.time_s, frames.span_s, frames.house_w, *metered_w]))
-        for look in self._detector.feed(frames, frames.house_w - sum(metered_w)):
-            generation = self._search.advance(look)
+            track.drawing.extend(columns)
+        for generation in self._search.follow(self._detector.feed(frames, frames.house_w - sum(metered_w))):
             for track in self._tracks:
                 track.follow(generation)
+
+    def _decide_all(self) -> None:
+        for track in self._tracks:
+            track.decide_before(np.inf)
 
     def _metered_w(self, frames: Frames) -> list[Floats]:
         """A plug that is silent counts nothing, and none counts more than the house has left."""

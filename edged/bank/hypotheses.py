@@ -1,69 +1,82 @@
-"""The set of configurations that the bank keeps, and how it is pruned and merged."""
+"""The set of configurations that the bank keeps, and how it branches, is merged and is pruned."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from edged.bank.dwell import BIN, LOG_AGES, age_bins
-from edged.bank.models import Models
+from edged.bank.dwell import AGE_EDGES_S, AGES_S
+from edged.bank.models import DRAWN, MARK, SPENT, TRANSIENT, Models
 from edged.bank.unknown import OPEN_LOADS
 from edged.meter.frames import Floats, Indices
 
 MOST = 48
 LEAST_WEIGHT = 1e-7  # beside the best
-AGE_CLASS = round(0.4 / BIN)  # hypotheses whose modes are this alike in age have the same future
-OLD = int(np.searchsorted(LOG_AGES, np.log(3600.0)))  # and so have any that are older than this
-SINCE, EXCESS, RISE, SPENT = range(4)
+
+MODE, SINCE, EXCESS, RISE = range(4)
+"""A run: its mode, when that began, its watts over the mode's usual, and the step that drives its start."""
 
 
-@dataclass(slots=True)
-class Hypotheses:
-    """A row a hypothesis, the most likely first; a column a device."""
+class Hypotheses(NamedTuple):
+    """The likeliest first. Each has a run for each device, a spare one, and one for each remembered unknown step."""
 
     weight: Floats
-    mode: Indices
-    runs: Floats  # by hypothesis, device and: SINCE when, EXCESS watts over the usual, the RISE at its start, hazard SPENT
-    open: Floats  # by hypothesis, unknown step and: watts, time
-
-    @classmethod
-    def certain(cls, models: Models, mode: Indices, since_s: Floats, excess_w: Floats | float = 0.0) -> Self:
-        runs = np.zeros((1, len(mode), 4))
-        runs[0, :, SINCE], runs[0, :, EXCESS] = since_s, excess_w
-        return cls(np.ones(1), mode[None].copy(), runs, np.zeros((1, OPEN_LOADS, 2)))
-
-    def age(self, models: Models, time_s: float) -> Indices:
-        """Charge each hypothesis for every device having stayed in its mode until now. Returns the modes' ages."""
-        ages = age_bins(time_s - self.runs[:, :, SINCE])
-        spent = models.spent[self.mode, ages]
-        self.weight = self.weight * np.exp((self.runs[:, :, SPENT] - spent).sum(axis=1))
-        self.runs[:, :, SPENT] = spent
-        return ages
-
-    def rows(self, rows: Indices, weight: Floats) -> Self:
-        return type(self)(weight, self.mode.take(rows, 0), self.runs.take(rows, 0), self.open.take(rows, 0))
+    runs: Floats
+    spent: Floats  # the hazard that its devices have outlived so far
 
 
-def survivors(models: Models, present: Hypotheses, ages: Indices, weights: Floats) -> tuple[Indices, Indices, Floats]:
-    """Prune and merge. `weights` has a row a hypothesis and a column for each mode that it may enter, then one for
-    no switch. Returns the row, the column and the new weight of each successor that is kept, the most likely first.
-    """
-    flat = weights.ravel()
-    kept = (flat > flat.max() * LEAST_WEIGHT).nonzero()[0]
-    kept = kept[(-flat[kept]).argsort(kind="stable")[: 4 * MOST]]
-    rows, columns = np.divmod(kept, weights.shape[1])
-    marks = _MARKS[present.mode, _CLASSES[ages]]
-    changed = np.zeros(weights.shape)
-    changed[:, :-1] = _MARKS[: len(models.device), 0] - marks.take(models.device, axis=1)
-    keys = marks.sum(axis=1)[rows] + changed.ravel()[kept]
-    leaders: dict[float, int] = {}
-    leader = [leaders.setdefault(key, index) for index, key in enumerate(keys.tolist())]
-    merged = np.bincount(leader, flat[kept])
-    best = (-merged).argsort(kind="stable")[: min(len(leaders), MOST)]
-    weight = merged[best]
-    return rows[best], columns[best], weight / weight.sum()
+def certain(models: Models, mode: Indices, since_s: Floats, excess_w: Floats | float = 0.0) -> Hypotheses:
+    runs = np.zeros((1, len(mode) + 1 + OPEN_LOADS, 4))
+    runs[0, :, MODE] = models.nothing
+    runs[0, : len(mode), MODE], runs[0, : len(mode), SINCE], runs[0, : len(mode), EXCESS] = mode, since_s, excess_w
+    return Hypotheses(np.ones(1), runs, np.zeros(1))
 
 
-_CLASSES = np.minimum(np.arange(len(LOG_AGES)), OLD) // AGE_CLASS
-# Whole numbers add up exactly, so the sum of a hypothesis's marks identifies its configuration.
-_MARKS = np.floor(np.sin(np.arange(1.0, 1 + 2400 * (_CLASSES[-1] + 1)) ** 1.5).reshape(2400, -1) * 2.0**43)
+class Moment:
+    """The hypotheses at one time. Each may branch by entering any mode: arrays are by hypothesis and that mode."""
+
+    def __init__(self, models: Models, hypotheses: Hypotheses, time_s: float) -> None:
+        self._models, self.runs = models, hypotheses.runs
+        mode, since_s, excess_w, rise_w = hypotheses.runs[:, : len(models.ids) + 1].transpose(2, 0, 1)
+        mode, ages = mode.astype(np.intp), AGE_EDGES_S.searchsorted(time_s - since_s)
+        self.aged = mode * len(AGES_S) + ages
+        self._own = models.by_age.take(self.aged, axis=0)
+        self.excess_w = excess_w + rise_w * self._own[:, :, TRANSIENT]
+        self._own[:, :, DRAWN] += self.excess_w
+        self.totals: Floats = np.einsum("hdc->hc", self._own)
+        self.weight = hypotheses.weight * np.exp(np.minimum(hypotheses.spent - self.totals[:, SPENT], 0))
+        self.weight += 1e-300  # however long the silence was, something is left
+        self.switch = models.first_switch.take(mode).take(models.device, axis=1) + np.arange(len(models.device))
+        self.hazard = models.hazard.take(self.switch * len(AGES_S) + ages.take(models.device, axis=1))
+
+    def branches(self, odds: Floats, least: float = LEAST_WEIGHT) -> tuple[Indices, Indices, Indices, Floats]:
+        """Those worth following: the place of each in `odds`, its row, its mode and its weight."""
+        weights = (odds * self.weight[:, None]).ravel()
+        kept = (weights >= weights[weights.argmax()] * least).nonzero()[0]
+        rows, modes = np.divmod(kept, odds.shape[1])
+        return kept, rows, modes, weights.take(kept)
+
+    def totals_after(self, rows: Indices, modes: Indices, runs: Floats, age_s: float) -> Floats:
+        """For each branch, once its new run has this age."""
+        models = self._models
+        entered = models.by_age[int(AGE_EDGES_S.searchsorted(age_s)) :: len(AGES_S)].take(modes, axis=0)
+        entered[:, DRAWN] += runs[:, EXCESS] + runs[:, RISE] * entered[:, TRANSIENT]
+        totals: Floats = self.totals.take(rows, axis=0) - self._own[rows, models.device.take(modes)] + entered
+        return totals
+
+    def survivors(
+        self, rows: Indices, places: Indices, runs: Floats, totals: Floats, weight: Floats
+    ) -> tuple[Hypotheses, Indices]:
+        """Merge the branches that have the same future, and keep the likeliest. Also returns which those are."""
+        order = np.lexsort((-weight, totals[:, MARK]))
+        marks = totals[:, MARK].take(order)
+        leads = np.ones(len(order), bool)
+        np.not_equal(marks[1:], marks[:-1], out=leads[1:])
+        firsts = leads.nonzero()[0]
+        merged = np.add.reduceat(weight.take(order), firsts)
+        best = (-merged).argsort(kind="stable")[:MOST]
+        weight = merged.take(best)
+        weight = weight[weight >= weight[0] * LEAST_WEIGHT]
+        kept = order.take(firsts.take(best[: len(weight)]))
+        successors = self.runs.take(rows.take(kept), axis=0)
+        successors[np.arange(len(kept)), places.take(kept)] = runs.take(kept, axis=0)
+        return Hypotheses(weight / np.add.reduce(weight), successors, totals[:, SPENT].take(kept)), kept

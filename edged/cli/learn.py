@@ -36,7 +36,7 @@ def learn(recordings: Recordings, library: Path, device: str | None, config: obj
         read_library(library)  # a fault in it is better met before the work than after
     if not device and not recordings.plugs:
         raise InputError(
-            f"{recordings.paths[0]}: no plug:<id> column to learn from. If only one appliance was switched, name it with --device"
+            f"{recordings.paths[0]}: no plug:<id> column to learn from; if one appliance was switched, use --device"
         )
     if device:
         from edged.learn.alone import learn_alone  # the control library takes seconds to load

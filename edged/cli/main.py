@@ -43,7 +43,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         # Our matrices are small: a pool of BLAS threads would only spin.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+            os.environ.setdefault(pool, "1")
         try:
             return super().invoke(ctx)
         except InputError as error:

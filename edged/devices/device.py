@@ -45,9 +45,10 @@ class Mode(Section):
     spread_w: NonNegativeFloat | None = None  # between one run and the next
     wander_w: NonNegativeFloat = 0.0  # within a run
     flutter_w: NonNegativeFloat = 0.0  # from one moment to the next, as of a drum motor
+    rated_v: PositiveFloat | None = None  # a heater draws `power_w` at this voltage, and follows its square
     share: Share | None = None  # of all time
     start: Dynamics | None = None  # on the way up; the way down is instant
-    next: dict[Identifier, Switch] = {}
+    next: dict[Identifier, Switch] = Field({})
 
     @model_validator(mode="after")
     def _lies_within_its_limits(self) -> Self:
@@ -61,7 +62,6 @@ class Device(Section):
     name: str | None = Field(None, max_length=100)
     type: Identifier | None = None
     reactive: Reactive | None = None  # what its `step_var` figures measure
-    beneath_w: NonNegativeFloat | None = None  # the rest of the house's usual draw when its steps were measured
     modes: dict[Identifier, Mode] = Field(max_length=MAX_MODES)
 
     @model_validator(mode="after")

@@ -25,10 +25,11 @@ def fit_start(response: Floats, step_s: float) -> tuple[Dynamics | None, float]:
     widths = np.diff(edges)
 
     def pooled(values: Floats) -> Floats:
-        return np.add.reduceat(values[: edges[-1]], edges[:-1]) / widths
+        means: Floats = np.add.reduceat(values[: edges[-1]], edges[:-1]) / widths
+        return means
 
     weights = widths**0.25  # late points stand for more time, and so for more energy
-    target, steps = pooled(response) * weights, np.arange(len(response))
+    target, steps = pooled(response) * weights, np.arange(len(response), dtype=float)
     terms = {pole: pooled(pole**steps) * weights for pole in _arx_poles(response)}
     best: tuple[float, tuple[float, ...], Floats] = (np.inf, (), np.ones(1))
     for order in range(min(MOST_POLES, len(widths) // 3) + 1):
@@ -37,8 +38,8 @@ def fit_start(response: Floats, step_s: float) -> tuple[Dynamics | None, float]:
                 continue
             basis = np.array([weights, *(terms[pole] for pole in poles)]).T
             sizes = np.linalg.lstsq(basis, target)[0]
-            error = np.linalg.norm(basis @ sizes - target) / np.linalg.norm(weights)
-            error = max(float(error), GOOD_ENOUGH * abs(sizes[0])) / WORTH_A_POLE**order
+            error = float(np.linalg.norm(basis @ sizes - target) / np.linalg.norm(weights))
+            error = max(error, GOOD_ENOUGH * abs(sizes[0])) / WORTH_A_POLE**order
             if error < best[0] and (not poles or 0.8 < sizes[0] / np.median(response[len(response) * 3 // 4 :]) < 1.25):
                 best = error, poles, sizes
     _, poles, sizes = best
@@ -46,7 +47,7 @@ def fit_start(response: Floats, step_s: float) -> tuple[Dynamics | None, float]:
 
 
 def _arx_poles(response: Floats) -> list[float]:
-    """y[k] = a1 y[k-1] + a2 y[k-2] + b u[k], by least squares, on the response averaged over longer and longer strides."""
+    """y[k] = a1 y[k-1] + a2 y[k-2] + b u[k], by least squares, on the response at longer and longer strides."""
     poles = {0.0}
     for stride in (2**power for power in range(12) if len(response) >= 5 * 2**power):
         coarse = response[: len(response) // stride * stride].reshape(-1, stride).mean(axis=1)[:16]

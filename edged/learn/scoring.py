@@ -26,11 +26,11 @@ class Tally:
         span_s, plug_w = span_s * np.isfinite(plug_w), np.nan_to_num(plug_w)
         on, said = plug_w > self.standby_w + ON_W, estimate_w > self.standby_w + ON_W
         self.seconds += span_s.sum()
-        self.true_j += span_s @ plug_w
-        self.estimated_j += span_s @ estimate_w
-        self.wrong_j += span_s @ np.abs(estimate_w - plug_w)
-        self.both_on_s += span_s @ (on & said)
-        self.each_on_s += span_s @ on + span_s @ said
+        self.true_j += float(span_s @ plug_w)
+        self.estimated_j += float(span_s @ estimate_w)
+        self.wrong_j += float(span_s @ np.abs(estimate_w - plug_w))
+        self.both_on_s += float(span_s @ (on & said))
+        self.each_on_s += float(span_s @ on + span_s @ said)
 
     @property
     def mean_w(self) -> float:

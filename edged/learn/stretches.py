@@ -1,15 +1,37 @@
 """Recordings cut at their gaps, and the changes that the bank would see in them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from edged.bank.changes import SLOWEST_S, Detector, Look
+from edged.bank.cells import CELL_S, MOVE_TO_SIGMA
+from edged.bank.changes import SLOWEST_S, SMALLEST_W, Detector
+from edged.bank.looks import Look
 from edged.meter.frames import Floats, Frames
 
 BLOCK = 100_000  # frames; bounds the detector's memory
 SHORTEST = 6  # frames; fewer cannot hold a switch
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """An unbroken stretch of the mains, and what one appliance drew above its standby meanwhile."""
+
+    frames: Frames
+    power_w: Floats
+    others_w: Floats  # what the other plugs drew
+    resting_w: float = SMALLEST_W  # less than this is off
+
+    @cached_property
+    def period_s(self) -> float:
+        return float(self.frames.time_s[-1] - self.frames.time_s[0]) / (len(self.frames) - 1)
+
+    @cached_property
+    def cell(self) -> int:
+        """The frames in one of the detector's cells."""
+        return max(round(CELL_S / self.period_s), 1)
 
 
 def stretches(frames: Frames, usable: Floats) -> Iterator[Frames]:
@@ -21,7 +43,13 @@ def stretches(frames: Frames, usable: Floats) -> Iterator[Frames]:
             yield frames[first:end]
 
 
-def looks_at(frames: Frames, power_w: Floats) -> list[Look]:
-    detector = Detector()
+def changes_in(frames: Frames, power_w: Floats) -> list[Look]:
+    """The looks that have a change."""
+    detector, frames = Detector(levels=False), replace(frames, plugs_w={})
     blocks = (slice(first, first + BLOCK) for first in range(0, len(frames), BLOCK))
-    return [look for rows in blocks for look in detector.feed(replace(frames[rows], plugs_w={}), power_w[rows])]
+    return [look for rows in blocks for look in detector.feed(frames[rows], power_w[rows])]
+
+
+def noise_w(moves_w: Floats) -> float:
+    """Of one value, from the differences between many."""
+    return MOVE_TO_SIGMA * float(np.median(np.abs(moves_w))) if len(moves_w) else 0.0

@@ -1,127 +1,89 @@
-"""What the mains shows of an appliance's switches. Plug and mains disagree in size, and by a few frames in time."""
+"""What the sightings in the mains say of an appliance's switches and of the sizes of its modes."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from edged.bank.changes import Change, Look
-from edged.bank.starts import Starts
 from edged.devices.device import Switch
+from edged.learn.figures import apart, centre_and_spread, rounded
 from edged.learn.modes import Visit
+from edged.learn.sightings import Sighting, Sightings
 from edged.meter.frames import Floats
 
-SKEW_CELLS = 3  # how far a plug's clock may be from the mains'
-MAINS_PER_PLUG = (0.5, 2.5)  # apparent against real power, or one leg of two
-SAME_STEP = 0.25  # a step further than this share from the usual had company
-PRIOR_EXAMPLES = 2.0  # few examples need broad priors: these count as much as so many
-PRIOR_SPREAD = 0.025  # of the step
+PRIOR_SPREAD = 0.03  # of a step
 PRIOR_SPREAD_W = 2.0
-PRIOR_MISSED = 0.05
+PRIOR_SPREAD_VAR = 0.1
+APPARENT = 1.7  # a mains that shows less than this many times the plug's step may be reading apparent power
+PRIOR_MISSED, PRIOR_SWITCHES = 0.05, 3
 TIMES = 9  # a dwell is summed up by this many typical times
+LONG_WAIT_S = 3600.0
+LEANING = 0.2  # the weight of a mode's size at the plug, beside one step in the mains
 
 
-@dataclass(slots=True)
-class Sighting:
-    """One switch at the plug, and the change in the mains that it was."""
-
-    before: Visit
-    after: Visit
-    plug_w: float
-    nearby: list[Change]
-    rise_w: float = 0.0  # with which the mode before began
-    change: Change | None = None
-    step_w: float = np.nan
-    error_w: float = np.nan
-
-
-def sight(before: Visit, after: Visit, looks: Sequence[Look]) -> Sighting:
-    """`looks` are the mains' changes, in order."""
-    trace = after.trace
-    skew_s, cells = SKEW_CELLS * trace.cell * trace.period_s, 4 * trace.cell
-    plug_w = float(np.median(after.power_w[:cells]) - np.median(before.power_w[-cells:]))
-    first = bisect_left(looks, after.start_s - skew_s / 2, key=lambda look: look.end_s)
-    end = bisect_right(looks, after.start_s + skew_s, key=lambda look: look.start_s)
-    rising = after.mode > before.mode
-    nearby = [look.change for look in looks[first:end] if look.change and (look.change.step_w > 0) == rising]
-    around = trace.others_w[max(after.first - cells, 0) : after.first + cells]
-    if abs(around[-1] - around[0]) > SAME_STEP * abs(plug_w):
-        nearby = []  # another plug switched too, so the mains' step is not this one's
-    return Sighting(before, after, plug_w, nearby)
-
-
-def match(sightings: Sequence[Sighting], starts: Starts) -> list[Sighting]:
-    """Give each sighting of one kind of switch its change, if the mains showed it alone. Returns those that have one."""
-    ratios = [
-        min(near, key=lambda ratio: abs(np.log(ratio)))
-        for sighting in sightings
-        if (
-            near := [
-                r
-                for c in sighting.nearby
-                if MAINS_PER_PLUG[0] < (r := c.step_w / (sighting.plug_w or 1e-9)) < MAINS_PER_PLUG[1]
-            ]
-        )
-    ]
-    if not ratios:
-        return []
-    ratio = float(np.median(ratios))
-    for sighting in sightings:
-        expected_w = ratio * sighting.plug_w
-        change = min(sighting.nearby, key=lambda change: abs(change.step_w - expected_w), default=None)
-        if change and abs(change.step_w - expected_w) < SAME_STEP * abs(expected_w) + 2 * change.error_w:
-            sighting.change, sighting.step_w, sighting.error_w = change, change.step_w, change.error_w
-            if change.step_w > 0:
-                fits = starts.fit(change, change.power_w, np.array([sighting.after.mode]))
-                sighting.step_w = float(fits.input_w[0])
-            if sighting.rise_w:  # what was left of the start before belongs to that mode's dynamics
-                age_s = np.array([sighting.before.lasts_s])
-                sighting.step_w += float(
-                    sighting.rise_w * starts.transient(sighting.before.mode, age_s, 1.1 * age_s)[0]
-                )
-    return [sighting for sighting in sightings if sighting.change]
-
-
-def centre_and_spread(values: Floats, errors: Floats, prior: float) -> tuple[float, float]:
-    """Where the next value will fall, apart from its own error of measurement. Outliers count for little."""
-    centre = float(np.median(values))
-    scale = max(1.4826 * float(np.median(np.abs(values - centre))), prior / 2)
-    clipped = np.clip(values - centre, -2 * scale, 2 * scale)
-    squares = max(float(((clipped - clipped.mean()) ** 2).sum() - (errors**2).sum() / 2), 0)
-    variance = (squares + PRIOR_EXAMPLES * prior**2) / (len(values) - 1 + PRIOR_EXAMPLES)
-    return centre + float(clipped.mean()), float(np.sqrt(variance + (variance + np.median(errors) ** 2) / len(values)))
-
-
-def fit_switch(sightings: Sequence[Sighting], shared_w: float, timed: bool) -> Switch:
+def fit_switch(sightings: Sequence[Sighting], plug_w: float, shared_w: float, timed: bool) -> Switch:
     """`shared_w` is the part of the step's spread that the two modes' own sizes account for."""
-    matched = [sighting for sighting in sightings if sighting.change]
-    # A wait that began before the recording did is, on average, twice what was seen of it.
-    waits = [sighting.before for sighting in sightings]
-    lasts_s = [w.lasts_s * (1 if w.first else 2) for w in waits if w.first or (not w.mode and w.lasts_s > 3600)]
-    figures: dict[str, object] = {"seen": len(sightings)}
-    if timed and lasts_s:
-        count = min(len(lasts_s), TIMES)
-        figures["after_s"] = [
-            rounded(time) for time in np.quantile(lasts_s, (np.arange(count) + 0.5) / count, method="inverted_cdf")
-        ]
-    figures["missed"] = rounded((len(sightings) - len(matched) + 3 * PRIOR_MISSED) / (len(sightings) + 3), 2)
-    if matched:
-        steps_w = np.array([sighting.step_w for sighting in matched])
-        prior_w = PRIOR_SPREAD_W + PRIOR_SPREAD * abs(float(np.median(steps_w)))
-        step_w, spread_w = centre_and_spread(steps_w, np.array([sighting.error_w for sighting in matched]), prior_w)
-        figures |= {
-            "step_w": rounded(step_w, 4),
-            "spread_w": rounded(np.sqrt(max(spread_w**2 - shared_w**2, spread_w**2 / 4))),
-        }
-        if changes := [sighting.change for sighting in matched if sighting.change and sighting.change.reactive]:
-            steps_var, errors_var = np.array([(change.step_var, change.error_var) for change in changes]).T
-            prior_var = PRIOR_SPREAD_W + 0.1 * abs(float(np.median(steps_var))) + 0.01 * abs(step_w)
-            step_var, spread_var = centre_and_spread(steps_var, errors_var, prior_var)
+    changes = [sighting.change for sighting in sightings if sighting.change]
+    missed = (len(sightings) - len(changes) + PRIOR_SWITCHES * PRIOR_MISSED) / (len(sightings) + PRIOR_SWITCHES)
+    figures = {"seen": len(sightings), "missed": rounded(missed, 2), "after_s": _times_s(sightings) if timed else ()}
+    if changes:
+        steps_w = _steps_w(sightings)
+        size_w = abs(float(np.median(steps_w)))
+        # Apparent power depends on what else is running, by as much as it differs from the plug's.
+        unsure_w = abs(size_w - abs(plug_w)) / 2 if size_w < APPARENT * abs(plug_w) else 0
+        prior_w = PRIOR_SPREAD_W + max(PRIOR_SPREAD * size_w, unsure_w)
+        step_w, spread_w = centre_and_spread(steps_w, prior_w, np.array([change.error_w for change in changes]))
+        figures |= {"step_w": rounded(step_w, 4), "spread_w": rounded(max(apart(spread_w, shared_w), spread_w / 2))}
+        if reactive := [(change.step_var, change.error_var) for change in changes if change.reactive]:
+            steps_var, errors_var = np.array(reactive).T
+            prior_var = PRIOR_SPREAD_W + PRIOR_SPREAD_VAR * (abs(float(np.median(steps_var))) + size_w / 10)
+            step_var, spread_var = centre_and_spread(steps_var, prior_var, errors_var)
             figures |= {"step_var": rounded(step_var), "spread_var": rounded(spread_var)}
     return Switch.model_validate(figures)
 
 
-def rounded(value: float, digits: int = 3) -> float:
-    """Few enough digits for a person to read."""
-    return float(f"{value:.{digits}g}")
+def mains_levels_w(levels_w: Sequence[float], sightings: Sightings) -> Floats:
+    """Each mode's size in the mains: the sizes whose differences best fit the steps, leaning on the plug's."""
+    unit = np.eye(len(levels_w))
+    rows, targets = [*(LEANING * unit)], [LEANING * level_w for level_w in levels_w]
+    for (before, after), alike in sightings.items():
+        if len(steps_w := _steps_w(alike)):
+            rows.append(np.sqrt(len(steps_w)) * (unit[after] - unit[before]))
+            targets.append(np.sqrt(len(steps_w)) * np.median(steps_w))
+    mains_w = np.append(0, np.linalg.lstsq(np.array(rows)[:, 1:], targets)[0])
+    at_least_half_w: Floats = np.maximum(mains_w, np.array(levels_w) / 2)
+    return at_least_half_w
+
+
+def run_spread_w(mode: int, sightings: Sightings, mains_w: float) -> float:
+    """The spread between runs: the part of a step up that comes back in the step down."""
+    into: dict[Visit, float] = {}
+    out_of: dict[Visit, float] = {}
+    for (before, after), alike in sightings.items():
+        if mode in (before, after) and len(steps_w := _steps_w(alike)):
+            seen = zip((sighting for sighting in alike if sighting.change), steps_w - np.median(steps_w), strict=True)
+            if after == mode:
+                into |= {sighting.after: excess_w for sighting, excess_w in seen}
+            else:
+                out_of |= {sighting.before: -excess_w for sighting, excess_w in seen}
+    prior_w = 0.6 * PRIOR_SPREAD * mains_w
+    if into and not out_of:  # only starts were recorded; a stop takes away what the start added
+        return 0.9 * centre_and_spread(np.array([*into.values()]), prior_w)[1]
+    if not (pairs := [(into[visit], out_of[visit]) for visit in into if visit in out_of]):
+        return prior_w
+    ups_w, downs_w = np.array(pairs).T
+    return apart(
+        centre_and_spread((ups_w + downs_w) / 2, prior_w)[1], centre_and_spread((ups_w - downs_w) / 2, prior_w / 2)[1]
+    )
+
+
+def _steps_w(sightings: Sequence[Sighting]) -> Floats:
+    return np.array([sighting.step_w for sighting in sightings if sighting.change])
+
+
+def _times_s(sightings: Sequence[Sighting]) -> tuple[float, ...]:
+    """A long wait that began before the recording did is, on average, twice what was seen of it."""
+    stays = [sighting.before for sighting in sightings]
+    lasts_s = [stay.lasts_s for stay in stays if stay.first]
+    lasts_s += [2 * stay.lasts_s for stay in stays if not stay.first and not stay.mode and stay.lasts_s > LONG_WAIT_S]
+    count = min(len(lasts_s), TIMES)
+    return tuple(rounded(sorted(lasts_s)[(2 * index + 1) * len(lasts_s) // (2 * count)]) for index in range(count))

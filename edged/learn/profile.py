@@ -1,0 +1,95 @@
+"""What an appliance draws in each of its modes: the level, the start, and how far it strays from them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from edged.bank.starts import Starts
+from edged.devices.dynamics import Dynamics
+from edged.learn.arx import fit_start
+from edged.learn.figures import apart
+from edged.learn.modes import Visit
+from edged.learn.stretches import noise_w
+from edged.meter.frames import Floats
+
+LONGEST_START_S = 1200.0
+MOST_VISITS = 60  # more add nothing to a median
+LONGEST = 20_000  # frames of a visit; likewise
+
+
+class Profile:
+    """Lists are by mode, and watts are on top of standby."""
+
+    def __init__(self, visits: Sequence[Visit]) -> None:
+        self.stays = [[v for v in visits if v.mode == mode] for mode in range(max(v.mode for v in visits) + 1)]
+        self._samples = [stays[:: len(stays) // MOST_VISITS + 1] for stays in self.stays]
+        medians_w = [np.median(np.concatenate([v.power_w for v in stays])) for stays in self._samples[1:]]
+        self.levels_w = [0.0, *(max(float(median_w), 1.0) for median_w in medians_w)]
+        self.dynamics: list[Dynamics | None] = [None]
+        for mode in range(1, len(self.stays)):
+            self.dynamics.append(self._fit_start(mode))
+        self.starts = Starts(self.dynamics)
+
+    def transient_w(self, visit: Visit, from_s: Floats, to_s: Floats) -> Floats:
+        rise_w = self.levels_w[visit.mode] - self.levels_w[visit.came_from or 0] if visit.rose else 0.0
+        return rise_w * self.starts.transient(visit.mode, from_s, to_s)
+
+    @cached_property
+    def misses_w(self) -> list[list[Floats]]:
+        """What the model leaves of each visit in the sample."""
+
+        def miss_w(visit: Visit) -> Floats:
+            power_w, period_s = visit.power_w[:LONGEST], visit.trace.period_s
+            ages_s = np.arange(len(power_w), dtype=np.float64) * period_s
+            return power_w - (self.levels_w[visit.mode] + self.transient_w(visit, ages_s, ages_s + period_s))
+
+        return [[miss_w(visit) for visit in visits] for visits in self._samples]
+
+    def mean_miss_w(self, mode: int) -> float:
+        """A glitch of the plug counts as no more than the mode's own size."""
+        misses_w = np.abs(np.concatenate([[0], *self.misses_w[mode]]))
+        return float(np.minimum(misses_w, self.levels_w[mode] or np.inf).mean())
+
+    def flutter_w(self, mode: int) -> float:
+        """The noise that the detector would measure. A drum that shows only at the plug is of no use in the mains."""
+        plug_w, mains_w = self._noises_w(mode)
+        return apart(min(plug_w, mains_w), self._noises_w(0)[0])
+
+    @property
+    def explained(self) -> float | None:
+        """The share of its running energy that the model reproduces, given the switches."""
+        times_s = np.array([sum(visit.lasts_s for visit in stays) for stays in self.stays[1:]])
+        misses_w = [self.mean_miss_w(mode) for mode in range(1, len(self.stays))]
+        return 1 - float(times_s @ misses_w / (times_s @ self.levels_w[1:])) if len(times_s) else None
+
+    def _noises_w(self, mode: int) -> tuple[float, float]:
+        moves_w = [np.empty((2, 0))]
+        for visit in self._samples[mode]:
+            trace = visit.trace
+            rows = slice(visit.first, visit.first + min(visit.end - visit.first, LONGEST) // trace.cell * trace.cell)
+            cells_w = (
+                np.array([trace.power_w[rows], trace.frames.house_w[rows]]).reshape(2, -1, trace.cell).mean(axis=2)
+            )
+            moves_w.append(cells_w[:, 2:] - cells_w[:, :-2])
+        plug_w, mains_w = np.hstack(moves_w)
+        return noise_w(plug_w), noise_w(mains_w)
+
+    def _fit_start(self, mode: int) -> Dynamics | None:
+        """The dynamics of the mode's median start. Its level becomes the power at which they come to rest."""
+        if not (rises := [visit for visit in self.stays[mode] if visit.rose]):
+            return None
+        level_w, period_s = self.levels_w[mode], rises[0].trace.period_s
+        rises = [visit for visit in rises if 0.8 < visit.trace.period_s / period_s < 1.25]
+        rises = rises[:: len(rises) // MOST_VISITS + 1]
+        length = min(int(np.quantile([len(visit.power_w) for visit in rises], 0.6)), round(LONGEST_START_S / period_s))
+        responses, froms_w = np.full((len(rises), length), np.nan), [self.levels_w[v.came_from or 0] for v in rises]
+        for response, visit, from_w in zip(responses, rises, froms_w, strict=True):
+            response[: len(visit.power_w)] = (visit.power_w[:length] - from_w) / max(level_w - from_w, 1)
+        responses.sort(axis=0)
+        seen, steps = np.isfinite(responses).sum(axis=0), np.arange(length)
+        dynamics, gain = fit_start((responses[seen // 2, steps] + responses[(seen - 1) // 2, steps]) / 2, period_s)
+        if dynamics:
+            from_w = float(np.median(froms_w))
+            self.levels_w[mode] = max(from_w + gain * (level_w - from_w), 1.0)
+        return dynamics
