@@ -61,6 +61,8 @@ class Device(Section):
     id: DeviceId
     name: str | None = Field(None, max_length=100)
     type: Identifier | None = None
+    discovered: bool = False  # found in the mains, and not yet named by its owner
+    suggestion: Identifier | None = None  # the type that it resembles
     reactive: Reactive | None = None  # what its `step_var` figures measure
     modes: dict[Identifier, Mode] = Field(max_length=MAX_MODES)
 
