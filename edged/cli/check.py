@@ -61,7 +61,9 @@ def _listen(
     nodes: Mapping[str, Node], channels: Channels | None, broker: Broker | None, seconds: float
 ) -> list[Finding]:
     with Live(console=Console(markup=False, emoji=False)) as live:
-        return listen(nodes, channels, broker, seconds, lambda heard: live.update(_table(heard, channels)))
+        findings = listen(nodes, channels, broker, seconds, lambda heard: live.update(_table(heard, channels)))
+    click.echo()
+    return findings
 
 
 def _table(heard: Heard, channels: Channels | None) -> Table | str:
@@ -84,4 +86,4 @@ def _table(heard: Heard, channels: Channels | None) -> Table | str:
                 rows.setdefault(f"{name}.{number}", []).append(f"{value:g} {unit}")
         for channel, cells in sorted(rows.items(), key=lambda row: (len(row[0]), row[0])):
             table.add_row(channel, use_of.get(channel, ""), ", ".join(cells))
-    return table if table.rows else "Listening..."
+    return table if table.rows else "No readings yet"

@@ -39,7 +39,7 @@ def build(out: Path) -> None:
 )
 @click.confirmation_option(prompt="This replaces the node's firmware, after saving a copy. Is it an emonTx V3.4?")
 def flash(port: str, image: Path | None) -> None:
-    """Save the firmware of the node on PORT to a file, then build ours and put it there."""
+    """Put it on the node at PORT, after saving what is there."""
     try:
         claim(port, BAUD).close()
     except PortError as error:
