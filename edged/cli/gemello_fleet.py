@@ -82,7 +82,8 @@ def match(homes: Path, fleet: Path | None, out: Path, method: Method, decimal: s
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for the figures and plots.")
 @_decimal_option
 def evaluate(fleet: Path, folds: int, leave_one_out: bool, out: Path | None, decimal: str | None) -> None:
-    """Measure how well FLEET breaks down its own homes, when it has not seen them."""
+    """Measure a FLEET on its own homes, left out in turn."""
+    refuse_to_overwrite(out / "scores.csv" if out and out.exists() else out, fleet)
     homes = (file := HomesFile(fleet, decimal)).fleet()
     _tell(file)
     if all(homes.cohort(name).sum() <= FEWEST_HOMES for name in homes.appliances_kwh):
@@ -105,9 +106,7 @@ def evaluate(fleet: Path, folds: int, leave_one_out: bool, out: Path | None, dec
     if out:
         from edged.fleets.plots import plot_fleet_sizes, plot_scores
 
-        refuse_to_overwrite(out, fleet)
         out.mkdir(exist_ok=True)
-        refuse_to_overwrite(out / "scores.csv", fleet)
         fields = list(Score.__slots__)
         table = [[m, name, *(getattr(s, f) for f in fields)] for m, row in scores.items() for name, s in row.items()]
         write_rows(out / "scores.csv", [["method", "appliance", *fields], *table])
@@ -125,7 +124,7 @@ def evaluate(fleet: Path, folds: int, leave_one_out: bool, out: Path | None, dec
 @click.option("--out", type=_FILE, help="Also write the chosen homes as CSV.")
 @_decimal_option
 def select(homes: Path, count: int, out: Path | None, decimal: str | None) -> None:
-    """Choose which of HOMES to submeter, and compare that with choosing at random."""
+    """Choose which HOMES to submeter, compared with chance."""
     refuse_to_overwrite(out, homes)
     candidates = (file := HomesFile(homes, decimal)).everything(MOST_CANDIDATES)
     candidates = candidates[any_known(candidates.bills_kwh)]

@@ -68,7 +68,10 @@ def _home_command(command: Callable[..., None]) -> click.Command:
 @_home_command
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Also write a table that `match` reads.")
 def features(row: Export, out: Path | None) -> None:
-    """Show the paper's features for a smart meter's FILES or, with --config alone, for the daemon's history."""
+    """Show one home's features.
+
+    They come from a smart meter's FILES or, with --config alone, from the daemon's history.
+    """
     width = max(map(len, row.features | row.missing))
     for name, value in row.features.items():
         click.echo(f"{name:{width}}  {value:.7g}")
@@ -96,6 +99,8 @@ def export(row: Export, out: Path | None) -> None:
 def _settings(
     base: GemelloSettings, bills: tuple[str, ...], hvac_months: str | None, **statics: Any
 ) -> GemelloSettings:
+    if malformed := [bill for bill in bills if "=" not in bill]:
+        raise InputError(f"--bill {malformed[0]}: write the month and its kWh, as in 2025-11=412")
     given = {name: value for name, value in statics.items() if value is not None}
     given["bills"] = base.bills | dict(bill.partition("=")[::2] for bill in bills)
     given |= {"hvac_months": hvac_months.split(",")} if hvac_months else {}

@@ -18,7 +18,7 @@ from edged.recordings.text import read_lines
 
 MOST_FLEET_HOMES = 10_000  # each is compared with every other
 EXPORT_SUFFIXES = (".json", ".jsonl", ".ndjson")
-RUN_HOMES = 2000
+RUN_HOMES = 2500  # bounds the memory, however short the rows
 
 
 class HomesFile:
@@ -37,7 +37,7 @@ class HomesFile:
             runs = (homes_of(run) for run in iter(lambda: list(islice(exports, RUN_HOMES)), []))
         if (first := next(runs, None)) is None:
             raise self.report.refusal(1, "no homes")
-        return chain([first], runs)
+        return (run[n : n + RUN_HOMES] for run in chain([first], runs) for n in range(0, len(run), RUN_HOMES))
 
     def everything(self, most: float = MOST_FLEET_HOMES) -> Homes:
         """Each home once, with its appliances."""

@@ -113,7 +113,7 @@ def by_fleet_size(fleet: Homes, predictor: Predictor, draws: int = 10) -> dict[s
         name: {
             size: accuracy_with(cohort, random_choices(len(cohort), size, draws), predictor)
             for size in FLEET_SIZES
-            if size <= len(cohort) - FEWEST_HOMES
+            if size <= len(cohort) * 2 / 3  # enough are left to score
         }
         for name, cohort in cohorts(fleet)
     }
