@@ -16,6 +16,7 @@ from edged.bank.estimates import Estimates, Event, Split
 from edged.devices.library import Library
 from edged.errors import InputError
 from edged.means import Averager, Means
+from edged.merger import Merger
 from edged.meter.frames import Frames
 from edged.rollup import Billing, Period, Rollup
 
@@ -28,6 +29,7 @@ _NO_FRAMES = Frames.join([])
 class Records:
     """What became known. Each frame, interval, event and period is given once."""
 
+    frames: Frames  # as measured
     live: Estimates
     settled: Estimates
     live_means: Means
@@ -60,11 +62,11 @@ class Pipeline:
         self._live_means = Averager(every_s, saved.get("live_means"))
         self._settled_means = Averager(every_s, saved.get("settled_means"))
         self._banked_until_s = self.settled_until_s
-        self._bank = self._new_bank(saved.get("bank"))
+        self._begin_bank(saved.get("bank"))
 
     @property
     def parts(self) -> tuple[str, ...]:
-        return self._bank.parts
+        return self._merger.parts
 
     @property
     def fed_until_s(self) -> float:
@@ -89,7 +91,7 @@ class Pipeline:
         """Settle what the old library has seen, and go on with the new one from the next frame."""
         records = self._records(_NO_FRAMES, self._bank.flush())
         self.library = library
-        self._bank = self._new_bank(self._bank.memory())
+        self._begin_bank(self._bank.memory())
         return records
 
     def snapshot(self) -> dict[str, Any]:
@@ -104,8 +106,8 @@ class Pipeline:
             "settled_means": self._settled_means.snapshot(),
         }
 
-    def _new_bank(self, memory: dict[str, Any] | None) -> Bank:
-        return Bank(
+    def _begin_bank(self, memory: dict[str, Any] | None) -> None:
+        self._bank = Bank(
             self.library,
             settle_s=self._settle_s,
             metered=self._metered,
@@ -113,8 +115,10 @@ class Pipeline:
             utc_offset_s=standard_offset_s(self._zone),
             memory=memory,
         )
+        self._merger = Merger(self._bank.parts, self.library.wholes)
 
     def _records(self, frames: Frames, split: Split, close: bool = False) -> Records:
+        split = self._merger.merged(split)
         live, live_events = split.live, split.live_events
         if len(live) and live.time_s[0] <= self._live_until_s:  # frames fed again after a restart
             new = slice(np.searchsorted(live.time_s, self._live_until_s, "right"), None)
@@ -123,6 +127,7 @@ class Pipeline:
         if len(live):
             self._live_until_s = float(live.time_s[-1])
         return Records(
+            frames=frames,
             live=live,
             settled=split.settled,
             live_means=self._live_means.feed(live, close=close),

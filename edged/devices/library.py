@@ -4,19 +4,27 @@ import fcntl
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import yaml
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from edged.devices.background import Background
 from edged.devices.device import Device
-from edged.documents import Section, read_document
+from edged.documents import Identifier, Section, read_document
 from edged.files import replacing
 
 FORMAT = 1
 MAX_DEVICES = 200
+MAX_CORRECTIONS = 200
 HEADER = "# The appliances that edged knows. Edit freely: docs/library.md explains each key.\n"
+
+
+class Correction(Section):
+    """The owner said that this run was not this device's."""
+
+    device: Identifier
+    start_s: float
 
 
 class Library(Section):
@@ -24,6 +32,9 @@ class Library(Section):
     revision: NonNegativeInt = 0
     devices: tuple[Device, ...] = Field((), max_length=MAX_DEVICES)
     background: Background = Field(default_factory=Background)
+    merged: dict[Identifier, Identifier] = Field({})  # each is still looked for, and is counted as part of the other
+    forgotten: tuple[Device, ...] = Field((), max_length=MAX_DEVICES)  # kept so that none is discovered again
+    corrections: tuple[Correction, ...] = Field((), max_length=MAX_CORRECTIONS)
 
     @field_validator("format")
     @classmethod
@@ -40,10 +51,37 @@ class Library(Section):
             raise ValueError(f"two devices have the id {repeated[0]}")
         return devices
 
+    @model_validator(mode="after")
+    def _merges_are_direct(self) -> Self:
+        if chained := [whole for whole in self.merged.values() if whole in self.merged]:
+            raise ValueError(f"merged: {chained[0]} is itself merged, so nothing can be merged into it")
+        return self
+
+    @property
+    def used_ids(self) -> set[str]:
+        """History may be kept under any of these, so no new device takes one."""
+        return {*self.merged, *(device.id for device in (*self.devices, *self.forgotten))}
+
+    @property
+    def wholes(self) -> dict[str, str]:
+        """For each device, the appliance that it is counted as."""
+        ids = dict.fromkeys(device.id for device in self.devices)
+        return {id: self.merged[id] if self.merged.get(id) in ids else id for id in ids}
+
+    @property
+    def appliances(self) -> tuple[Device, ...]:
+        """The devices that the owner sees."""
+        wholes = self.wholes
+        return tuple(device for device in self.devices if wholes[device.id] == device.id)
+
+    def revised(self, **changes: Any) -> Self:
+        return type(self)(**dict(self) | changes | {"revision": self.revision + 1})
+
     def with_devices(self, devices: Iterable[Device]) -> Self:
         """The next revision, with these added, or in the place of those with the same ids."""
         by_id = {device.id: device for device in (*self.devices, *devices)}
-        return type(self)(revision=self.revision + 1, devices=tuple(by_id.values()), background=self.background)
+        forgotten = tuple(device for device in self.forgotten if device.id not in by_id)
+        return self.revised(devices=tuple(by_id.values()), forgotten=forgotten)
 
 
 def read_library(path: Path) -> Library:
