@@ -40,7 +40,11 @@ def latest_frames(folder: Path) -> Frames:
     for path in reversed(recordings_in(folder)):
         if sum(map(len, blocks)) >= MOST_FRAMES:
             break
-        day = [thinned(frames) for frames in read_recordings([path]) if len(frames)]
+        day: list[Frames] = []
+        for frames in filter(len, read_recordings([path])):
+            day.append(thinned(frames))
+            while sum(map(len, (*day[1:], *blocks))) >= MOST_FRAMES:
+                del day[0]
         if day and blocks and day[-1].time_s[-1] >= blocks[0].time_s[0]:
             continue  # recorded under a clock that was far ahead
         blocks[:0] = day

@@ -30,8 +30,8 @@ def write_settings(folder: Path) -> Path:
     return path
 
 
-def learn_home(home: Home, until_s: float, days: float = LESSON_DAYS) -> Library:
+def learn_home(home: Home, until_s: float) -> Library:
     """Learnt from plugs as in a real home: the bank is not given the simulation's own models."""
-    frames = Frames.join([thinned(frames) for frames in home.frames(until_s - days * 86_400, until_s)])
+    frames = Frames.join([thinned(frames) for frames in home.frames(until_s - LESSON_DAYS * 86_400, until_s)])
     library = learn_from_plugs(frames).added_to(Library())
     return library.with_devices(device.model_copy(update={"type": home.types[device.id]}) for device in library.devices)

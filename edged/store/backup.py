@@ -1,5 +1,6 @@
 """A backup is one SQLite file: the database as of one commit, and the library. Settings and secrets are not in it."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from edged.errors import InputError
 from edged.files import replacing
-from edged.store.database import DATABASE, LIBRARY, SPARE, set_aside, sole_use, version_of
+from edged.store.database import DATABASE, LIBRARY, LOCK, SPARE, set_aside, sole_use, version_of
 from edged.store.history import read_history
 
 APPLICATION_ID = int.from_bytes(b"edgd")  # marks the file as a backup; its version is the schema's
@@ -52,6 +53,9 @@ def restore(source: Path, state_dir: Path) -> list[Path]:
         if library:
             with replacing(state_dir / LIBRARY) as draft:
                 draft.write_bytes(library[0])
+        if os.geteuid() == 0:  # the service's user must be able to write them
+            for path in filter(Path.exists, (state_dir / name for name in (DATABASE, LIBRARY, LOCK))):
+                os.chown(path, state_dir.stat().st_uid, state_dir.stat().st_gid)
     return kept
 
 

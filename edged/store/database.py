@@ -55,6 +55,10 @@ def unpack(body: bytes) -> Any:
     return json.loads(zlib.decompress(body))
 
 
+def read_state(connection: sqlite3.Connection) -> dict[str, Any]:
+    return next((unpack(body) for (body,) in connection.execute("SELECT body FROM state")), {})
+
+
 def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return isinstance(error, zlib.error) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -12,7 +12,7 @@ from edged.bank.estimates import Event
 from edged.errors import InputError
 from edged.rollup import Kind, Period
 from edged.store import outbox
-from edged.store.database import DATABASE, unpack, version_of
+from edged.store.database import DATABASE, read_state, unpack, version_of
 
 
 class History:
@@ -30,7 +30,7 @@ class History:
 
     def state(self) -> dict[str, Any]:
         """What the daemon last saved."""
-        return next((unpack(body) for (body,) in self.connection.execute("SELECT body FROM state")), {})
+        return read_state(self.connection)
 
     def backlogs(self) -> dict[outbox.Sink, outbox.Backlog]:
         return outbox.backlogs(self.connection)

@@ -20,6 +20,7 @@ from edged.rollup import Period
 from edged.store import database, journal, outbox, raw
 from edged.store.database import DATABASE, RECORDINGS, SPARE, pack, unpack
 from edged.store.outbox import Backlog, Kind, Parcel, Receipt, Sink
+from edged.store.salvage import salvage
 
 log = logging.getLogger(__name__)
 
@@ -151,31 +152,40 @@ class Store:
         return True
 
     def _first_state(self) -> dict[str, Any]:
-        """From the spare copy if the database has none, so that totals go on even when it is damaged."""
-        saved = self._attempt(lambda db: [unpack(body) for (body,) in db.execute("SELECT body FROM state")])
+        """From the spare copy if the database has none, so that totals go on whatever has happened to it."""
+        saved = self._attempt(database.read_state) or self._attempt(
+            database.read_state
+        )  # the second try reads what was salvaged
         if not saved:
             with suppress(OSError, zlib.error):
-                saved = [unpack((self._folder / SPARE).read_bytes())]
+                saved = unpack((self._folder / SPARE).read_bytes())
                 log.warning("Totals go on from %s, since the database does not give them", self._folder / SPARE)
         self._saved_id = self._attempt(outbox.last_id) or 0
-        return saved[0] if saved else {}
+        return saved or {}
 
     def _attempt(self, work: Callable[[sqlite3.Connection], Value]) -> Value | None:
         """The disk's faults end here: each is reported once, and the daemon stays up."""
-        path = self._folder / DATABASE
         try:
-            self._connection = self._connection or database.open_for_writing(path)
+            self._connection = self._connection or database.open_for_writing(self._folder / DATABASE)
             return work(self._connection)
         except FAULTS as error:
             if database.is_damage(error):
-                with suppress(OSError):
-                    aside = database.set_aside(path, "damaged")
-                    log.error("%s is damaged (%s). It is kept as %s, and a new one begins", path, error, aside.name)
-                self.close()
+                with suppress(*FAULTS):
+                    self._begin_anew(error)
             elif not self.trouble:
-                log.error("%s: cannot save (%s). Totals are held in memory until there is room", self._folder, error)
+                log.error(
+                    "%s: cannot save (%s). All is held in memory meanwhile: is the disk full?", self._folder, error
+                )
             self.trouble = str(error)
             return None
+
+    def _begin_anew(self, damage: Exception) -> None:
+        path = self._folder / DATABASE
+        aside = database.set_aside(path, "damaged")  # before closing, which would write the log into it
+        self.close()
+        log.error("%s is damaged (%s). It is kept as %s, and a new one begins", path, damage, aside.name)
+        self._connection = database.open_for_writing(path)
+        log.warning("%d records were salvaged from %s", salvage(aside, self._connection), aside.name)
 
     def _shed(self) -> None:
         if len(self._staged) > STAGED_LIMIT:

@@ -3,13 +3,15 @@
 import gzip
 import resource
 import signal
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 
 from edged.meter.frames import Frames
 from edged.recordings import read_recordings
+from edged.store.database import PAGE_BYTES
 from edged.store.raw import recordings_in
 from tests.support.daemons import Rig, at, write_settings
 from tests.support.mock_influx import MockInflux
@@ -205,3 +207,24 @@ def test_a_damaged_database_is_kept_aside_and_the_totals_go_on(tmp_path, caplog)
         assert rig.totals_wh["house"] == pytest.approx(20)
     assert (tmp_path / "state/edged.damaged-1.db").read_bytes() == b"rubbish" * 1000
     assert "is damaged" in caplog.text
+
+
+def test_history_and_backlog_are_salvaged_from_a_database_with_a_damaged_table(tmp_path):
+    path = tmp_path / "state/edged.db"
+    with MockInflux() as database, Rig(write_settings(tmp_path, database=database)) as rig:
+        database.status = 503
+        rig.feed([360] * 300, per_step=10)
+        rig.stop()
+        with closing(sqlite3.connect(path)) as connection:
+            (page,) = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'state'").fetchone()
+        with path.open("r+b") as file:
+            file.seek((page - 1) * PAGE_BYTES)
+            file.write(b"\xff" * PAGE_BYTES)
+        damaged, database.status = path.read_bytes(), None
+        rig.start()
+        assert rig.totals_wh["house"] == pytest.approx(299)
+        rig.stop()
+        with rig.history() as history:
+            assert len(list(history.periods("quarter_hour"))) == 3
+    assert len(database.times_s("edged_power,device=house", "settled_w")) == 2 * 299
+    assert (tmp_path / "state/edged.damaged-1.db").read_bytes() == damaged

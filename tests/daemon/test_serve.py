@@ -10,7 +10,7 @@ from edged.store.raw import recordings_in
 from tests.support.daemons import Cable, Running, at_pace, edged, write_settings
 from tests.support.programs import wait_for
 
-A_KETTLE_COMES_ON = [150] * 30 + [2150] * 54
+A_KETTLE_COMES_ON = [150] * 18 + [2150] * 42
 
 
 def assert_both_name_the_kettle(daemon, heard, influxd):
@@ -23,10 +23,10 @@ def assert_both_name_the_kettle(daemon, heard, influxd):
     assert [(event["home"], event["device"], event["mode"]) for event in events] == [("flat7", "kettle", "on")]
     last = influxd.query("SELECT last(live_w) AS live, last(settled_w) AS settled FROM edged_power GROUP BY device")
     last = {row["device"]: (row["live"], row["settled"]) for row in last}
-    assert min(last["kettle"]) > 1700
+    assert min(last["kettle"]) > 1300  # the last mean may hold the time before the switch too
     assert last["toaster"] == (0, 0)
     wait_for(lambda: heard.texts("edged/flat7/status")[-1] == "offline")
-    assert heard.json("edged/flat7/energy")[-1]["kettle"] == pytest.approx(2000 * 4.5 / 3.6e6, rel=0.3)
+    assert heard.json("edged/flat7/energy")[-1]["kettle"] == pytest.approx(2000 * 3.5 / 3.6e6, rel=0.3)
 
 
 def test_an_appliance_on_a_serial_node_is_named_in_mqtt_and_influxdb(tmp_path, mosquitto, influxd):

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,12 @@ def analyze(tmp_path, text, *arguments):
     unit = tmp_path / "edged.service"
     unit.write_text(text.replace("/opt/edged/current/bin", str(Path(sys.executable).parent)))
     (tmp_path / "sysinit.target").write_text("[Unit]\n")  # for machines where systemd is only unpacked
-    return subprocess.run([program("systemd-analyze"), *arguments, unit], capture_output=True, text=True, check=False)
+    if os.geteuid() and not Path("/run/systemd").is_dir():  # it would need root to make that folder
+        arguments += ("--user",)
+    environment = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
+    return subprocess.run(
+        [program("systemd-analyze"), *arguments, unit], capture_output=True, text=True, check=False, env=environment
+    )
 
 
 @pytest.mark.parametrize(
