@@ -5,6 +5,7 @@ A change runs from the last level cell to the next two that agree.
 
 from bisect import bisect_left
 from math import isfinite, sqrt
+from statistics import median
 
 import numpy as np
 
@@ -20,6 +21,7 @@ SMALLEST_W = 10.0  # below the smallest appliance worth naming
 SMALLEST_SHARE = 0.012  # the mains voltage moves a running load by about this much
 SIGMAS = 3.6  # how far out of the noise a cell must stand
 DOUBTS = 1.5  # and how far out of what a stale solar reading may explain
+SUDDEN = 0.6  # under a doubtful sun, a switch makes this share of its step in three frames; a cloud does not
 LASTING = 0.7  # a spike is no step: this share of the threshold must remain
 LEVEL_CELLS = 4  # the level before a change is taken over at most this many
 AGREEMENT = 0.1  # two cells that differ by less than this share of the step have settled
@@ -101,7 +103,8 @@ def _level_look(cells: Cells, level_from: int, cell: int) -> Look:
     threshold_w = max(float(_least_w(cells, at)[0]), SIGMAS * noise_w)
     time_s = cells.frames[TIME]
     times_s = time_s[cells.edges[cell]], cells.end_s[cell], time_s[max(cells.edges[cell + 1] - 3, 0)]
-    return Look(*times_s, recent_w[0 if slow else len(recent_w) // 2], noise_w, threshold_w, slow, None)
+    level_w = recent_w[0 if slow else len(recent_w) // 2]
+    return Look(*times_s, level_w, noise_w, threshold_w, cells.means.item(DOUBT, cell), slow, None)
 
 
 class _Jump:
@@ -148,32 +151,33 @@ class _Jump:
         if abs(level_w - before_w) < LASTING * self._threshold_w:
             return None
         share = sqrt(1 / (before.stop - before.start) + 1 / (after.stop - after.start))
-        reactive: tuple[Reactive | None, float, float, float] = None, 0.0, 0.0, 0.0
-        for (kind, column), noise in zip(_REACTIVE.items(), self._noises[2:], strict=True):
-            if isfinite(sum(means[column][: after.stop])):
-                before_var, after_var = _middle(means[column][before]), _mean(means[column][after])
-                error_var = noise * share if isfinite(noise) else 0.0
-                reactive = kind, after_var - before_var, error_var, min(before_var, after_var)
-                break
         begin, all_s = edges[before.start], cells.frames[TIME]
         first, frames = edges[before.stop] - begin, slice(begin, edges[after.stop])
         time_s, power_w, halfway_w = all_s[frames], cells.frames[WATTS, frames], (before_w + level_w) / 2
         passed = power_w[first:] > halfway_w if level_w > before_w else power_w[first:] < halfway_w
         halfway_s, step_w, voltage_v = time_s.item(first + passed.argmax()), level_w - before_w, means[VOLTS][at + last]
-        settled = edges[after.start] - begin
+        settled, doubt_w = edges[after.start] - begin, means[DOUBT][at]
+        if doubt_w and not single and ((power_w[3:] - power_w[:-3]) / step_w).max() < SUDDEN:
+            return None
+        reactive = self._reactive(frames, first, settled, share)
         change = Change(
             time_s, power_w, first, settled, halfway_s, before_w, step_w, noise_w * share, voltage_v, *reactive
         )
         end = edges[at + max(last, 2) + 1] - 1
         times_s = time_s.item(first), all_s.item(end), all_s.item(end - 2)
-        return Look(*times_s, level_w, noise_w, self._threshold_w, False, change)
+        return Look(*times_s, level_w, noise_w, self._threshold_w, doubt_w, False, change)
+
+    def _reactive(
+        self, frames: slice, first: int, last: int, share: float
+    ) -> tuple[Reactive | None, float, float, float]:
+        """The step in the better kind that was measured. Medians, since it spikes whenever anything switches."""
+        for (kind, column), noise in zip(_REACTIVE.items(), self._noises[2:], strict=True):
+            var: list[float] = self._cells.frames[column, frames].tolist()
+            if isfinite(sum(var)):
+                before, after = median(var[:first]), median(var[last:])
+                return kind, after - before, noise * share if isfinite(noise) else 0.0, min(before, after)
+        return None, 0.0, 0.0, 0.0
 
 
 def _mean(values: list[float]) -> float:
     return sum(values) / len(values)
-
-
-def _middle(values: list[float]) -> float:
-    """The median. A reactive reading spikes for a frame whenever anything switches."""
-    values = sorted(values)
-    return (values[len(values) // 2] + values[~(len(values) // 2)]) / 2

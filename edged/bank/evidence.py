@@ -16,8 +16,7 @@ MOST_SAG = 0.15
 COINCIDENT_W = 100.0  # the typical size of a step that falls together with another
 NEAR = 0.35  # a start is fitted if its size is within this share of the rise; drift stays inside that
 SUREST_START = 6.0  # in log odds: no start is so fitting that it settles the matter
-ODD_START = 0.3  # the weight left to a start that is unlike the usual
-ODD_REACTIVE = 0.05  # and to a reactive step
+ODD_REACTIVE = 0.05  # the weight left to a reactive step that is unlike the usual
 UNKNOWN_VAR_PER_W = (0.04, 0.6)  # heaters have no reactive power; motors and power supplies about as much as real
 
 MISS, TIGHT, TIGHT_WIDTH, LOOSER, LOOSER_WIDTH, TOGETHER = range(6)
@@ -42,7 +41,8 @@ def weigh(models: Models, changes: Sequence[Change]) -> Floats:
         fits = models.starts.fit([changes[rise] for rise in rises], _worth_fitting(models, step_w[rises]))
         input_w[rises], onset_s[rises] = fits.input_w[:, target], fits.onset_s[:, target]
         input_error_w[rises] = np.maximum(fits.error_w, error_w[rises] * fits.input_w / step_w[rises])[:, target]
-        shape[rises] = (np.exp(np.minimum(fits.log_ratio, SUREST_START)) + ODD_START)[:, target]
+        too_sure = np.maximum(fits.log_ratio.max(axis=1, keepdims=True) - SUREST_START, 0)
+        shape[rises] = (np.exp(fits.log_ratio - too_sure) * (1 - models.starts.odd) + models.starts.odd)[:, target]
     size_w = models.mains_w[target] + input_w - models.step_w
     allowed = np.where(rising, (size_w >= models.min_w[target]) & (size_w <= models.max_w[target]), True)
     alone = (1 - models.missed) * shape * _reactive_ratio(models, changes) * (allowed & (models.step_w * step_w > 0))

@@ -43,5 +43,6 @@ class Look(NamedTuple):
     level_w: float
     noise_w: float  # of one cell
     threshold_w: float  # smaller steps go unseen
+    doubt_w: float  # how far a stale solar reading may have put the level off
     slow: bool  # the frames are too far apart to show appliances
     change: Change | None

@@ -19,6 +19,7 @@ from edged.meter.frames import Floats, Indices
 
 BATCH = 64  # changes that are weighed together; their arrays then fit in a cache
 HIDDEN = 0.03  # the share of missed switches that leave no step at all
+CLOUD = 10.0  # nothing starts unseen that is less than this many times the doubt: a cloud may have raised the level
 ACTIVE_S = 600.0  # each change shows for this long that someone is about, and so likelier to switch something on
 MOVING_W = 2.0  # a start that moves less than this during a change has died away
 DOUBTED = 0.1  # a best guess that is less possible than this is searched again at once
@@ -119,7 +120,9 @@ class Search:
         models, time_s = self._models, look.change.halfway_s if look.change else look.start_s
         now, elapsed_s = Moment(models, self._present, time_s), max(look.end_s - self._recovered_s, LOOK_EVERY_S / 10)
         too_small = 1 / (1 + (models.step_w / look.threshold_w) ** 6)
-        odds = np.minimum(now.hazard * elapsed_s, 3) * np.maximum(HIDDEN * models.missed, too_small).take(now.switch)
+        unseen = np.maximum(HIDDEN * models.missed, too_small)
+        unseen[(models.step_w > 0) & (models.step_w < CLOUD * look.doubt_w)] = 0
+        odds = np.minimum(now.hazard * elapsed_s, 3) * unseen.take(now.switch)
         odds[:, -1] = 1
         _, rows, modes, weight = now.branches(odds, LEAST_WEIGHT * IMPOSSIBLE**0.5)
         runs = self._usual_runs(modes, time_s)

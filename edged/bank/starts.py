@@ -55,6 +55,7 @@ class Starts:
         self._sampled: dict[int, Floats] = {}
         lasts_s = [len(r) * shape.step_s * bool(shape.a) for r, shape in zip(responses, self._shapes, strict=True)]
         self.lasts_s = np.array(lasts_s)[self._shape]
+        self.odd = np.array([shape.odd for shape in self._shapes])[self._shape]
         self.peak = np.array([max(response.max(), 1) for response in responses])[self._shape]
         self.dip = np.array([min(response[len(response) // 8 :].min(), 1) for response in responses])[self._shape]
 

@@ -58,7 +58,7 @@ class Track:
         (earliest_s, generation), self._ancestors = self._undecided.popleft(), self._ancestors[1:]
         models, last, slow = self._models, self.drawing.last, generation.look.slow
         every = generation.hypotheses.runs[: len(support), : len(models.ids)]
-        runs = self.drawing.idle if slow else every[best] if support[best] > 0.5 else self._medians(every, support)
+        runs = self.drawing.idle if slow else every[best] if support[best] > 0.499 else self._medians(every, support)
         modes = runs[:, MODE].tolist()
         switched = [] if modes == last.modes else [d for d, mode in enumerate(modes) if mode != last.modes[d]]
         begin_s = max(earliest_s, last.begin_s, *(runs.item(device, SINCE) for device in switched))

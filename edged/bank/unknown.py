@@ -23,6 +23,7 @@ BUSY_S = 600.0  # how long a busy spell is remembered
 BUSY = 0.3  # the further steps that each unknown one brings on
 QUIET = 0.4  # the share of the steps that come out of the blue
 UNPAIRED = 0.7  # a fall that ends no remembered rise is this much rarer than a rise
+FALSE_ALARMS_PER_S = 1e-4  # noise makes steps too, even where every load is known
 OPEN_LOADS = 6  # the unknown steps that each hypothesis remembers
 UNDONE = (0.3, 0.7)  # the chance that a fall, and a rise, is undone by its opposite
 UNDONE_WITHIN_S = (15.0, 3600.0)  # at any time between these, evenly in log time
@@ -46,7 +47,10 @@ class Unknown:
         """Of new steps like this one, per second and watt."""
         size, fading = _bin(change.step_w), exp(min(self._recent_s - change.halfway_s, 0) / BUSY_S)
         rate: float = (self._usual.item(size) + self._recent.item(size) * fading) / (2 * abs(change.step_w))
-        return rate if change.step_w > 0 else rate * UNPAIRED
+        false_alarms = (
+            FALSE_ALARMS_PER_S * exp(-abs(change.step_w) / (4 * change.error_w + 1e-9)) / (change.error_w + 1)
+        )
+        return (rate if change.step_w > 0 else rate * UNPAIRED) + false_alarms
 
     def note(self, change: Change, chance: float) -> None:
         """`chance` is how likely this step is to have been an unknown load's."""

@@ -22,6 +22,7 @@ class Dynamics(Section):
     c: tuple[float, ...]
     d: float
     scatter: float = Field(0.4, ge=0)  # how far real starts stray from the model, relative to the transient
+    odd: float = Field(0.2, ge=0, le=1)  # the share of starts that are unlike it altogether
 
     @model_validator(mode="after")
     def _is_a_stable_system(self) -> Self:

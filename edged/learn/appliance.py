@@ -4,23 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edged.bank.evidence import SUREST_START
 from edged.bank.looks import Change, Look
 from edged.bank.starts import Starts
 from edged.devices.device import OFF, Device, Mode, Switch
 from edged.devices.dynamics import Dynamics
 from edged.learn.figures import apart, rounded
 from edged.learn.lesson import Fit
-from edged.learn.modes import absorbed, find_courses
+from edged.learn.modes import Visit, absorbed, find_courses, supported
 from edged.learn.profile import MOST_VISITS, Profile
-from edged.learn.sightings import measure, sight
+from edged.learn.sightings import Sightings, measure, sight
 from edged.learn.stretches import Trace
-from edged.learn.switches import fit_switch, mains_levels_w, run_spread_w
+from edged.learn.switches import fit_switch, mains_levels_w, prior_spread_w, run_spread_w
 
 LIMITS = (0.6, 1.6)  # minimum and maximum power, as shares of the lowest and highest run seen
 SCATTERS = (0.2, 0.4, 0.8, 1.6)  # the least is believed only of many starts
+ODDS = np.array([0.05, 0.1, 0.2, 0.4, 0.7])  # before any example, one start in four is thought odd
 SESSION_SPREAD = 0.02  # runs on one day share its voltage, so they spread less than later ones will
 FLUCTUATING = 0.02  # a mode that flutters by this share draws what its work asks for
-FLUCTUATING_SPREAD, MOST_SPREAD = 2.0, 0.3  # so its runs differ by this many times its wander, up to this share
+FLUCTUATING_SPREAD = 0.4  # so until many are seen, its runs are thought to differ by this share
 HEATER_W, HEATER_VAR_PER_W = 100.0, 0.15  # a steady load this large, with less reactive power than this, is a heater
 FEW, MANY = 3, 10  # starts
 
@@ -32,17 +34,16 @@ class Appliance:
         self._standby_w, self._watched = standby_w, watched
         courses = find_courses(traces)
         for _ in range(2):  # absorbing a visit may lay its neighbour open to the same
-            unseen = [sighting for alike in sight(courses, looks).values() for sighting in alike if not sighting.change]
-            courses = absorbed(courses, {visit for sighting in unseen for visit in (sighting.before, sighting.after)})
-        self._profile = profile = Profile([visit for course in courses for visit in course])
+            courses = absorbed(courses, set(_beside(sight(courses, looks), seen=False)))
+        courses = supported(courses, _beside(sight(courses, looks), seen=True))
         self._sightings = sight(courses, looks)
         self._every = [sighting for alike in self._sightings.values() for sighting in alike]
         self.changes = [sighting.change for sighting in self._every if sighting.change]
+        shown = {sighting.after: sighting.change for sighting in self._every if sighting.change and watched}
+        self._profile = profile = Profile([visit for course in courses for visit in course], shown)
         measure(self._every, profile)
         self._mains_w = mains_levels_w(profile.levels_w, self._sightings) if watched else np.array(profile.levels_w)
-        self._spreads_w = [
-            run_spread_w(mode, self._sightings, w) if mode else 0 for mode, w in enumerate(self._mains_w)
-        ]
+        self._spreads_w = [0.0, *map(self._run_spread_w, range(1, len(profile.stays)))]
         running = [f"on_{level_w + standby_w:.0f}w" for level_w in profile.levels_w[1:]]
         self._names = [OFF, *(["on"] if len(running) == 1 else running)]
 
@@ -78,8 +79,6 @@ class Appliance:
         # On a live background, the rest of the house strays too.
         wander_w = 1.25 * apart(profile.mean_miss_w(mode), 0 if self._watched else 1.2 * profile.mean_miss_w(0))
         flutter_w, spread_w = profile.flutter_w(mode), self._spreads_w[mode] * level_w / mains_w
-        if flutter_w > FLUCTUATING * level_w:
-            spread_w = max(spread_w, min(FLUCTUATING_SPREAD * wander_w, MOST_SPREAD * level_w))
         low_w, high_w = np.quantile([np.median(miss_w) for miss_w in profile.misses_w[mode]], (0.05, 0.95))
         rises = [s.change for s in self._every if s.change and s.after.mode == mode and s.after.rose]
         return Mode(
@@ -94,6 +93,13 @@ class Appliance:
             share=share,
             start=_with_scatter(profile.dynamics[mode], rises),
             next=following,
+        )
+
+    def _run_spread_w(self, mode: int) -> float:
+        level_w, mains_w = self._profile.levels_w[mode], float(self._mains_w[mode])
+        fluctuating = self._profile.flutter_w(mode) > FLUCTUATING * level_w
+        return run_spread_w(
+            mode, self._sightings, FLUCTUATING_SPREAD * mains_w if fluctuating else prior_spread_w(mains_w, level_w)
         )
 
     def _following(self, mode: int, time_s: float) -> dict[str, Switch]:
@@ -114,6 +120,12 @@ class Appliance:
         return following
 
 
+def _beside(sightings: Sightings, *, seen: bool) -> list[Visit]:
+    """The visits on each side of the switches that the mains showed, or did not."""
+    chosen = [sighting for alike in sightings.values() for sighting in alike if bool(sighting.change) == seen]
+    return [visit for sighting in chosen for visit in (sighting.before, sighting.after)]
+
+
 def _rated_v(rises: Sequence[Change]) -> float | None:
     """The voltage at which it was measured, if it is a heater."""
     figures = [
@@ -124,9 +136,12 @@ def _rated_v(rises: Sequence[Change]) -> float | None:
 
 
 def _with_scatter(dynamics: Dynamics | None, rises: Sequence[Change]) -> Dynamics | None:
-    """With the scatter under which the starts that the mains showed are likeliest."""
+    """With the scatter, and the share of odd ones, under which the starts that the mains showed are likeliest."""
     if dynamics is None or not (rises := rises[:MOST_VISITS]):
         return dynamics
     options = [dynamics.model_copy(update={"scatter": scatter}) for scatter in SCATTERS[len(rises) < MANY :]]
     fits = Starts(options).fit(rises, np.ones((len(rises), len(options)), bool))
-    return options[int(fits.log_ratio.sum(axis=0).argmax())]
+    ratios = np.exp(np.minimum(fits.log_ratio, SUREST_START))[:, :, None]
+    likelihood = np.log((1 - ODDS) * ratios + ODDS).sum(axis=0) + np.log(ODDS) + 3 * np.log(1 - ODDS)
+    option, odd = np.unravel_index(likelihood.argmax(), likelihood.shape)
+    return options[option].model_copy(update={"odd": float(ODDS[odd])})

@@ -15,7 +15,8 @@ from edged.meter.frames import Floats
 MOST_POLES = 3
 POINTS = 60  # the response is compared at this many ages, spaced evenly in log time
 WORTH_A_POLE = 0.75  # each pole must cut the error to this share
-GOOD_ENOUGH = 0.01  # or less of the final power: real starts differ from each other by more
+GOOD_ENOUGH = 0.005  # or less of the final power: real starts differ from each other by more
+UNFINISHED = 0.1  # the most of a decay that may be left when the response ends
 DISTINCT = 1.8  # time constants nearer than this ratio would only cancel each other
 
 
@@ -56,10 +57,11 @@ def _arx_poles(response: Floats) -> list[float]:
             past = [y[order - lag : len(y) - lag] for lag in range(1, order + 1)]
             a = np.linalg.lstsq(np.array([*past, np.ones(len(y) - order)]).T, y[order:])[0][:order]
             poles |= {
-                float(root.real) ** (1 / stride) for root in np.roots([1, *-a]) if not root.imag and 0 < root.real < 1
+                float(root.real) ** (1 / stride) for root in np.roots([1, *-a]) if not root.imag and 0 < root.real < 1.1
             }
-    # One pole for each third of an octave is plenty, and none may be too slow for the recording to have shown.
-    spaced = {round(3 * np.log2(-np.log(pole + 1e-9))): pole for pole in sorted(poles) if pole ** len(response) < 0.08}
+    # None may be too slow for the recording to have shown its end, and one for each third of an octave is plenty.
+    shown = sorted(min(pole, UNFINISHED ** (1 / len(response))) for pole in poles)
+    spaced = {round(3 * np.log2(-np.log(pole + 1e-9))): pole for pole in shown}
     return sorted(float(f"{pole:.6f}") for pole in spaced.values())
 
 

@@ -15,6 +15,7 @@ MOST_MODES = 6
 SAME_LEVEL = 1.1  # levels nearer than this ratio are one mode
 WORTH_A_MODE = 0.02  # a mode must save this share of the appliance's energy from being misassigned
 WORTH_A_LOW_MODE = 0.005  # beside off less is enough, since a lamp or a pump announces the rest
+OFTEN = 6  # and a mode whose switches the mains showed this often is real, however little it uses
 POOLED = 0.05  # levels this near in log watts are pooled before they are clustered
 REST_CELLS = 8  # off for this long is a rest, however quietly it began
 FLICKER_CELLS = 3.5  # modes that take turns faster than this are one fluctuating mode
@@ -88,6 +89,19 @@ def absorbed(courses: Sequence[Course], unseen: Container[Visit]) -> list[Course
                     modes[index] = modes[near]
         kept.append(_joined(course, modes))
     return _renumbered(kept)
+
+
+def supported(courses: Sequence[Course], seen: Iterable[Visit]) -> list[Course]:
+    """Without the modes that the bank could never follow, or that a glitch made. Each joins the nearest in power."""
+    visits = [visit for course in courses for visit in course]
+    modes, lasts_s, levels_w = np.array([(visit.mode, visit.lasts_s, visit.level_w) for visit in visits]).T
+    times_s, energies = (np.bincount(modes.astype(int), weights) for weights in (lasts_s, lasts_s * levels_w))
+    sightings = np.bincount([visit.mode for visit in seen], minlength=len(times_s))
+    kept = (sightings > 0) & (energies > WORTH_A_LOW_MODE * energies.sum()) | (sightings >= OFTEN)
+    kept[[0, energies.argmax()]] = True
+    means_w = energies / np.maximum(times_s, 1e-9)
+    nearest = np.where(kept, np.abs(means_w - means_w[:, None]), np.inf).argmin(axis=1)
+    return _renumbered([_joined(course, [nearest[visit.mode] for visit in course]) for course in courses])
 
 
 def _cuts(trace: Trace) -> list[int]:

@@ -1,11 +1,12 @@
 """What an appliance draws in each of its modes: the level, the start, and how far it strays from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from edged.bank.starts import Starts
+from edged.bank.looks import Change
+from edged.bank.starts import BEGUN, Starts
 from edged.devices.dynamics import Dynamics
 from edged.learn.arx import fit_start
 from edged.learn.figures import apart
@@ -15,13 +16,16 @@ from edged.meter.frames import Floats
 
 LONGEST_START_S = 1200.0
 MOST_VISITS = 60  # more add nothing to a median
+ENOUGH = 6  # starts; a response is followed for as long as so many, or half, are still running
 LONGEST = 20_000  # frames of a visit; likewise
 
 
 class Profile:
     """Lists are by mode, and watts are on top of standby."""
 
-    def __init__(self, visits: Sequence[Visit]) -> None:
+    def __init__(self, visits: Sequence[Visit], shown: Mapping[Visit, Change]) -> None:
+        """`shown` has the change in the mains with which a visit began, where that is known."""
+        self._shown = shown
         self.stays = [[v for v in visits if v.mode == mode] for mode in range(max(v.mode for v in visits) + 1)]
         self._samples = [stays[:: len(stays) // MOST_VISITS + 1] for stays in self.stays]
         medians_w = [np.median(np.concatenate([v.power_w for v in stays])) for stays in self._samples[1:]]
@@ -54,7 +58,8 @@ class Profile:
     def flutter_w(self, mode: int) -> float:
         """The noise that the detector would measure. A drum that shows only at the plug is of no use in the mains."""
         plug_w, mains_w = self._noises_w(mode)
-        return apart(min(plug_w, mains_w), self._noises_w(0)[0])
+        own_w = apart(min(plug_w, mains_w), resting_w := self._noises_w(0)[0])
+        return own_w if own_w > resting_w else 0.0
 
     @property
     def explained(self) -> float | None:
@@ -65,11 +70,16 @@ class Profile:
 
     def _noises_w(self, mode: int) -> tuple[float, float]:
         moves_w = [np.empty((2, 0))]
-        for visit in self._samples[mode]:
+        for visit, miss_w in zip(self._samples[mode], self.misses_w[mode], strict=True):
             trace = visit.trace
             rows = slice(visit.first, visit.first + min(visit.end - visit.first, LONGEST) // trace.cell * trace.cell)
             cells_w = (
-                np.array([trace.power_w[rows], trace.frames.house_w[rows]]).reshape(2, -1, trace.cell).mean(axis=2)
+                (
+                    np.array([trace.power_w[rows], trace.frames.house_w[rows]])
+                    - (trace.power_w[rows] - miss_w[: rows.stop - rows.start])
+                )
+                .reshape(2, -1, trace.cell)
+                .mean(axis=2)
             )
             moves_w.append(cells_w[:, 2:] - cells_w[:, :-2])
         plug_w, mains_w = np.hstack(moves_w)
@@ -82,14 +92,36 @@ class Profile:
         level_w, period_s = self.levels_w[mode], rises[0].trace.period_s
         rises = [visit for visit in rises if 0.8 < visit.trace.period_s / period_s < 1.25]
         rises = rises[:: len(rises) // MOST_VISITS + 1]
-        length = min(int(np.quantile([len(visit.power_w) for visit in rises], 0.6)), round(LONGEST_START_S / period_s))
+        lengths = sorted(len(visit.power_w) for visit in rises)
+        length = min(lengths[max(len(lengths) // 2, len(lengths) - ENOUGH)], round(LONGEST_START_S / period_s))
         responses, froms_w = np.full((len(rises), length), np.nan), [self.levels_w[v.came_from or 0] for v in rises]
         for response, visit, from_w in zip(responses, rises, froms_w, strict=True):
             response[: len(visit.power_w)] = (visit.power_w[:length] - from_w) / max(level_w - from_w, 1)
-        responses.sort(axis=0)
-        seen, steps = np.isfinite(responses).sum(axis=0), np.arange(length)
-        dynamics, gain = fit_start((responses[seen // 2, steps] + responses[(seen - 1) // 2, steps]) / 2, period_s)
+            if change := self._shown.get(visit):
+                _open_as_the_mains_does(response, change)
+        # Runs differ in size, which would bend the median as the shorter ones drop out of it.
+        early = slice(lengths[len(lengths) // 2])
+        sizes = _medians((responses / np.maximum(_medians(responses), 0.1))[:, early].T)
+        dynamics, gain = fit_start(_medians(responses / np.clip(sizes, 0.5, 2)[:, None]), period_s)
         if dynamics:
             from_w = float(np.median(froms_w))
             self.levels_w[mode] = max(from_w + gain * (level_w - from_w), 1.0)
         return dynamics
+
+
+def _open_as_the_mains_does(response: Floats, change: Change) -> None:
+    """A plug meter smooths the first frames, and it is the mains' that the bank will be shown."""
+    shares = (change.power_w - change.before_w) / change.step_w
+    moving = shares[change.first : change.last]
+    if (begun := moving > BEGUN).any():
+        moving = moving[begun.argmax() :]
+        settled = response[len(moving) : len(moving) + len(shares) - change.last]
+        if len(settled) and np.isfinite(settled).all():
+            response[: len(moving)] = moving * settled.mean()
+
+
+def _medians(values: Floats) -> Floats:
+    """Of each column, without its NaNs; much quicker than numpy's own."""
+    values, count, columns = np.sort(values, axis=0), np.isfinite(values).sum(axis=0), np.arange(values.shape[1])
+    medians: Floats = (values[count // 2, columns] + values[(count - 1) // 2, columns]) / 2
+    return medians

@@ -13,11 +13,17 @@ from edged.meter.frames import Floats
 PRIOR_SPREAD = 0.03  # of a step
 PRIOR_SPREAD_W = 2.0
 PRIOR_SPREAD_VAR = 0.1
+SHARED = 0.8  # of that spread, between runs
 APPARENT = 1.7  # a mains that shows less than this many times the plug's step may be reading apparent power
 PRIOR_MISSED, PRIOR_SWITCHES = 0.05, 3
 TIMES = 9  # a dwell is summed up by this many typical times
 LONG_WAIT_S = 3600.0
 LEANING = 0.2  # the weight of a mode's size at the plug, beside one step in the mains
+
+
+def prior_spread_w(mains_w: float, plug_w: float) -> float:
+    """Apparent power depends on what else is running, by as much as it differs from the plug's."""
+    return max(PRIOR_SPREAD * mains_w, abs(mains_w - plug_w) / 2 if mains_w < APPARENT * plug_w else 0)
 
 
 def fit_switch(sightings: Sequence[Sighting], plug_w: float, shared_w: float, timed: bool) -> Switch:
@@ -28,9 +34,7 @@ def fit_switch(sightings: Sequence[Sighting], plug_w: float, shared_w: float, ti
     if changes:
         steps_w = _steps_w(sightings)
         size_w = abs(float(np.median(steps_w)))
-        # Apparent power depends on what else is running, by as much as it differs from the plug's.
-        unsure_w = abs(size_w - abs(plug_w)) / 2 if size_w < APPARENT * abs(plug_w) else 0
-        prior_w = PRIOR_SPREAD_W + max(PRIOR_SPREAD * size_w, unsure_w)
+        prior_w = PRIOR_SPREAD_W + prior_spread_w(size_w, abs(plug_w))
         step_w, spread_w = centre_and_spread(steps_w, prior_w, np.array([change.error_w for change in changes]))
         figures |= {"step_w": rounded(step_w, 4), "spread_w": rounded(max(apart(spread_w, shared_w), spread_w / 2))}
         if reactive := [(change.step_var, change.error_var) for change in changes if change.reactive]:
@@ -54,7 +58,7 @@ def mains_levels_w(levels_w: Sequence[float], sightings: Sightings) -> Floats:
     return at_least_half_w
 
 
-def run_spread_w(mode: int, sightings: Sightings, mains_w: float) -> float:
+def run_spread_w(mode: int, sightings: Sightings, step_prior_w: float) -> float:
     """The spread between runs: the part of a step up that comes back in the step down."""
     into: dict[Visit, float] = {}
     out_of: dict[Visit, float] = {}
@@ -65,7 +69,7 @@ def run_spread_w(mode: int, sightings: Sightings, mains_w: float) -> float:
                 into |= {sighting.after: excess_w for sighting, excess_w in seen}
             else:
                 out_of |= {sighting.before: -excess_w for sighting, excess_w in seen}
-    prior_w = 0.6 * PRIOR_SPREAD * mains_w
+    prior_w = SHARED * step_prior_w
     if into and not out_of:  # only starts were recorded; a stop takes away what the start added
         return 0.9 * centre_and_spread(np.array([*into.values()]), prior_w)[1]
     if not (pairs := [(into[visit], out_of[visit]) for visit in into if visit in out_of]):
