@@ -7,7 +7,7 @@ import numpy as np
 
 from edged.bank.cells import CELL_S
 from edged.bank.changes import LEVEL_CELLS, Detector
-from edged.bank.drawing import Piece
+from edged.bank.drawing import Drawing, Piece
 from edged.bank.drift import Drift
 from edged.bank.estimates import ALWAYS_ON, UNEXPLAINED, Estimates, Split
 from edged.bank.hypotheses import MODE, certain
@@ -50,8 +50,8 @@ class Bank:
         self._drift = Drift(models, gains)
         self._search = Search(models, Unknown(library.background), self._levels, self._drift)
         self._detector = Detector()
-        self._settled = Track(models, self.parts, settle_s)
-        self._live = Track(models, self.parts, 0) if live else None
+        self._settled = Track(models, Drawing(models, self._levels, self.parts), settle_s)
+        self._live = Track(models, Drawing(models, self._levels, self.parts), 0) if live else None
         self._tracks = [track for track in (self._settled, self._live) if track]
         self._last_s = -np.inf
         if memory.get("frame"):
@@ -99,7 +99,7 @@ class Bank:
         for mode, (device, name) in enumerate(zip(models.device[:-1], models.names, strict=False)):
             if (run := remembered.get(models.ids[device])) and run[0] == name:
                 runs[device] = mode, *run[1:]
-        piece = Piece(-np.inf, runs[:, MODE].tolist(), runs, self._levels.always_on_w, blank=False)
+        piece = Piece(-np.inf, runs[:, MODE].tolist(), runs, self._levels.always_on_w)
         for track in self._tracks:
             track.drawing.resume(piece, np.array(frame))
         self._search.resume(present, time_s)

@@ -45,6 +45,10 @@ class Cells:
         noise: Floats = MOVE_TO_SIGMA * moves[:, NOISE_CELLS // 2]
         return noise
 
+    def heard_from_s(self, cell: int) -> float:
+        """A median follows whatever fills half of its window."""
+        return float(self.end_s[max(cell - NOISE_CELLS * 2 // 3, 0)])
+
     def moves_w(self, first: int) -> Floats:
         """How far each cell from `first` on stands from the two before it."""
         watts = self.means[WATTS, first - 1 :]

@@ -104,7 +104,9 @@ def _level_look(cells: Cells, level_from: int, cell: int) -> Look:
     time_s = cells.frames[TIME]
     times_s = time_s[cells.edges[cell]], cells.end_s[cell], time_s[max(cells.edges[cell + 1] - 3, 0)]
     level_w = recent_w[0 if slow else len(recent_w) // 2]
-    return Look(*times_s, level_w, noise_w, threshold_w, cells.means.item(DOUBT, cell), slow, None)
+    return Look(
+        *times_s, level_w, noise_w, cells.heard_from_s(cell), threshold_w, cells.means.item(DOUBT, cell), slow, None
+    )
 
 
 class _Jump:
@@ -165,7 +167,16 @@ class _Jump:
         )
         end = edges[at + max(last, 2) + 1] - 1
         times_s = time_s.item(first), all_s.item(end), all_s.item(end - 2)
-        return Look(*times_s, level_w, noise_w, self._threshold_w, doubt_w, False, change)
+        return Look(
+            *times_s,
+            level_w,
+            noise_w,
+            cells.heard_from_s(self._around.start + at),
+            self._threshold_w,
+            doubt_w,
+            False,
+            change,
+        )
 
     def _reactive(
         self, frames: slice, first: int, last: int, share: float

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edged.bank.dwell import AGE_EDGES_S, AGES_S
 from edged.bank.estimates import Estimates
 from edged.bank.hypotheses import EXCESS, MODE, RISE, SINCE, certain
-from edged.bank.models import Models
+from edged.bank.levels import Levels
+from edged.bank.models import TRANSIENT, Models
 from edged.meter.frames import Floats, Indices
 
 
@@ -17,12 +19,14 @@ class Piece(NamedTuple):
     modes: list[float]
     runs: Floats
     always_on_w: float
-    blank: bool  # nothing is known of the devices, not even their standby
+    level_w: float = np.nan  # of the house,
+    look_s: float = 0.0  # at this time
+    blank: bool = False  # nothing is known of the devices, not even their standby
 
 
 class Drawing:
-    def __init__(self, models: Models, parts: tuple[str, ...]) -> None:
-        self._models, self._parts = models, parts
+    def __init__(self, models: Models, levels: Levels, parts: tuple[str, ...]) -> None:
+        self._models, self._levels, self._parts = models, levels, parts
         self._standby_w = np.append(models.standby_w, 0)[models.device]
         self.idle = certain(models, models.off, np.zeros(len(models.ids))).runs[0, : len(models.ids)]
         self._pieces = [Piece(-np.inf, self.idle[:, MODE].tolist(), self.idle, 0.0, blank=True)]
@@ -84,10 +88,15 @@ class Drawing:
         pieces, self._pieces, edges = self._pieces[:shown], self._pieces[shown - 1 :], edges[: shown + 1]
         runs, counts = np.array([piece.runs for piece in pieces]), edges[1:] - edges[:-1]
         mode = runs[:, :, MODE].astype(np.intp)
-        steady_w = self.steady_w(mode, runs[:, :, EXCESS]).T * [not piece.blank for piece in pieces]
+        always_on_w, level_w, look_s, blank = np.array([piece[3:] for piece in pieces]).T
+        aged = mode * len(AGES_S) + AGE_EDGES_S.searchsorted(look_s[:, None] - runs[:, :, SINCE])
+        drawn_w = models.mains_w[mode] + runs[:, :, EXCESS] + runs[:, :, RISE] * models.by_age[aged, TRANSIENT]
+        above_w = np.nan_to_num(level_w - always_on_w - models.standby_w.sum() - drawn_w.sum(axis=1))
+        excess_w = runs[:, :, EXCESS] + self._levels.wandered_w(above_w, models.wander_w[mode])
+        steady_w = self.steady_w(mode, excess_w).T * (1 - blank)
         for device, levels_w in enumerate(steady_w):
             watts[device] = levels_w.repeat(counts)
-        watts[-2] = np.repeat([piece.always_on_w for piece in pieces], counts)
+        watts[-2] = always_on_w.repeat(counts)
 
         ends = np.minimum(time_s.searchsorted(runs[:, :, SINCE] + models.starts.lasts_s[mode]), edges[1:, None])
         starting = (runs[:, :, RISE] > 0) & (ends > edges[:-1, None])

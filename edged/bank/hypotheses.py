@@ -36,7 +36,7 @@ class Moment:
 
     def __init__(self, models: Models, hypotheses: Hypotheses, time_s: float) -> None:
         self._models, self.runs = models, hypotheses.runs
-        mode, since_s, excess_w, rise_w = hypotheses.runs[:, : len(models.ids) + 1].transpose(2, 0, 1)
+        mode, since_s, excess_w, rise_w = hypotheses.runs.transpose(2, 0, 1)
         mode, ages = mode.astype(np.intp), AGE_EDGES_S.searchsorted(time_s - since_s)
         self.aged = mode * len(AGES_S) + ages
         self._own = models.by_age.take(self.aged, axis=0)
@@ -45,7 +45,7 @@ class Moment:
         self.totals: Floats = np.einsum("hdc->hc", self._own)
         self.weight = hypotheses.weight * np.exp(np.minimum(hypotheses.spent - self.totals[:, SPENT], 0))
         self.weight += 1e-300  # however long the silence was, something is left
-        self.switch = models.first_switch.take(mode).take(models.device, axis=1) + np.arange(len(models.device))
+        self.switch = models.first_switch.take(mode.take(models.device, axis=1)) + np.arange(len(models.device))
         self.hazard = models.hazard.take(self.switch * len(AGES_S) + ages.take(models.device, axis=1))
 
     def branches(self, odds: Floats, least: float = LEAST_WEIGHT) -> tuple[Indices, Indices, Indices, Floats]:
@@ -55,12 +55,12 @@ class Moment:
         rows, modes = np.divmod(kept, odds.shape[1])
         return kept, rows, modes, weights.take(kept)
 
-    def totals_after(self, rows: Indices, modes: Indices, runs: Floats, age_s: float) -> Floats:
+    def totals_after(self, rows: Indices, places: Indices, modes: Indices, runs: Floats, age_s: float) -> Floats:
         """For each branch, once its new run has this age."""
         models = self._models
         entered = models.by_age[int(AGE_EDGES_S.searchsorted(age_s)) :: len(AGES_S)].take(modes, axis=0)
         entered[:, DRAWN] += runs[:, EXCESS] + runs[:, RISE] * entered[:, TRANSIENT]
-        totals: Floats = self.totals.take(rows, axis=0) - self._own[rows, models.device.take(modes)] + entered
+        totals: Floats = self.totals.take(rows, axis=0) - self._own[rows, places] + entered
         return totals
 
     def survivors(

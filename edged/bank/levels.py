@@ -15,8 +15,7 @@ IMPOSSIBLE = 1e-4  # the weight left to a hypothesis that draws more than the ho
 BELOW_FLOOR = 0.01  # and to one that draws more than the house less its always-on
 BELOW_FLOOR_S = 1200.0  # for this long
 LEVEL_S = 3600.0  # the rest of the house takes a fresh level about this often
-IDLE_W = 12.0  # how near its floor an idle house is
-BUSY_W = 400.0  # and how far from it a busy one
+BUSY_W = 400.0  # how far from its floor a busy house is
 MOST_IDLE = 0.998
 FLOOR_HOURS = 24
 NOISE_S = 400.0  # the rest of the house takes a fresh noise about this often
@@ -32,7 +31,7 @@ class Levels:
 
     def __init__(self, models: Models, background: Background, lows_w: Sequence[float] = ()) -> None:
         self._least_w, self._standby_w = models.least_w, float(models.standby_w.sum())
-        self._idle = min(background.idle, MOST_IDLE)
+        self._idle, self._idle_w = min(background.idle, MOST_IDLE), background.idle_w
         self.lows_w = list(lows_w or ([] if background.always_on_w is None else [background.always_on_w] * 3))
         """The lowest level of each of the last hours, less what the devices always draw."""
         self._hour: float | None = None
@@ -60,11 +59,18 @@ class Levels:
     def suits(self, look: Look, totals: Floats, elapsed_s: float) -> Floats:
         """How well the rest of the house is explained, for having been like this for so long."""
         above_w = look.level_w - self._standby_w - self.always_on_w - totals[:, DRAWN]
-        variance = totals[:, VARIANCE] + (look.noise_w**2 + IDLE_W**2)
+        variance = totals[:, VARIANCE] + (look.noise_w**2 + self._idle_w**2)
         level = self._idle * peak(above_w, variance) + (1 - self._idle) / BUSY_W
         below = np.exp(-0.5 * np.minimum(above_w, 0) ** 2 / variance) + BELOW_FLOOR
         suits: Floats = level ** min(elapsed_s / LEVEL_S, 1) * below ** min(elapsed_s / BELOW_FLOOR_S, 1)
         return suits
+
+    def wandered_w(self, above_w: Floats, wander_w: Floats) -> Floats:
+        """By moment and device: its share of what the house draws above its models. A busy house gives none."""
+        variance = (wander_w**2).sum(axis=1) + self._idle_w**2
+        idle = self._idle * peak(above_w, variance)
+        shares: Floats = wander_w**2 * (above_w / variance * idle / (idle + (1 - self._idle) / BUSY_W))[:, None]
+        return shares
 
     def sounds(self, look: Look, totals: Floats, elapsed_s: float) -> Floats:
         """The house is as noisy as the noisier of its known devices and its rest."""

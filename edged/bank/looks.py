@@ -42,6 +42,7 @@ class Look(NamedTuple):
     two_back_s: float  # the frame two before that
     level_w: float
     noise_w: float  # of one cell
+    heard_from_s: float  # that noise is mostly of the time since this
     threshold_w: float  # smaller steps go unseen
     doubt_w: float  # how far a stale solar reading may have put the level off
     slow: bool  # the frames are too far apart to show appliances

@@ -1,6 +1,7 @@
 """The library as arrays. Modes are numbered through all devices, and so are the switches between them.
 
 After the last device comes one more, with one mode that draws nothing: to enter it is to switch no known device.
+The tables by age have two more modes after that, for a remembered unknown fall and rise.
 """
 
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import numpy as np
 
 from edged.bank.dwell import AGES_S, BIN, hazards, is_by_hand
 from edged.bank.starts import Starts
+from edged.bank.unknown import undo_hazards
 from edged.devices.device import OFF, Device, Mode, Switch
 from edged.meter.frames import Floats
 
@@ -92,7 +94,7 @@ class Models:
         self.spread_var = _given([switch.spread_var for switch in switches], spread_var)
 
     def _lay_out_ages(self) -> None:
-        """Row `switch * len(AGES_S) + age` of `hazard`; row `mode * len(AGES_S) + age` of `by_age` and `slope`."""
+        """Row `switch * len(AGES_S) + age` of `hazard`; row `mode * len(AGES_S) + age` of the others."""
         rates, spents = zip(*(hazards(device, name) for device, name, _ in self._owned), strict=True)
         self.hazard = np.concatenate(rates).ravel()
         by_age = np.empty((TRANSIENT + 1, len(self.names), len(AGES_S)))
@@ -105,7 +107,11 @@ class Models:
         by_age[VARIANCE] = (self.wander_w**2 + (LEVEL_SPREAD * self.mains_w) ** 2)[:, None]
         by_age[FLUTTER] = [[mode.flutter_w**2] for _, _, mode in self._owned]
         by_age[TRANSIENT] = [self.starts.transient(mode, AGES_S, 1.1 * AGES_S) for mode in range(len(self.names))]
-        self.by_age = by_age.reshape(len(by_age), -1).T.copy()
+        undone, spent = undo_hazards()
+        remembered = np.zeros((len(by_age), *spent.shape))
+        remembered[SPENT] = spent
+        self.by_age = np.concatenate([by_age, remembered], axis=1).reshape(len(by_age), -1).T.copy()
+        self.undone = np.append(np.zeros(by_age[SPENT].size), undone)
         slope = np.abs(np.diff(by_age[TRANSIENT], append=0)) / (BIN * AGES_S)
         self.slope = np.maximum.accumulate(slope[:, ::-1], axis=1)[:, ::-1].ravel()
         """How fast a start may yet move, per second."""

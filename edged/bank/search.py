@@ -14,13 +14,14 @@ from edged.bank.levels import IMPOSSIBLE, LEVEL_S, Levels
 from edged.bank.looks import Change, Look
 from edged.bank.models import SPENT, Models
 from edged.bank.student import peak_at
-from edged.bank.unknown import Unknown, undoing
+from edged.bank.unknown import Unknown, undoes
 from edged.meter.frames import Floats, Indices
 
 BATCH = 64  # changes that are weighed together; their arrays then fit in a cache
 HIDDEN = 0.03  # the share of missed switches that leave no step at all
 CLOUD = 10.0  # nothing starts unseen that is less than this many times the doubt: a cloud may have raised the level
 ACTIVE_S = 600.0  # each change shows for this long that someone is about, and so likelier to switch something on
+LEAP = 5.0  # after a step of this many thresholds, the noise that was heard is of other loads than now run
 MOVING_W = 2.0  # a start that moves less than this during a change has died away
 DOUBTED = 0.1  # a best guess that is less possible than this is searched again at once
 SURE = 0.9  # the weight that a switch needs before a device's size is learnt from it
@@ -39,7 +40,7 @@ class Search:
     def __init__(self, models: Models, unknown: Unknown, levels: Levels, drift: Drift) -> None:
         self._models, self._unknown, self._levels, self._drift = models, unknown, levels, drift
         self._present = certain(models, models.off, np.zeros(len(models.ids)))
-        self._recovered_s = self._active_s = -np.inf
+        self._recovered_s = self._active_s = self._leapt_s = -np.inf
         self._activity = 0.0
         self._lost = True
 
@@ -67,6 +68,8 @@ class Search:
             parents, self._lost = self._guess(look), False
         else:
             if look.change and evidence is not None:
+                if abs(look.change.step_w) > LEAP * look.threshold_w:
+                    self._leapt_s = look.start_s
                 parents, doubted = self._explain(look, look.change, evidence)
             if due or doubted:
                 parents = parents.take(self._recover(look))
@@ -93,7 +96,8 @@ class Search:
         odds = now.hazard * density * self._stirred(time_s).take(now.switch)
         open_loads = now.runs[:, len(models.ids) + 1 :]
         open_w, age_s = open_loads[:, :, RISE], time_s - open_loads[:, :, SINCE]
-        fresh, undone = self._unknown.rate(change), undoing(change, open_w, age_s)
+        fresh = self._unknown.rate(change)
+        undone = undoes(change, open_w) * models.undone.take(now.aged[:, len(models.ids) + 1 :])
         odds[:, -1] = np.add.reduce(undone, axis=1) + fresh
         # An unknown step takes the place of the one that it undoes, or else of the slightest and oldest.
         open_place = np.where(undone > fresh, undone, np.abs(open_w) / (-60 - age_s)).argmax(axis=1) + 1
@@ -102,11 +106,12 @@ class Search:
         onset_s, usual_w, rise_w, tight_gain, loose_gain, most_w = evidence[1].take(now.switch.take(at), axis=1)
         own_w = miss_w.take(at) * (tight.take(at) * tight_gain + loose.take(at) * loose_gain) / density.take(at)
         own_w = np.minimum(np.maximum(own_w, -most_w), most_w) + self._drift.excess_w.take(modes)
-        runs = np.array([modes, onset_s, usual_w + own_w, rise_w + own_w * (rise_w > 0)]).T
-        totals = now.totals_after(rows, modes, runs, look.end_s - time_s)
         unknown = modes == models.nothing
-        possible = self._levels.possible(look, totals)
         places = models.device.take(modes) + unknown * open_place.take(rows)
+        modes += unknown * (2 if change.step_w > 0 else 1)
+        runs = np.array([modes, onset_s, usual_w + own_w, rise_w + own_w * (rise_w > 0)]).T
+        totals = now.totals_after(rows, places, modes, runs, look.end_s - time_s)
+        possible = self._levels.possible(look, totals)
         self._present, kept = now.survivors(rows, places, runs, totals, weight * possible)
 
         best, total = kept[0], np.add.reduce(weight)
@@ -126,9 +131,10 @@ class Search:
         odds[:, -1] = 1
         _, rows, modes, weight = now.branches(odds, LEAST_WEIGHT * IMPOSSIBLE**0.5)
         runs = self._usual_runs(modes, time_s)
-        totals, levels = now.totals_after(rows, modes, runs, 0), self._levels
+        totals, levels = now.totals_after(rows, models.device.take(modes), modes, runs, 0), self._levels
         weight *= levels.possible(look, totals) * levels.suits(look, totals, elapsed_s)
-        weight *= levels.sounds(look, totals, elapsed_s)
+        if self._leapt_s < look.heard_from_s:
+            weight *= levels.sounds(look, totals, elapsed_s)
         self._present, kept = now.survivors(rows, models.device.take(modes), runs, totals, weight)
         return rows.take(kept)
 
@@ -140,7 +146,7 @@ class Search:
             now = Moment(models, self._aged(present, time_s), time_s)
             _, rows, modes, weight = now.branches(np.where(models.device == device, models.share, 0)[None])
             runs = self._usual_runs(modes, time_s - models.usual_age_s[modes])
-            totals = now.totals_after(rows, modes, runs, 0)
+            totals = now.totals_after(rows, models.device.take(modes), modes, runs, 0)
             if device == len(models.ids):  # all are placed
                 weight *= self._levels.possible(look, totals)
                 weight *= self._levels.suits(look, totals, LEVEL_S * bool(self._levels.lows_w))
@@ -166,10 +172,11 @@ class Search:
 
     def _predicted_w(self, now: Moment, change: Change) -> Floats | None:
         """What the likeliest hypothesis expects of the starts that are still under way, if there are any."""
-        runs, time_s = now.runs[0, : now.aged.shape[1]], change.time_s
-        moving = (runs[:, RISE] * self._models.slope.take(now.aged[0]) > MOVING_W / (time_s[-1] - time_s[0])).nonzero()[
-            0
-        ]
+        devices, time_s = slice(len(self._models.ids)), change.time_s
+        runs = now.runs[0, devices]
+        moving = (
+            runs[:, RISE] * self._models.slope.take(now.aged[0, devices]) > MOVING_W / (time_s[-1] - time_s[0])
+        ).nonzero()[0]
         if not len(moving):
             return None
         predicted_w = np.zeros(len(time_s))

@@ -18,13 +18,13 @@ AGREED = 0.999  # a look is settled early once its likeliest account has this mu
 class Track:
     """The live estimates are a track with no delay, and the settled ones a track with a long one."""
 
-    def __init__(self, models: Models, parts: tuple[str, ...], delay_s: float) -> None:
+    def __init__(self, models: Models, drawing: Drawing, delay_s: float) -> None:
         self._models, self._delay_s, self._eager = models, max(delay_s, LOOKAHEAD_S), delay_s <= LOOKAHEAD_S
         self._undecided: deque[tuple[float, Generation]] = deque()
         self._ancestors = np.zeros((0, 1), np.intp)  # by undecided look and present hypothesis
         self._weight = np.ones(1)
         self._events: list[Event] = []
-        self.drawing = Drawing(models, parts)
+        self.drawing = drawing
 
     def follow(self, generation: Generation) -> None:
         look, parents = generation.look, generation.parents
@@ -56,9 +56,11 @@ class Track:
         if support[best] < needed:
             return False
         (earliest_s, generation), self._ancestors = self._undecided.popleft(), self._ancestors[1:]
-        models, last, slow = self._models, self.drawing.last, generation.look.slow
+        models, last, look = self._models, self.drawing.last, generation.look
         every = generation.hypotheses.runs[: len(support), : len(models.ids)]
-        runs = self.drawing.idle if slow else every[best] if support[best] > 0.499 else self._medians(every, support)
+        runs = (
+            self.drawing.idle if look.slow else every[best] if support[best] > 0.499 else self._medians(every, support)
+        )
         modes = runs[:, MODE].tolist()
         switched = [] if modes == last.modes else [d for d, mode in enumerate(modes) if mode != last.modes[d]]
         begin_s = max(earliest_s, last.begin_s, *(runs.item(device, SINCE) for device in switched))
@@ -66,7 +68,9 @@ class Track:
             mode, confidence = int(modes[device]), float(support @ (every[:, device, MODE] == modes[device]))
             power_w = float(self.drawing.steady_w(mode, runs.item(device, EXCESS)))
             self._events.append(Event(begin_s, models.ids[device], models.names[mode], power_w, calibrated(confidence)))
-        self.drawing.add(Piece(begin_s, modes, runs.copy(), generation.always_on_w, slow))
+        self.drawing.add(
+            Piece(begin_s, modes, runs.copy(), generation.always_on_w, look.level_w, look.end_s, look.slow)
+        )
         return True
 
     def _medians(self, every: Floats, support: Floats) -> Floats:

@@ -5,6 +5,8 @@ from math import exp, log
 import numpy as np
 
 from edged.bank.changes import SMALLEST_W
+from edged.bank.dwell import AGES_S
+from edged.bank.dwell import BIN as AGE_BIN
 from edged.bank.looks import Change
 from edged.bank.student import peak_at, peak_terms
 from edged.devices.background import Background
@@ -59,14 +61,19 @@ class Unknown:
         self._recent = fading * self._recent + chance * self._echo[first : first + SIZES]
 
 
-def undoing(change: Change, open_w: Floats, age_s: Floats) -> Floats:
-    """The rate, per second and watt, at which each remembered step is undone by one like this."""
+def undo_hazards() -> tuple[Floats, Floats]:
+    """For a fall, then a rise, by age: the rate at which it is undone by its opposite, and the integral of that."""
     soonest_s, latest_s = UNDONE_WITHIN_S
+    mass = AGES_S / ((AGES_S + soonest_s) * (AGES_S + latest_s))
+    mass = np.outer(UNDONE, mass / mass.sum())
+    staying = 1 - mass.cumsum(axis=1)
+    return mass / (staying * AGE_BIN * AGES_S), -np.log(staying)
+
+
+def undoes(change: Change, open_w: Floats) -> Floats:
+    """The density of a step like this one, if it undoes each of those."""
     variance = 2 * change.error_w**2 + (UNDO_SPREAD * change.step_w) ** 2 + 4
-    chance = UNDONE[change.step_w < 0] * latest_s / 4
-    return peak_at((open_w + change.step_w) ** 2, *peak_terms(chance, variance)) / (
-        (age_s + soonest_s) * (age_s + latest_s)
-    )
+    return peak_at((open_w + change.step_w) ** 2, *peak_terms(1.0, variance))
 
 
 def _bin(step_w: float) -> int:

@@ -11,5 +11,6 @@ class Background(Section):
 
     always_on_w: NonNegativeFloat | None = None
     idle: Share = 0.4  # the share of time in which it draws no more than that
+    idle_w: PositiveFloat = 12.0  # and how far it strays meanwhile
     days: NonNegativeFloat = 0.0  # how long it was watched
     steps: dict[PositiveFloat, NonNegativeFloat] = Field({}, max_length=500)  # how many it made, by their watts

@@ -84,8 +84,8 @@ class Appliance:
         return Mode(
             power_w=power_w,
             mains_w=rounded(mains_w, 4) if self._watched else None,
-            min_w=rounded(LIMITS[0] * max(level_w + min(low_w, 0), 0) + standby_w),
-            max_w=rounded(LIMITS[1] * (level_w + max(high_w, 0)) + standby_w),
+            min_w=rounded(LIMITS[0] * max(level_w + min(low_w, -2 * spread_w), 0) + standby_w),
+            max_w=rounded(LIMITS[1] * (level_w + max(high_w, 2 * spread_w)) + standby_w),
             spread_w=rounded(max(spread_w, 0 if self._watched else SESSION_SPREAD * level_w)),
             wander_w=rounded(wander_w),
             flutter_w=rounded(flutter_w),
@@ -108,7 +108,9 @@ class Appliance:
             if before == mode:
                 shared_w = float(np.hypot(self._spreads_w[mode], self._spreads_w[after]))
                 timed = self._watched or bool(mode and after)  # the steps of a programme are its own
-                following[self._names[after]] = fit_switch(alike, levels_w[after] - levels_w[mode], shared_w, timed)
+                following[self._names[after]] = fit_switch(
+                    alike, levels_w[after] - levels_w[mode] if self._watched else 0, shared_w, timed
+                )
         if not self._watched:
             return {OFF: Switch(seen=max(len(self._profile.stays[mode]) // 3, 1))} | following if mode else following
         if time_s and len(self._names) > 1 and not any(switch.after_s for switch in following.values()):

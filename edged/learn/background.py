@@ -13,6 +13,7 @@ from edged.meter.frames import Floats
 
 FLOOR_QUANTILE = 0.06  # not the least, since plugs and mains disagree around each switch
 IDLE_W = 25.0  # the rest of the house is idle within this of its floor
+LEAST_IDLE_W = 3.0  # the floor itself moves about this much from day to day
 WORTH_WATCHING_S = 3600.0  # less says nothing about it
 
 
@@ -21,9 +22,11 @@ def fit_background(unclaimed: Sequence[Change], rest_w: Floats, watched_s: float
         return None
     sizes = np.round(np.log([abs(change.step_w) for change in unclaimed]) / SAME_LOAD)
     floor_w = max(float(np.quantile(rest_w, FLOOR_QUANTILE)), 0.0)
+    idle_w = rest_w[rest_w < floor_w + IDLE_W] - floor_w
     return Background(
         always_on_w=round(floor_w, 1),
-        idle=rounded(float((rest_w < floor_w + IDLE_W).mean()), 3),
+        idle=rounded(len(idle_w) / len(rest_w)),
+        idle_w=rounded(LEAST_IDLE_W + float(np.median(np.abs(np.append(idle_w, 0)))) * 2, 2),
         days=rounded(watched_s / 86400),
         steps=dict(Counter(rounded(size_w) for size_w in np.exp(np.sort(sizes) * SAME_LOAD))),
     )
