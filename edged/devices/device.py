@@ -63,6 +63,7 @@ class Device(Section):
     type: Identifier | None = None
     discovered: bool = False  # found in the mains, and not yet named by its owner
     suggestion: Identifier | None = None  # the type that it resembles
+    last_runs: tuple[tuple[float, float], ...] = Field((), max_length=10)  # as discovery saw them: start_s, length_s
     reactive: Reactive | None = None  # what its `step_var` figures measure
     modes: dict[Identifier, Mode] = Field(max_length=MAX_MODES)
 
