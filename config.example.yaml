@@ -26,6 +26,10 @@ channels:
 #   database: edged
 #   password_file: influxdb.token
 
+# web:                        # without this, the page is at http://127.0.0.1:8230, for this machine alone
+#   host: 0.0.0.0
+#   password_file: page.password
+
 # billing:
 #   day: 1
 #   currency: GBP

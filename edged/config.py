@@ -14,6 +14,8 @@ from edged.rollup import Billing
 from edged.sinks.influx import InfluxSettings
 from edged.sinks.mqtt import MqttSettings
 from edged.store.database import LIBRARY, RECORDINGS
+from edged.web.place import Place
+from edged.web.settings import WebSettings
 
 DEFAULT_PATH = Path("/etc/edged/config.yaml")
 REPLAY_SUFFIX = "_replay"
@@ -51,6 +53,7 @@ class Config(Section):
     channels: Channels
     mqtt: MqttSettings | None = None
     influxdb: InfluxSettings | None = None
+    web: WebSettings = Field(default_factory=WebSettings)
     billing: Billing = Field(default_factory=Billing)
     gemello: GemelloSettings = Field(default_factory=GemelloSettings)
     storage: Storage = Field(default_factory=Storage)
@@ -81,6 +84,10 @@ class Config(Section):
         return self.state_dir / RECORDINGS
 
     @property
+    def place(self) -> Place:
+        return Place(self.home.id, self.home.timezone, self.state_dir, self.billing, self.metered)
+
+    @property
     def metered(self) -> tuple[str, ...]:
         """The appliances that have a plug or a clamp of their own."""
         return tuple(self.channels.plugs)
@@ -89,6 +96,6 @@ class Config(Section):
 def read_config(path: Path) -> Config:
     """Relative paths are taken from the file's folder, so that it means the same wherever it is used from."""
     config, folder = read_document(path, Config), path.absolute().parent
-    logins = {"mqtt": config.mqtt, "influxdb": config.influxdb}
+    logins = {"mqtt": config.mqtt, "influxdb": config.influxdb, "web": config.web}
     placed = {name: login.beside(folder) for name, login in logins.items() if login}
     return config.model_copy(update={"state_dir": folder / config.state_dir, **placed})

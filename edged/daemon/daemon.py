@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from edged.bank.track import LOOKAHEAD_S
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 COMMIT_EVERY_S = 9.0  # with a second for the card to sync, a power cut loses 10 s at most
 HEALTH_EVERY_S = 60.0
+HEARD = 30  # the latest readings of each node, for judging it
 EARLY_S = 0.25  # a frame is looked at this long before its lookahead runs out
 
 
@@ -36,7 +38,8 @@ class Daemon:
         node_health: Callable[[], Mapping[str, NodeHealth]] = dict,
         wake: Callable[[], None] = lambda: None,  # called from other threads when a step would find work
     ) -> None:
-        self.config, self._node_health = config, node_health
+        self.config, self.node_health = config, node_health
+        self.heard: dict[str, deque[Arrival]] = {name: deque(maxlen=HEARD) for name in config.nodes}
         self.watchers: list[Callable[[Records], None]] = []  # each is shown all that becomes known
         self.library_file = LibraryFile(config.library_path)
         self.store = Store(config.state_dir, config.storage.outbox_mb * 1e6, config.storage.recordings_days)
@@ -64,8 +67,10 @@ class Daemon:
         """When the next step is due, on the monotonic clock, even if nothing arrives."""
         return min(self._commit_at_s, self.outputs.tell_at_s)
 
-    def step(self, arrivals: Iterable[Arrival], wall_s: float, monotonic_s: float) -> None:
+    def step(self, arrivals: Sequence[Arrival], wall_s: float, monotonic_s: float) -> None:
         self._monotonic_s = monotonic_s
+        for arrival in arrivals:
+            self.heard[arrival.node].append(arrival)
         for block in self._meter.feed(arrivals):
             self._feed(block)
         self._watch_silence()
@@ -192,7 +197,7 @@ class Daemon:
         problems = [f"cannot save: {self.store.trouble}" if self.store.trouble else "", self.library_file.problem]
         problems.append("" if self._live else "no readings are arriving")
         rate_hz = self._meter.rate_hz if self._live else 0.0
-        report = health(rate_hz, self._share, self._node_health(), self.outputs, list(filter(None, problems)))
+        report = health(rate_hz, self._share, self.node_health(), self.outputs, list(filter(None, problems)))
         if self._monotonic_s >= self._report_at_s:
             self._report_at_s, time_s = self._monotonic_s + HEALTH_EVERY_S, self.clock.time_s
             self.outputs.report("edged_health", "power", health_fields(report, self.store, time_s), time_s)

@@ -56,7 +56,7 @@ class Outputs:
         return sorted(self._announced)
 
     def announce(self, library: Library) -> None:
-        labels = {id: id for id in self._config.metered} | {device.id: device.label for device in library.devices}
+        labels = {id: id for id in self._config.metered} | {device.id: device.label for device in library.appliances}
         self._present = set(labels)
         self._announced |= self._present
         if self._publisher:

@@ -14,6 +14,7 @@ from edged.config import read_config
 from edged.daemon.chores import chores
 from edged.daemon.daemon import Daemon
 from edged.daemon.notify import notify, watchdog_period_s
+from edged.daemon.page import Page
 from edged.meter.meter import Arrival
 from edged.sources.inputs import Inputs
 from edged.store.database import sole_use
@@ -51,6 +52,7 @@ class Service:
 
     def run(self) -> None:
         config = read_config(self._config_path)
+        config.web.checked_secret()  # a fault in it is met before anything is begun
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         with sole_use(config.state_dir):
@@ -63,7 +65,7 @@ class Service:
                 node_health=inputs.health,
                 wake=self._doorbell.ring,
             )
-            with inputs:
+            with Page(daemon), inputs:
                 log.info("Ready: home %s, with %d appliances", config.home.id, len(daemon.pipeline.library.devices))
                 notify("READY=1")
                 self._loop(daemon)

@@ -26,6 +26,9 @@ MIGRATIONS = [
     CREATE TABLE period (kind TEXT NOT NULL, start_s INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (kind, start_s));
     CREATE TABLE event (time_s REAL NOT NULL, device TEXT NOT NULL, mode TEXT NOT NULL, power_w REAL, confidence REAL);
     CREATE INDEX event_time ON event (time_s);
+    CREATE TABLE start (device TEXT NOT NULL, time_s REAL NOT NULL, body BLOB NOT NULL);
+    CREATE INDEX start_device ON start (device, time_s);
+    CREATE TABLE note (time_s REAL NOT NULL, device TEXT NOT NULL, kind TEXT NOT NULL, since_s REAL, usual_s REAL);
     CREATE TABLE refused (reason TEXT NOT NULL, point TEXT NOT NULL);
     CREATE TABLE outbox (
         id INTEGER PRIMARY KEY, sink TEXT NOT NULL, kind TEXT NOT NULL, time_s REAL NOT NULL,

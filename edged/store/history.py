@@ -10,6 +10,7 @@ from typing import Any
 
 from edged.bank.estimates import Event
 from edged.errors import InputError
+from edged.habits.remarks import Note, Start
 from edged.rollup import Kind, Period
 from edged.store import outbox
 from edged.store.database import DATABASE, read_state, unpack, version_of
@@ -27,6 +28,23 @@ class History:
     def events(self, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[Event]:
         query = "SELECT * FROM event WHERE time_s >= ? AND time_s < ? ORDER BY time_s"
         return (Event(*row) for row in self.connection.execute(query, (since_s, until_s)))
+
+    def latest_events(self, count: int) -> Iterator[Event]:
+        query = "SELECT * FROM (SELECT * FROM event ORDER BY time_s DESC LIMIT ?) ORDER BY time_s"
+        return (Event(*row) for row in self.connection.execute(query, (count,)))
+
+    def events_of(self, device: str, since_s: float = -math.inf) -> list[Event]:
+        query = "SELECT * FROM event WHERE time_s >= ? AND device = ? ORDER BY time_s"
+        return [Event(*row) for row in self.connection.execute(query, (since_s, device))]
+
+    def starts(self, device: str) -> list[Start]:
+        """The latest few, in order."""
+        rows = self.connection.execute("SELECT time_s, body FROM start WHERE device = ? ORDER BY time_s", (device,))
+        return [Start(time_s, device, *unpack(body)) for time_s, body in rows]
+
+    def notes(self, since_s: float = -math.inf) -> list[Note]:
+        rows = self.connection.execute("SELECT * FROM note WHERE time_s >= ? ORDER BY time_s", (since_s,))
+        return [Note(*row) for row in rows]
 
     def state(self) -> dict[str, Any]:
         """What the daemon last saved."""

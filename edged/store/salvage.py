@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-TABLES = ("state", "period", "event", "journal", "recording", "outbox")
+TABLES = ("state", "period", "event", "start", "note", "journal", "recording", "outbox")
 
 
 def salvage(damaged: Path, fresh: sqlite3.Connection) -> int:

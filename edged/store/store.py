@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from edged.bank.estimates import Event
+from edged.habits.remarks import KEPT_STARTS, Remarks
 from edged.meter.frames import Frames
 from edged.rollup import Period
 from edged.store import database, journal, outbox, raw
@@ -25,7 +26,7 @@ from edged.store.salvage import salvage
 log = logging.getLogger(__name__)
 
 STAGED_LIMIT = 20_000  # changes held in memory while the disk refuses them: about 8 MB, or half a day
-RECORD_EVERY = 7  # commits, about a minute; syncing a growing file also costs the card a block of its journal
+RECORD_EVERY = 33  # commits, about five minutes; syncing a growing file also costs the card a block of its journal
 FAULTS = (sqlite3.Error, zlib.error, OSError)
 
 Value = TypeVar("Value")
@@ -74,6 +75,14 @@ class Store:
             values = period.kind, period.start_s, pack(period.to_dict())
             self._staged.append(Change("INSERT OR IGNORE INTO period VALUES (?, ?, ?)", values))
         self._staged += [Change("INSERT INTO event VALUES (?, ?, ?, ?, ?)", astuple(event)) for event in events]
+
+    def add_remarks(self, remarks: Remarks) -> None:
+        self._staged += [Change("INSERT INTO note VALUES (?, ?, ?, ?, ?)", astuple(note)) for note in remarks.notes]
+        older = "SELECT rowid FROM start WHERE device = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+        for start in remarks.starts:
+            values = start.device, start.time_s, pack([start.after_s, start.power_w])
+            self._staged.append(Change("INSERT INTO start VALUES (?, ?, ?)", values))
+            self._staged.append(Change(f"DELETE FROM start WHERE rowid IN ({older})", (start.device, KEPT_STARTS)))
 
     def post(self, sink: Sink, kind: Kind, time_s: float, points: Sequence[str]) -> None:
         """Put points, each a line of text, in the outbox. `time_s` is the earliest one's."""

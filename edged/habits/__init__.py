@@ -1,0 +1,1 @@
+"""What appliances usually do, and when they depart from it. No I/O."""

@@ -1,0 +1,1 @@
+"""The page: its views, its server and its guards."""

@@ -1,0 +1,86 @@
+// Days, months and years by appliance, in energy and in money.
+
+const UNSETTLED = { name: "Not settled yet", colour: "var(--unsettled)" };
+const SCALES = {
+  day: { length: 10, title: { weekday: "long", day: "numeric", month: "long", year: "numeric" }, bar: CLOCK, tick: CLOCK, every: [8, 12, 24, 48] },
+  month: { length: 7, title: { month: "long", year: "numeric" }, bar: DATE, tick: { day: "numeric" }, every: [1, 2, 3, 7], finer: "day" },
+  year: { length: 4, title: { year: "numeric" }, bar: { month: "long" }, tick: { month: "short" }, every: [1, 2, 3], finer: "month" },
+};
+let inMoney = false;
+
+const kwhOf = (sums, part) => (part === UNSETTLED ? sums.unsettled_kwh : of(sums.kwh, part.id));
+const costOf = (sums, part) => of(sums.cost?.parts, part.id);
+const missing_s = (sums) => Math.max(sums.due_s - sums.measured_s, 0);
+const hasGap = (sums) => missing_s(sums) > Math.max(60, 0.02 * sums.due_s); // the last save may be some seconds old
+
+function breakdown(total, inFull) {
+  if (!total.supplies.house) return empty("Nothing was measured in this time.");
+  return ranking([...partsOf(), UNSETTLED], (part) => (kwhOf(total, part) >= 0.0005 ? kwhOf(total, part) : 0), (part) => [
+    inFull && h("span.amount.soft", percent(kwhOf(total, part) / total.supplies.house)),
+    h("span.amount", energy(kwhOf(total, part))),
+    total.cost && h("span.amount.soft", part.id ? money(costOf(total, part)) : "–"),
+  ]);
+}
+
+function usagePlan({ scale, bars: slots }, parts, priced) {
+  const { bar, tick, every, finer } = SCALES[scale], amount = priced ? costOf : kwhOf, write = priced ? money : energy;
+  const totals = slots.map((slot) => sum(parts.map((part) => amount(slot, part)))), inset = scale === "day" ? 0.08 : 0.14;
+  const stack = (x, y, slot, index) => {
+    let low = 0;
+    return parts.filter((part) => amount(slot, part)).map((part) =>
+      box(x, y, index + inset, index + 1 - inset, low, (low += amount(slot, part)), painted(part.colour)));
+  };
+  return {
+    from: 0, to: slots.length, top: Math.max(...totals, 0), bottom: Math.min(...totals, 0),
+    unit: priced ? money : (kwh) => `${+kwh.toPrecision(3)} kWh`,
+    ticks(room) {
+      const step = every.find((step) => slots.length / step <= room * (finer ? 1.8 : 1)) ?? every.at(-1);
+      return multiples(step, 0, slots.length - 1).map((index) => [index + (finer ? 0.5 : 0), dated(slots[index].start_s, tick)]);
+    },
+    marks: (x, y, top) => slots.map((slot, index) => [hasGap(slot) && gap(x, y, index, index + 1, top), stack(x, y, slot, index)]),
+    tip(at) {
+      const index = Math.floor(at), slot = slots[index];
+      return slot.due_s && [
+        tipOf(dated(slot.start_s, bar), write(totals[index]), parts.map((part) => [part, amount(slot, part)]), write),
+        hasGap(slot) && h("small", `No readings for ${duration(missing_s(slot))}`),
+        finer && h("", h("small", `Double-click to open the ${finer}`)),
+      ];
+    },
+    link: (at) => (finer && slots[Math.floor(at)]?.due_s ? `#/usage/${finer}/${slots[Math.floor(at)].label}` : null),
+  };
+}
+
+function usageFigures(total) {
+  const { supplies, cost } = total, share = (id) => supplies.house > 0 && `${percent(of(total.kwh, id) / supplies.house)} of the house`;
+  const gaps = missing_s(total) > 60 ? `${duration(missing_s(total))} without readings` : "no gaps";
+  return h(".figures",
+    figure("Used", energy(supplies.house), total.due_s > 0 && `${percent(missing_s(total) > 60 ? total.measured_s / total.due_s : 1)} measured, ${gaps}`),
+    cost && figure("Cost", money(cost.bill), cost.whole ? `with ${money(cost.standing)} standing charge` : "since the first tariff"),
+    supplies.solar + supplies.export > 0 && [
+      figure("Solar", energy(supplies.solar), `${energy(supplies.export)} exported`),
+      figure("Imported", energy(supplies.import), cost?.export_credit > 0 && `${money(cost.export_credit)} earned by export`),
+    ],
+    figure("Always on", energy(of(total.kwh, "always_on")), share("always_on")),
+    figure("Unexplained", energy(of(total.kwh, "unexplained")), share("unexplained")));
+}
+
+async function usageScreen(_, scale = SAVED ? "month" : "day", label = home.today.slice(0, SCALES[scale]?.length)) {
+  const usage = await get(`usage/${scale}/${label}`), { total } = usage, priced = inMoney && Boolean(total.cost);
+  const parts = [...partsOf(), UNSETTLED].filter((part) => kwhOf(total, part));
+  const lastDay = home.today.startsWith(label) ? home.today : usage.bars.findLast((bar) => bar.measured_s)?.label || label;
+  const tab = (name) => h("a", { href: `#/usage/${name}/${`${lastDay}-01-01`.slice(0, SCALES[name].length)}`, "aria-current": `${name === scale}` }, sentence(name).slice(0, -1));
+  const step = (to, name, picture) => h("a.button.square", { href: to && `#/usage/${scale}/${to}`, "aria-label": name }, icon(picture));
+  const unit = (name, value) => h("button", { "aria-current": `${value === priced}`, onclick: () => { inMoney = value; show(); } }, name);
+  const bands = Object.entries(total.cost?.bands ?? {});
+  return [
+    h("header", h("h1", dated(total.start_s, SCALES[scale].title)),
+      h(".line", h(".switch", Object.keys(SCALES).map(tab)), step(usage.earlier, "Earlier", "back"), step(usage.later, "Later", "on"))),
+    usageFigures(total),
+    h("section.card.stack",
+      h("header", h("h2", priced ? "Cost by appliance" : "Energy by appliance"), total.cost && h(".switch", unit("kWh", false), unit("Cost", true))),
+      chart("Use by appliance", 280, usagePlan(usage, parts, priced)), legend(parts),
+      usage.bars.some(hasGap) && h("small", "Hatching marks time without readings. Nothing is scaled up to fill it."),
+      total.estimated_kwh > 0 && h("small", `${energy(total.estimated_kwh)} of the unexplained is estimated, as from the node's counters across a gap.`)),
+    card("Where it went", bands.length > 1 && bands.map(([band, cost]) => `${band} ${money(cost)}`).join(" · "), breakdown(total, true)),
+  ];
+}
