@@ -10,6 +10,7 @@ import numpy as np
 
 from edged.demo.setup import learn_home
 from edged.devices.device import Device
+from edged.files import sync
 from edged.meter.frames import Frames
 from edged.recordings import read_recordings
 from edged.simulation import Home
@@ -19,6 +20,7 @@ from tests.support.servers import Influxd, Mosquitto
 
 RATE_HZ, FLOOD_HZ = 12.5, 5000
 EVENING_S = 20_000 * 86_400 + 18 * 3600
+WRITEBACK_FRAMES = 450  # Linux by default writes out a changed file after 30 to 35 s; this machine may not
 URN_W, URN_FRAMES = 5200, 83  # a load that no other resembles, switched out of step with every timer
 
 
@@ -60,7 +62,7 @@ def delays_s(node, heard, frames):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--seconds", type=float, default=324)
     seconds = parser.parse_args().seconds
     home = Home(0, appliances=9)
     library = learn_home(home, EVENING_S).with_devices([Device.from_wattage("urn", URN_W)])
@@ -79,7 +81,10 @@ def main() -> None:
             daemon.wait_for_node()
             node.send(frames[:warm])
             before = usage(pid)
-            node.send(frames[warm:steady])
+            for first in range(warm, steady, WRITEBACK_FRAMES):
+                node.send(frames[first : min(first + WRITEBACK_FRAMES, steady)])
+                for unsynced in ("edged.db-shm", "spare.state"):
+                    sync(folder / "state" / unsynced)
             processor, written = (usage(pid) - before) / seconds
             print(f"{processor:.2%} of a core, {written * 86_400 / 1e6:.0f} MB written a day, {memory_mb(pid):.0f} MB")
             delays = list(delays_s(node, heard, frames[steady:switching]))

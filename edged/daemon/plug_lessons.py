@@ -11,28 +11,33 @@ import numpy as np
 
 from edged.config import read_config
 from edged.devices.library import Library
-from edged.learn.plugs import learn_from_plugs
-from edged.meter.frames import Frames
+from edged.meter.frames import Floats, Frames
 from edged.recordings import read_recordings
+from edged.store.journal import COLUMNS
 from edged.store.raw import recordings_in
 
-MOST_FRAMES = 400_000  # keeps this process and the daemon within 350 MB
-NEAR_S = 20.0  # a smart plug may report a switch this late
-SWITCH_W = 15.0
-THINNED_S = 4.0
+MOST_FRAMES = 360_000  # a day at the rate below; keeps this process and the daemon within 350 MB
+SHORTEST_S = 0.24  # starts are still told apart at this spacing
 
 
 def thinned(frames: Frames) -> Frames:
-    """Every frame near a plug's switch, and one in a few seconds elsewhere, so that a week fits where a day would."""
-    time_s = frames.time_s
-    moved = sum(
-        (abs(np.diff(watts, prepend=watts[0])) > SWITCH_W for watts in frames.plugs_w.values()), frames.after_gap
+    """Fast frames averaged in equal groups. Learning needs an even rate, so quiet times get no coarser than others."""
+    count = round(SHORTEST_S / float(np.median(frames.span_s)))
+    if count < 2:
+        return frames
+    firsts = np.flatnonzero(frames.after_gap | (np.arange(len(frames)) % count == 0))
+    span_s = np.add.reduceat(frames.span_s, firsts)
+
+    def mean(column: Floats) -> Floats:
+        return np.add.reduceat(column * frames.span_s, firsts) / span_s
+
+    return Frames.of(
+        frames.time_s[np.append(firsts[1:], len(frames)) - 1],
+        span_s=span_s,
+        after_gap=frames.after_gap[firsts],
+        plugs_w={id: mean(watts) for id, watts in frames.plugs_w.items()},
+        **{name: mean(getattr(frames, name)) for name in COLUMNS if name not in ("time_s", "span_s", "after_gap")},
     )
-    switches_s = time_s[np.flatnonzero(moved)]
-    kept = switches_s.searchsorted(time_s - NEAR_S) < switches_s.searchsorted(time_s + NEAR_S)
-    kept |= np.diff(time_s // THINNED_S, append=np.inf) > 0
-    span_s = np.diff(frames.span_s.cumsum()[kept], prepend=0.0)
-    return replace(frames[kept], span_s=span_s)
 
 
 def latest_frames(folder: Path) -> Frames:
@@ -54,6 +59,8 @@ def latest_frames(folder: Path) -> Frames:
 def main(config_path: Path) -> None:
     config = read_config(config_path)
     frames = latest_frames(config.recordings_dir)
+    from edged.learn.plugs import learn_from_plugs  # only now, so that it reuses the memory that reading freed
+
     plugs_w = {id: watts for id, watts in frames.plugs_w.items() if id in config.metered}
     fits = learn_from_plugs(replace(frames, plugs_w=plugs_w)).fits if plugs_w else []
     print(Library(devices=tuple(fit.device for fit in fits if fit.device)).model_dump_json())

@@ -1,4 +1,4 @@
-"""The latest frames, exactly, in the database. They stay until they have settled and are in the raw recordings."""
+"""The latest frames, in the database. They stay until they have settled and are in the raw recordings."""
 
 import json
 import sqlite3
@@ -33,17 +33,21 @@ class Entry(NamedTuple):
         return cls(Frames.join([entry.frames for entry in entries]), clamps)
 
     def pack(self) -> bytes:
-        groups = {name: getattr(self.frames, name) for name in COLUMNS}, self.frames.plugs_w, self.clamps
-        table = np.array([column for group in groups for column in group.values()], "<f8")
-        return zlib.compress(json.dumps([list(group) for group in groups]).encode() + b"\n" + table.tobytes())
+        """Times are exact, and the rest has the seven digits of a recording."""
+        groups = {name: getattr(self.frames, name) for name in COLUMNS[1:]}, self.frames.plugs_w, self.clamps
+        steps = np.diff(self.frames.time_s.astype("<f8").view("<i8"), prepend=0)
+        table = np.array([column for group in groups for column in group.values()], "<f4")
+        header = json.dumps([len(steps), *map(list, groups)], separators=(",", ":"))
+        return zlib.compress(f"{header}\n".encode() + steps.tobytes() + table.tobytes())
 
     @classmethod
     def unpack(cls, body: bytes) -> Self:
         header, _, numbers = zlib.decompress(body).partition(b"\n")
-        groups = json.loads(header)
-        table = iter(np.frombuffer(numbers, "<f8").reshape(sum(map(len, groups)), -1).copy())
+        count, *groups = json.loads(header)
+        time_s = np.frombuffer(numbers, "<i8", count).cumsum().view("<f8")
+        table = iter(np.frombuffer(numbers, "<f4", offset=8 * count).reshape(-1, count).astype(np.float64))
         columns, plugs_w, clamps = ({name: next(table) for name in group} for group in groups)
-        return cls(Frames.of(**columns, plugs_w=plugs_w), clamps)
+        return cls(Frames.of(time_s, **columns, plugs_w=plugs_w), clamps)
 
 
 def frames_after(db: sqlite3.Connection, time_s: float) -> Frames:

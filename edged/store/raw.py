@@ -57,7 +57,7 @@ def append(folder: Path, end: End, frames: Frames, clamps: Columns) -> End:
 def _tells(name: str, column: Floats, frames: Frames) -> bool:
     """Whether a reader could not do without it."""
     if name == "house_w":
-        return bool((column != np.maximum(frames.grid_w + frames.solar_w, 0)).any())
+        return not np.allclose(column, np.maximum(frames.grid_w + frames.solar_w, 0), rtol=0, atol=0.01)
     return bool(column.any() if name in ("solar_w", "doubt_w") else not np.isnan(column).all())
 
 

@@ -100,7 +100,7 @@ def test_old_recordings_go_and_other_files_stay(tmp_path):
     with Rig(write_settings(tmp_path, storage={"recordings_days": 2}), period_s=600) as rig:
         rig.config.recordings_dir.mkdir()
         (mine := rig.config.recordings_dir / "2020-01-01.csv.gz").write_bytes(b"")
-        rig.feed([300] * 144 * 5, per_step=6)
+        rig.feed([300] * 144 * 5, per_step=2)
         rig.stop()
     days = [path.name[:10] for path in recordings_in(rig.config.recordings_dir)]
     assert days == ["2026-03-05", "2026-03-06", "2026-03-07"]

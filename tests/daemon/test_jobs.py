@@ -50,7 +50,9 @@ def test_an_appliance_is_learnt_from_its_clamp_and_found_once_the_clamp_has_gone
             for heater_w in (0, 1500, 0):
                 rig.feed([200 + heater_w] * 40, per_step=40, p2_w=float(heater_w))
         assert rig.totals_wh["heater"] == pytest.approx(1000)
+        rig.stop()
         rig.now_s += 86_400
+        rig.start()
         run_next_job(rig)
         rig.stop()
     assert [device.id for device in read_library(rig.config.library_path).devices] == ["heater"]

@@ -69,18 +69,18 @@ def test_a_doubtful_switch_from_before_a_kill_is_still_given_to_its_appliance(tm
 
 def test_a_recording_torn_by_a_power_cut_is_mended(tmp_path):
     with Rig(write_settings(tmp_path)) as rig:
-        rig.feed(range(100, 120))
+        rig.feed(range(100, 150))
         rig.kill()
         (path,) = recordings_in(rig.config.recordings_dir)
         path.write_bytes(path.read_bytes() + gzip.compress(b"1,2,3\n" * 99)[:-9] + bytes(4096))
         rig.start()
-    assert len(gzip.decompress(path.read_bytes()).splitlines()) == 1 + 19
-    assert recorded(rig).house_w.tolist() == list(range(101, 120))
+    assert len(gzip.decompress(path.read_bytes()).splitlines()) == 1 + 49
+    assert recorded(rig).house_w.tolist() == list(range(101, 150))
 
 
 def test_a_recording_that_is_removed_meanwhile_begins_again_with_a_header(tmp_path):
     with Rig(write_settings(tmp_path)) as rig:
-        rig.feed([100] * 15)
+        rig.feed([100] * 40)
         recordings_in(rig.config.recordings_dir)[0].unlink()
         rig.feed([200] * 5)
         rig.stop()
