@@ -2,7 +2,7 @@
 
 from tests.support.sunny_home import simulate
 
-SEEDS, HOURS = range(100, 105), 8
+SEEDS, HOURS = range(200, 205), 8
 
 
 def main():
