@@ -76,9 +76,9 @@ class Bank:
     def memory(self) -> dict[str, Any]:
         """What a new bank, even with another library, needs to go on from the frame after `settled_until_s`."""
         models, drawing, sizes_w = self._models, self._settled.drawing, self._sizes_w()
-        frame, piece = drawing.last_frame, drawing.last_drawn
+        piece = drawing.pieces[0]
         return {
-            "frame": None if frame is None else [*frame[:2].tolist(), float(frame[2] - frame[3:].sum())],
+            "frame": drawing.last_frame,
             "runs": {
                 id: [models.names[int(mode)], round(since_s, 2), round(excess_w, 1), round(rise_w, 1)]
                 for id, (mode, since_s, excess_w, rise_w) in zip(models.ids, piece.runs.tolist(), strict=True)
@@ -101,7 +101,7 @@ class Bank:
                 runs[device] = mode, *run[1:]
         piece = Piece(-np.inf, runs[:, MODE].tolist(), runs, self._levels.always_on_w)
         for track in self._tracks:
-            track.drawing.resume(piece, np.array(frame))
+            track.drawing.pieces, track.drawing.last_frame = [piece], frame
         self._search.resume(present, time_s)
         # Settling stops just before a doubtful switch, so the next frame may be one: it needs a level to stand on.
         span_s = max(span_s, CELL_S / 8)

@@ -26,6 +26,7 @@ LASTING = 0.7  # a spike is no step: this share of the threshold must remain
 LEVEL_CELLS = 4  # the level before a change is taken over at most this many
 AGREEMENT = 0.1  # two cells that differ by less than this share of the step have settled
 PAUSE = 0.3  # a change that pauses, then goes on by this share of itself, is one change
+INRUSH = 0.4  # a peak is an inrush, not a short run, if the cell before it has less than this share of it
 LONGEST_CELLS = 5  # a change that has not settled by then is cut short
 _REACTIVE: dict[Reactive, int] = {"signed": SIGNED, "non_active": NON_ACTIVE}
 
@@ -132,6 +133,9 @@ class _Jump:
             onward = (after_w[2] - after_w[0]) / (after_w[0] - self._before_w[-1] or 1.0) > PAUSE
             if cell == 2 and self.level_from(1) == 0 and not onward:
                 return 1  # the next change has begun already
+            nearly_w, furthest_w, then_w = (level_w - self._before_w[-1] for level_w in after_w[cell - 2 : cell + 1])
+            if furthest_w and INRUSH * (furthest_w > 0) < nearly_w / furthest_w < 1 and then_w / furthest_w < 1 - PAUSE:
+                return cell - 1  # it turns back, so it went as far as it will
         return LONGEST_CELLS - 1 if len(after_w) == LONGEST_CELLS else None
 
     def level_from(self, last: int) -> int:

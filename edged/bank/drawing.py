@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edged.bank.cells import CELL_S
 from edged.bank.dwell import AGE_EDGES_S, AGES_S
 from edged.bank.estimates import Estimates
 from edged.bank.hypotheses import EXCESS, MODE, RISE, SINCE, certain
 from edged.bank.levels import Levels
+from edged.bank.looks import Change
 from edged.bank.models import TRANSIENT, Models
 from edged.meter.frames import Floats, Indices
+
+WHOLE = 0.9  # a frame that has this share of a step is past the switch
 
 
 class Piece(NamedTuple):
@@ -22,6 +26,7 @@ class Piece(NamedTuple):
     level_w: float = np.nan  # of the house,
     look_s: float = 0.0  # at this time
     blank: bool = False  # nothing is known of the devices, not even their standby
+    towards: float = np.nan  # for a frame within a switch: how far it is on the way to the next whole piece
 
 
 class Drawing:
@@ -29,32 +34,34 @@ class Drawing:
         self._models, self._levels, self._parts = models, levels, parts
         self._standby_w = np.append(models.standby_w, 0)[models.device]
         self.idle = certain(models, models.off, np.zeros(len(models.ids))).runs[0, : len(models.ids)]
-        self._pieces = [Piece(-np.inf, self.idle[:, MODE].tolist(), self.idle, 0.0, blank=True)]
+        self.pieces = [Piece(-np.inf, self.idle[:, MODE].tolist(), self.idle, 0.0, blank=True)]
+        """From the one that was drawn last."""
         self._frames = np.empty((len(parts) - len(models.ids) + 1, 0))  # time, span, house, then each metered device
-        self.until_s = -np.inf
-        self.last_frame: Floats | None = None
+        self.last_frame: list[float] | None = None
+        """Its time, its span and its watts without the metered devices."""
+
+    @property
+    def until_s(self) -> float:
+        return self.last_frame[0] if self.last_frame else -np.inf
 
     @property
     def waiting_s(self) -> Floats:
         times_s: Floats = self._frames[0]
         return times_s
 
-    @property
-    def last(self) -> Piece:
-        return self._pieces[-1]
-
-    @property
-    def last_drawn(self) -> Piece:
-        return self._pieces[0]
-
     def extend(self, frames: Floats) -> None:
         self._frames = np.concatenate([self._frames, frames], axis=1)
 
-    def add(self, piece: Piece) -> None:
-        self._pieces.append(piece)
-
-    def resume(self, piece: Piece, last_frame: Floats) -> None:
-        self._pieces, self.last_frame, self.until_s = [piece], last_frame, float(last_frame[0])
+    def add_switch(self, piece: Piece, change: Change, earliest_s: float) -> None:
+        """A slow frame may hold part of a switch, and the mains says how much."""
+        before, begin_s = self.pieces[-1], piece.begin_s
+        if change.period_s > CELL_S:
+            for time_s, power_w in zip(change.time_s[change.first :], change.power_w[change.first :], strict=True):
+                begin_s = max(time_s, earliest_s, before.begin_s)
+                if (share := (power_w - change.before_w) / change.step_w) >= WHOLE:
+                    break
+                self.pieces.append(before._replace(begin_s=begin_s, towards=max(share, 0)))
+        self.pieces.append(piece._replace(begin_s=begin_s))
 
     def steady_w(self, mode: Indices | int, excess_w: Floats | float) -> Floats:
         """At the plug, once the start has died away."""
@@ -69,8 +76,7 @@ class Drawing:
         time_s, span_s, house_w = frames[:3]
         watts, devices = np.empty((len(self._parts), count)), len(self._models.ids)
         if count:
-            self.last_frame, self.until_s = frames[:, -1].copy(), float(time_s[-1])
-            self._draw_devices(watts, time_s, span_s)
+            self._draw_pieces(watts, time_s, span_s)
             watts[devices:-2] = frames[3:]
             room_w, drawn_w = np.maximum(house_w - frames[3:].sum(axis=0), 0), watts[:devices].sum(axis=0)
             if len(over := (drawn_w > room_w).nonzero()[0]):
@@ -78,25 +84,18 @@ class Drawing:
             left_w = np.maximum(room_w - drawn_w, 0)
             np.minimum(watts[-2], left_w, out=watts[-2])
             np.subtract(left_w, watts[-2], out=watts[-1])
+            self.last_frame = [time_s.item(-1), span_s.item(-1), room_w.item(-1)]
         return Estimates(time_s, span_s, house_w, self._parts, watts)
 
-    def _draw_devices(self, watts: Floats, time_s: Floats, span_s: Floats) -> None:
-        """As the models have them, and the always-on likewise."""
-        models = self._models
-        edges = time_s.searchsorted([*(piece.begin_s for piece in self._pieces), np.inf])
-        shown = int(edges.searchsorted(len(time_s)))
-        pieces, self._pieces, edges = self._pieces[:shown], self._pieces[shown - 1 :], edges[: shown + 1]
-        runs, counts = np.array([piece.runs for piece in pieces]), edges[1:] - edges[:-1]
+    def _draw_pieces(self, watts: Floats, time_s: Floats, span_s: Floats) -> None:
+        """The devices as their models have them, and the always-on."""
+        models, pieces = self._models, self.pieces
+        edges = time_s.searchsorted([*(piece.begin_s for piece in pieces), np.inf])
+        self.pieces = pieces[int(edges.searchsorted(len(time_s))) - 1 :]
+        runs = np.array([piece.runs for piece in pieces])
         mode = runs[:, :, MODE].astype(np.intp)
-        always_on_w, level_w, look_s, blank = np.array([piece[3:] for piece in pieces]).T
-        aged = mode * len(AGES_S) + AGE_EDGES_S.searchsorted(look_s[:, None] - runs[:, :, SINCE])
-        drawn_w = models.mains_w[mode] + runs[:, :, EXCESS] + runs[:, :, RISE] * models.by_age[aged, TRANSIENT]
-        above_w = np.nan_to_num(level_w - always_on_w - models.standby_w.sum() - drawn_w.sum(axis=1))
-        excess_w = runs[:, :, EXCESS] + self._levels.wandered_w(above_w, models.wander_w[mode])
-        steady_w = self.steady_w(mode, excess_w).T * (1 - blank)
-        for device, levels_w in enumerate(steady_w):
-            watts[device] = levels_w.repeat(counts)
-        watts[-2] = always_on_w.repeat(counts)
+        levels_w = self._levels_w(pieces, runs, mode).repeat(edges[1:] - edges[:-1], axis=1)
+        watts[: len(models.ids)], watts[-2] = levels_w[:-1], levels_w[-1]
 
         ends = np.minimum(time_s.searchsorted(runs[:, :, SINCE] + models.starts.lasts_s[mode]), edges[1:, None])
         starting = (runs[:, :, RISE] > 0) & (ends > edges[:-1, None])
@@ -109,3 +108,19 @@ class Drawing:
             rise_w = (runs[piece, device, RISE] * models.plug_per_mains[start]).repeat(counts)
             transient_w = rise_w * models.starts.transient(start, age_s, age_s + span_s[rows])
             watts[device, rows] = np.maximum(watts[device, rows] + transient_w, 0)
+
+    def _levels_w(self, pieces: list[Piece], runs: Floats, mode: Indices) -> Floats:
+        """By piece: each device without its start, then the always-on."""
+        models = self._models
+        always_on_w, level_w, look_s, blank, towards = np.array([piece[3:] for piece in pieces]).T
+        aged = mode * len(AGES_S) + AGE_EDGES_S.searchsorted(look_s[:, None] - runs[:, :, SINCE])
+        drawn_w = models.mains_w[mode] + runs[:, :, EXCESS] + runs[:, :, RISE] * models.by_age[aged, TRANSIENT]
+        above_w = level_w - always_on_w - models.standby_w.sum() - drawn_w.sum(axis=1)
+        wandered_w = self._levels.wandered_w(np.where(np.isnan(above_w), 0, above_w), models.wander_w[mode])
+        steady_w = self.steady_w(mode, runs[:, :, EXCESS] + wandered_w).T * (1 - blank)
+        if len(within := (towards >= 0).nonzero()[0]):
+            whole = np.isnan(towards).nonzero()[0]
+            steady_w[:, within] += towards[within] * (
+                steady_w[:, whole[whole.searchsorted(within)]] - steady_w[:, within]
+            )
+        return np.concatenate([steady_w, always_on_w[None]])

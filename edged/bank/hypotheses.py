@@ -9,7 +9,7 @@ from edged.bank.models import DRAWN, MARK, SPENT, TRANSIENT, Models
 from edged.bank.unknown import OPEN_LOADS
 from edged.meter.frames import Floats, Indices
 
-MOST = 48
+MOST_HYPOTHESES = 48
 LEAST_WEIGHT = 1e-7  # beside the best
 
 MODE, SINCE, EXCESS, RISE = range(4)
@@ -65,18 +65,22 @@ class Moment:
 
     def survivors(
         self, rows: Indices, places: Indices, runs: Floats, totals: Floats, weight: Floats
-    ) -> tuple[Hypotheses, Indices]:
-        """Merge the branches that have the same future, and keep the likeliest. Also returns which those are."""
+    ) -> tuple[Hypotheses, Floats, int]:
+        """Merge the branches that have the same future, and keep the likeliest.
+
+        Also returns the share of each survivor that came from each of these hypotheses, and the best one's branch.
+        """
         order = np.lexsort((-weight, totals[:, MARK]))
-        marks = totals[:, MARK].take(order)
-        leads = np.ones(len(order), bool)
-        np.not_equal(marks[1:], marks[:-1], out=leads[1:])
-        firsts = leads.nonzero()[0]
-        merged = np.add.reduceat(weight.take(order), firsts)
-        best = (-merged).argsort(kind="stable")[:MOST]
-        weight = merged.take(best)
-        weight = weight[weight >= weight[0] * LEAST_WEIGHT]
-        kept = order.take(firsts.take(best[: len(weight)]))
+        marks, weight = totals[:, MARK].take(order), weight.take(order)
+        leads = np.empty(len(order), bool)
+        leads[0], leads[1:] = True, marks[1:] != marks[:-1]
+        firsts, parents = leads.nonzero()[0], len(self.weight)
+        merged = np.add.reduceat(weight, firsts)
+        best = (-merged).argsort(kind="stable")[:MOST_HYPOTHESES]
+        best = best[merged.take(best) >= merged[best[0]] * LEAST_WEIGHT]
+        kept, merged = order.take(firsts.take(best)), merged.take(best)
         successors = self.runs.take(rows.take(kept), axis=0)
         successors[np.arange(len(kept)), places.take(kept)] = runs.take(kept, axis=0)
-        return Hypotheses(weight / np.add.reduce(weight), successors, totals[:, SPENT].take(kept)), kept
+        flows = np.bincount(leads.cumsum() * parents + rows.take(order), weight, (len(firsts) + 1) * parents)
+        origins = flows.reshape(-1, parents)[1:].take(best, axis=0) / merged[:, None]
+        return Hypotheses(merged / np.add.reduce(merged), successors, totals[:, SPENT].take(kept)), origins, kept[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edged.bank.changes import LASTING, LOOK_EVERY_S
-from edged.bank.drift import Drift
+from edged.bank.drift import LARGE_W, Drift
 from edged.bank.evidence import weigh
 from edged.bank.hypotheses import EXCESS, LEAST_WEIGHT, MODE, RISE, SINCE, Hypotheses, Moment, certain
 from edged.bank.levels import IMPOSSIBLE, LEVEL_S, Levels
@@ -19,6 +19,7 @@ from edged.meter.frames import Floats, Indices
 
 BATCH = 64  # changes that are weighed together; their arrays then fit in a cache
 HIDDEN = 0.03  # the share of missed switches that leave no step at all
+MOST_UNSEEN = 3.0  # the odds that an overdue switch has happened since the last look
 CLOUD = 10.0  # nothing starts unseen that is less than this many times the doubt: a cloud may have raised the level
 ACTIVE_S = 600.0  # each change shows for this long that someone is about, and so likelier to switch something on
 LEAP = 5.0  # after a step of this many thresholds, the noise that was heard is of other loads than now run
@@ -28,10 +29,10 @@ SURE = 0.9  # the weight that a switch needs before a device's size is learnt fr
 
 
 class Generation(NamedTuple):
-    """The hypotheses after one look, and the rows that they came from."""
+    """The hypotheses after one look, and the share of each that came from each of those before."""
 
     look: Look
-    parents: Indices
+    origins: Floats
     hypotheses: Hypotheses
     always_on_w: float
 
@@ -56,36 +57,36 @@ class Search:
             changes = [look.change for look in batch if look.change]
             evidence = iter(weigh(self._models, changes) if changes else ())
             for look in batch:
-                parents = self._advance(look, next(evidence) if look.change else None)
-                yield Generation(look, parents, self._present, self._levels.always_on_w)
+                origins = self._advance(look, next(evidence) if look.change else None)
+                yield Generation(look, origins, self._present, self._levels.always_on_w)
 
-    def _advance(self, look: Look, evidence: Floats | None) -> Indices:
-        parents, doubted = np.arange(len(self._present.weight)), False
+    def _advance(self, look: Look, evidence: Floats | None) -> Floats:
+        origins, doubted = None, False
         due = self._lost or look.slow or look.end_s >= self._recovered_s + LOOK_EVERY_S
         if look.slow:
             self._lost = True
         elif self._lost:
-            parents, self._lost = self._guess(look), False
+            origins, self._lost = self._guess(look), False
         else:
             if look.change and evidence is not None:
                 if abs(look.change.step_w) > LEAP * look.threshold_w:
                     self._leapt_s = look.start_s
-                parents, doubted = self._explain(look, look.change, evidence)
+                origins, doubted = self._explain(look, look.change, evidence)
             if due or doubted:
-                parents = parents.take(self._recover(look))
+                origins = self._recover(look) if origins is None else self._recover(look) @ origins
         if due:
             self._levels.note(look)
             self._recovered_s = look.end_s
-        return parents
+        return np.eye(len(self._present.weight)) if origins is None else origins
 
-    def _explain(self, look: Look, change: Change, evidence: Floats) -> tuple[Indices, bool]:
+    def _explain(self, look: Look, change: Change, evidence: Floats) -> tuple[Floats | None, bool]:
         """A step is one device's switch, alone or together with something else, or it is an unknown load's."""
         models, time_s = self._models, change.halfway_s
         now = Moment(models, self._present, time_s)
         if (predicted_w := self._predicted_w(now, change)) is not None:
             seen_w, change = change.step_w, change.less(predicted_w)
             if change.step_w / seen_w < max(0.5, LASTING * look.threshold_w / abs(seen_w)):
-                return np.arange(len(now.weight)), False  # the prediction holds
+                return None, False  # the prediction holds
             evidence = weigh(models, [change])[0]
 
         miss_w, tight, tight_width, loose, loose_width, together = evidence[0].take(now.switch, axis=1)
@@ -104,7 +105,8 @@ class Search:
 
         at, rows, modes, weight = now.branches(odds)
         onset_s, usual_w, rise_w, tight_gain, loose_gain, most_w = evidence[1].take(now.switch.take(at), axis=1)
-        own_w = miss_w.take(at) * (tight.take(at) * tight_gain + loose.take(at) * loose_gain) / density.take(at)
+        tight, loose = (tight / density).take(at), (loose / density).take(at)
+        own_w = miss_w.take(at) * (tight * tight_gain + loose * loose_gain)
         own_w = np.minimum(np.maximum(own_w, -most_w), most_w) + self._drift.excess_w.take(modes)
         unknown = modes == models.nothing
         places = models.device.take(modes) + unknown * open_place.take(rows)
@@ -112,22 +114,24 @@ class Search:
         runs = np.array([modes, onset_s, usual_w + own_w, rise_w + own_w * (rise_w > 0)]).T
         totals = now.totals_after(rows, places, modes, runs, look.end_s - time_s)
         possible = self._levels.possible(look, totals)
-        self._present, kept = now.survivors(rows, places, runs, totals, weight * possible)
+        self._present, origins, best = now.survivors(rows, places, runs, totals, weight * possible)
 
-        best, total = kept[0], np.add.reduce(weight)
+        total = np.add.reduce(weight)
         self._unknown.note(change, weight @ unknown / total)
-        if rise_w[best] > 0 and not unknown[best] and weight @ (modes == modes[best]) > SURE * total:
-            self._drift.note(now.switch.item(at[best]), miss_w.item(at[best]))
-        return rows.take(kept), possible[best] < DOUBTED
+        if change.step_w > 0 and not unknown[best] and weight @ (modes == modes[best]) > SURE * total:
+            self._drift.note_device(now.switch.item(at[best]), miss_w.item(at[best]) / change.step_w)
+        if change.step_w > LARGE_W and (alone := (shares := weight * (tight + loose) * ~unknown).sum()):
+            self._drift.note_supply(shares @ miss_w.take(at) / alone / change.step_w, alone / total, time_s)
+        return origins, possible[best] < DOUBTED
 
-    def _recover(self, look: Look) -> Indices:
+    def _recover(self, look: Look) -> Floats:
         """Any device may have switched unseen since the last time; the level of the house says which did."""
         models, time_s = self._models, look.change.halfway_s if look.change else look.start_s
         now, elapsed_s = Moment(models, self._present, time_s), max(look.end_s - self._recovered_s, LOOK_EVERY_S / 10)
         too_small = 1 / (1 + (models.step_w / look.threshold_w) ** 6)
         unseen = np.maximum(HIDDEN * models.missed, too_small)
         unseen[(models.step_w > 0) & (models.step_w < CLOUD * look.doubt_w)] = 0
-        odds = np.minimum(now.hazard * elapsed_s, 3) * unseen.take(now.switch)
+        odds = np.minimum(now.hazard * elapsed_s, MOST_UNSEEN) * unseen.take(now.switch)
         odds[:, -1] = 1
         _, rows, modes, weight = now.branches(odds, LEAST_WEIGHT * IMPOSSIBLE**0.5)
         runs = self._usual_runs(modes, time_s)
@@ -135,10 +139,10 @@ class Search:
         weight *= levels.possible(look, totals) * levels.suits(look, totals, elapsed_s)
         if self._leapt_s < look.heard_from_s:
             weight *= levels.sounds(look, totals, elapsed_s)
-        self._present, kept = now.survivors(rows, models.device.take(modes), runs, totals, weight)
-        return rows.take(kept)
+        self._present, origins, _ = now.survivors(rows, models.device.take(modes), runs, totals, weight)
+        return origins
 
-    def _guess(self, look: Look) -> Indices:
+    def _guess(self, look: Look) -> Floats:
         """After a gap nothing is known but the level: each device may be in any mode, as often as it usually is."""
         models, time_s = self._models, look.start_s
         present = certain(models, models.off, time_s - models.usual_age_s[models.off])
@@ -151,8 +155,8 @@ class Search:
                 weight *= self._levels.possible(look, totals)
                 weight *= self._levels.suits(look, totals, LEVEL_S * bool(self._levels.lows_w))
             present = now.survivors(rows, models.device.take(modes), runs, totals, weight)[0]
-        self._present = self._aged(present, time_s)
-        return np.zeros(len(present.weight), np.intp)
+        before, self._present = self._present.weight, self._aged(present, time_s)
+        return np.tile(before, (len(present.weight), 1))
 
     def _aged(self, hypotheses: Hypotheses, time_s: float) -> Hypotheses:
         """Taken as they are at this time, and not charged for having lasted until it."""

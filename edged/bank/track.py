@@ -12,7 +12,8 @@ from edged.bank.search import Generation
 from edged.meter.frames import Floats
 
 LOOKAHEAD_S = 2.0  # or two frames, whichever is longer
-AGREED = 0.999  # a look is settled early once its likeliest account has this much of the weight
+AGREED = 0.999  # a look is settled early once one account of it has this much of the weight
+PATIENCE = 1 / 6  # hindsight costs as much as there is to settle, so it is taken after this share of that time
 
 
 class Track:
@@ -21,24 +22,25 @@ class Track:
     def __init__(self, models: Models, drawing: Drawing, delay_s: float) -> None:
         self._models, self._delay_s, self._eager = models, max(delay_s, LOOKAHEAD_S), delay_s <= LOOKAHEAD_S
         self._undecided: deque[tuple[float, Generation]] = deque()
-        self._ancestors = np.zeros((0, 1), np.intp)  # by undecided look and present hypothesis
-        self._weight = np.ones(1)
+        self._due_s = -np.inf
+        self._confidences = np.ones(len(models.ids))  # of the last look that was decided
         self._events: list[Event] = []
         self.drawing = drawing
 
     def follow(self, generation: Generation) -> None:
-        look, parents = generation.look, generation.parents
+        look = generation.look
         self.decide_before(look.end_s)
-        self._weight = generation.hypotheses.weight
-        self._ancestors = np.concatenate([self._ancestors.take(parents, axis=1), np.arange(len(parents))[None]])
         # No frame is drawn with the help of one that came more than the delay after it.
         self._undecided.append((max(look.start_s, min(look.end_s - self._delay_s, look.two_back_s)), generation))
-        while self._undecided and self._decide(0 if self._eager else AGREED):
-            pass
+        if self._eager:
+            self.decide_before(np.inf)
+        elif look.end_s >= self._due_s:
+            self._due_s = look.end_s + PATIENCE * (look.end_s - self._undecided[0][0])
+            self._look_back(self._due_s)
 
     def decide_before(self, now_s: float) -> None:
-        while self._undecided and self._undecided[0][0] + self._delay_s < now_s:
-            self._decide(0)
+        if self._undecided and self._undecided[0][0] + self._delay_s < now_s:
+            self._look_back(now_s, agreed=False)
 
     def draw(self, open_from_s: float) -> tuple[Estimates, tuple[Event, ...]]:
         """Everything that can no longer change, given that no look is yet to start before `open_from_s`."""
@@ -50,28 +52,44 @@ class Track:
         events, self._events = tuple(self._events[:due]), self._events[due:]
         return estimates, events
 
-    def _decide(self, needed: float) -> bool:
-        support: Floats = np.bincount(self._ancestors[0], self._weight).view(np.float64)
-        best = support.argmax()
-        if support[best] < needed:
-            return False
-        (earliest_s, generation), self._ancestors = self._undecided.popleft(), self._ancestors[1:]
-        models, last, look = self._models, self.drawing.last, generation.look
-        every = generation.hypotheses.runs[: len(support), : len(models.ids)]
-        runs = (
-            self.drawing.idle if look.slow else every[best] if support[best] > 0.499 else self._medians(every, support)
-        )
+    def _look_back(self, now_s: float, agreed: bool = True) -> None:
+        """Weigh each undecided look with all that came after. Decide those whose time is up, and any agreed on."""
+        supports = [self._undecided[-1][1].hypotheses.weight]
+        for index in range(len(self._undecided) - 1, 0, -1):
+            supports.append(supports[-1] @ self._undecided[index][1].origins)
+        for support in reversed(supports):
+            earliest_s, generation = self._undecided[0]
+            every = generation.hypotheses.runs[:, : len(self._models.ids)]
+            runs = every[support.argmax()]
+            confidences = support @ (every[:, :, MODE] == runs[:, MODE])
+            least = confidences.min(initial=1)
+            if earliest_s + self._delay_s >= now_s and not (agreed and least >= AGREED):
+                return
+            if least < 0.5:
+                runs = self._medians(every, support)
+                confidences = support @ (every[:, :, MODE] == runs[:, MODE])
+            self._undecided.popleft()
+            self._decide(generation, earliest_s, self.drawing.idle if generation.look.slow else runs, confidences)
+
+    def _decide(self, generation: Generation, earliest_s: float, runs: Floats, confidences: Floats) -> None:
+        models, last, look = self._models, self.drawing.pieces[-1], generation.look
         modes = runs[:, MODE].tolist()
         switched = [] if modes == last.modes else [d for d, mode in enumerate(modes) if mode != last.modes[d]]
         begin_s = max(earliest_s, last.begin_s, *(runs.item(device, SINCE) for device in switched))
         for device in switched:
-            mode, confidence = int(modes[device]), float(support @ (every[:, device, MODE] == modes[device]))
+            # It is a switch only if the mode before was right too.
+            mode, confidence = (
+                int(modes[device]),
+                min(max(self._confidences.item(device) + confidences.item(device) - 1, 0), 1),
+            )
             power_w = float(self.drawing.steady_w(mode, runs.item(device, EXCESS)))
-            self._events.append(Event(begin_s, models.ids[device], models.names[mode], power_w, calibrated(confidence)))
-        self.drawing.add(
-            Piece(begin_s, modes, runs.copy(), generation.always_on_w, look.level_w, look.end_s, look.slow)
-        )
-        return True
+            self._events.append(Event(begin_s, models.ids[device], models.names[mode], power_w, confidence))
+        piece = Piece(begin_s, modes, runs.copy(), generation.always_on_w, look.level_w, look.end_s, look.slow)
+        if switched and look.change:
+            self.drawing.add_switch(piece, look.change, earliest_s)
+        else:
+            self.drawing.pieces.append(piece)
+        self._confidences = confidences
 
     def _medians(self, every: Floats, support: Floats) -> Floats:
         """Each device's median run, which is the guess that misassigns the least energy."""
@@ -79,7 +97,3 @@ class Track:
         devices = np.arange(every.shape[1])
         runs: Floats = every[order[(support[order].cumsum(axis=0) < 0.5).sum(axis=0), devices], devices]
         return runs
-
-
-def calibrated(weight: float) -> float:
-    return min(weight, 1.0)

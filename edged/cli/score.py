@@ -28,7 +28,7 @@ def score(recordings: Recordings, library: Path, config: object) -> None:
         )
     known = read_library(library)
     bank = Bank(known, settle_s=SETTLE_S)
-    settled, live = (Score({device.id: device.standby_w for device in known.devices}) for _ in range(2))
+    settled, live = Score(known), Score(known)
 
     def compare(frames: Frames, last: bool = False) -> None:
         split = bank.flush() if last else bank.feed(frames)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.bank.estimates import Estimates
+from edged.devices.library import Library
 from edged.meter.frames import Floats, Frames
 
 ON_W = 15.0  # above its standby, an appliance counts as running
@@ -52,8 +53,8 @@ class Tally:
 class Score:
     """Give it the frames, and the estimates as they follow. A plug that is in no library is estimated at nothing."""
 
-    def __init__(self, standby_w: dict[str, float]) -> None:
-        self._standby_w = standby_w
+    def __init__(self, library: Library) -> None:
+        self._standby_w = {device.id: device.standby_w for device in library.devices}
         self._waiting = Frames.join([])
         self.tallies: dict[str, Tally] = {}
 

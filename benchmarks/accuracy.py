@@ -1,0 +1,192 @@
+"""Accuracy on the real cases in ../shared/data/cases, which may not be passed on.
+
+python -m benchmarks.accuracy [cases] [swapped] [rates] [ideas] [confidence] [plot]
+
+The error is misassigned energy over true appliance energy, as in `edged score`.
+"""
+
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from edged.bank.bank import Bank
+from edged.devices.background import Background
+from edged.devices.library import Library
+from edged.learn.alone import learn_alone
+from edged.learn.lesson import Lesson
+from edged.learn.plugs import learn_from_plugs
+from edged.learn.scoring import Score
+from edged.meter.frames import Frames
+from edged.recordings import read_recordings
+
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT.parent / "shared/data/cases"
+HOUSES = ("redd1", "redd3", "refit2")
+CASES = (*HOUSES, "rig", "panel", "office")
+ON_TIME_S = 60  # an event is right if its plug moved the same way within this
+
+
+@cache
+def frames_of(case, part="test"):
+    return Frames.join(list(read_recordings(sorted((FOLDER / case / part).glob("*.gz")))))
+
+
+@cache
+def library_of(case, part="train"):
+    if (FOLDER / case / part).is_dir():
+        return learn_from_plugs(frames_of(case, part)).added_to(Library())
+    fits = [
+        learn_alone(folder.name, [Frames.join(list(read_recordings([path]))) for path in sorted(folder.glob("*.gz"))])
+        for folder in sorted((FOLDER / case / "teach").iterdir())
+    ]
+    return Lesson(fits).added_to(Library())
+
+
+def scored(library, frames):
+    """The settled score, the live one, and the settled events."""
+    bank, settled, live, events = Bank(library), Score(library), Score(library), []
+    for given, split in ((frames, bank.feed(frames)), (frames[:0], bank.flush())):
+        settled.add(given, split.settled)
+        live.add(given, split.live)
+        events += split.events
+    return settled, live, events
+
+
+def averaged(frames, period_s):
+    """As a slower node with real power alone would have reported them."""
+    stretch = frames.after_gap.cumsum() - 1
+    slot = (frames.time_s - frames.time_s[frames.after_gap][stretch]) // period_s
+    firsts = np.flatnonzero((np.diff(slot, prepend=-1) != 0) | frames.after_gap)
+    counts = np.diff(firsts, append=len(frames))
+
+    def mean(values):
+        return np.add.reduceat(values, firsts) / counts
+
+    time_s, plugs_w = frames.time_s[firsts + counts - 1], {id: mean(w) for id, w in frames.plugs_w.items()}
+    span_s = np.where(frames.after_gap[firsts], period_s, np.diff(time_s, prepend=0))
+    return Frames.of(time_s, mean(frames.house_w), span_s, after_gap=frames.after_gap[firsts], plugs_w=plugs_w)
+
+
+def show(name, library, frames):
+    settled, live, _ = scored(library, frames)
+    each = "  ".join(f"{id} {tally.mae_w:.1f}/{tally.mean_w:.1f}" for id, tally in settled.tallies.items())
+    print(f"{name:24}settled {settled.error:.3f}  live {live.error:.3f}  MAE/mean W: {each}")
+
+
+def cases():
+    for case in CASES:
+        show(case, library_of(case), frames_of(case))
+
+
+def swapped():
+    for case in (*HOUSES, "rig"):
+        show(f"{case} swapped", library_of(case, "test"), frames_of(case, "train"))
+
+
+def rates():
+    for case, period_s in (("panel", 1), ("office", 1), ("redd1", 10), ("redd1", 60)):
+        show(f"{case} at {period_s} s", library_of(case), averaged(frames_of(case), period_s))
+
+
+def in_every_mode(change):
+    def changed(library):
+        devices = [
+            device.model_copy(update={"modes": {n: m.model_copy(update=change(m)) for n, m in device.modes.items()}})
+            for device in library.devices
+        ]
+        return library.model_copy(update={"devices": devices})
+
+    return changed
+
+
+def untimed(mode):
+    return {"next": {to: switch.model_copy(update={"after_s": ()}) for to, switch in mode.next.items()}}
+
+
+def without(*columns):
+    return lambda frames: replace(frames, **dict.fromkeys(columns, np.full(len(frames), np.nan)))
+
+
+IDEAS = {
+    "Nothing": {},
+    "Starts (transients)": {"library": in_every_mode(lambda _: {"start": None})},
+    "Reactive power": {"frames": without("reactive_var", "current_a")},
+    "Dwell times": {"library": in_every_mode(untimed)},
+    "Flutter": {"library": in_every_mode(lambda _: {"flutter_w": 0})},
+    "Voltage": {"library": in_every_mode(lambda _: {"rated_v": None})},
+    "The home's own background": {"library": lambda library: library.model_copy(update={"background": Background()})},
+    "Many hypotheses": {"hypotheses.MOST_HYPOTHESES": 1},
+    "Unknown loads in pairs": {"unknown.UNDONE": (1e-9, 1e-9)},
+    "Busy spells": {"unknown.BUSY": 0, "unknown.QUIET": 1, "search.ACTIVE_S": 1e-3},
+    "Coinciding switches": {"evidence.COINCIDENT_W": 1e9},
+    "Missed switches": {"search.MOST_UNSEEN": 0},
+    "Loose sizes": {"evidence.LOOSE_SHARE": 0, "evidence.SAG_PER_W": 0},
+    "The level of the house": {"levels.LEVEL_S": 1e12, "levels.BELOW_FLOOR_S": 1e12},
+    "An idle house's surplus": {"levels.Levels.wandered_w": lambda *_: 0},
+    "Drift": {"drift.RATE": 0},
+}
+
+
+def ideas():
+    print(f"| Switched off | {' | '.join(CASES)} |")
+    for name, idea in IDEAS.items():
+        patches = dict(idea)
+        library, frames = (patches.pop(part, lambda same: same) for part in ("library", "frames"))
+        given = [(library(library_of(case)), frames(frames_of(case))) for case in CASES]
+        with ExitStack() as stack:
+            for constant, value in patches.items():
+                stack.enter_context(patch(f"edged.bank.{constant}", value))
+            print(f"| {name} | {' | '.join(f'{scored(*case)[0].error:.3f}' for case in given)} |", flush=True)
+
+
+def judged_events(case, train="train", test="test"):
+    """Each event's confidence, and whether its plug made at least half that step at about that time."""
+    frames, library = frames_of(case, test), library_of(case, train)
+    power_w = {device.id: device.standby_w for device in library.devices}
+    for event in scored(library, frames)[2]:
+        step_w, power_w[event.device] = event.power_w - power_w[event.device], event.power_w
+        near = slice(*frames.time_s.searchsorted([event.time_s - ON_TIME_S, event.time_s + ON_TIME_S]))
+        plug_w = frames.plugs_w[event.device][near] * np.sign(step_w)
+        yield event.confidence, (plug_w - np.minimum.accumulate(plug_w)).max() > abs(step_w) / 2
+
+
+def confidence():
+    for name, parts in (("test files", ("train", "test")), ("swapped", ("test", "train"))):
+        marked, right = np.array([event for case in HOUSES for event in judged_events(case, *parts)]).T
+        for low, high in ((0, 0.5), (0.5, 0.7), (0.7, 0.85), (0.85, 0.95), (0.95, 1.01)):
+            chosen = (marked >= low) & (marked < high)
+            figures = f"{chosen.sum():5} events, marked {marked[chosen].mean():.2f}, right {right[chosen].mean():.2f}"
+            print(f"{name}, from {low:4}:{figures}")
+
+
+def plot():
+    """The first whole day of the busy house on which all its appliances ran."""
+    import matplotlib.pyplot as plt
+
+    frames, bank = frames_of("refit2"), Bank(library_of("refit2"), live=False)
+    watts = np.hstack([bank.feed(frames).settled.watts, bank.flush().settled.watts])
+    days = frames.time_s // 86400
+    day = next(days == d for d in np.unique(days) if all(w[days == d].max() > 80 for w in frames.plugs_w.values()))
+    hours = frames.time_s[day] % 86400 / 3600
+    _, axes = plt.subplots(1 + len(frames.plugs_w), sharex=True, figsize=(10, 6.5), layout="constrained")
+    axes[0].plot(hours, frames.house_w[day], "0.2", linewidth=0.6)
+    axes[0].set(ylabel="house, W", xlim=(0, 24), title="REFIT house 2: edged's estimates (filled) and the plugs (lines)")
+    for index, (axis, (id, plug_w)) in enumerate(zip(axes[1:], frames.plugs_w.items(), strict=True)):
+        axis.fill_between(hours, watts[bank.parts.index(id), day], color=f"C{index}", alpha=0.45, linewidth=0)
+        axis.plot(hours, plug_w[day], "0.2", linewidth=0.5)
+        axis.set(ylabel=id.replace("_", "\n") + ", W", ylim=(0, 1.2 * np.quantile(plug_w, 0.999)))
+    axes[-1].set(xlabel="hour", xticks=range(0, 25, 3))
+    plt.savefig(ROOT / "docs/images/real_day.png", dpi=90)
+
+
+if __name__ == "__main__":
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (cases, swapped, rates, ideas, confidence, plot)}
+    if not set(sys.argv[1:]) <= set(benchmarks):
+        sys.exit(__doc__)
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]()
