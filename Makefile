@@ -1,6 +1,7 @@
 # Debian packages that the tests need. Those this machine lacks are unpacked under .tools, never installed.
 PROGRAMS := influxdb mosquitto openssl systemd
 PROGRAMS += gcc libc6-dev gcc-avr avr-libc simavr libsimavr-dev libelf-dev
+PROGRAMS += chromium chromium-driver fonts-dejavu-core
 
 BIN := .venv/bin
 

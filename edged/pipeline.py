@@ -57,7 +57,7 @@ class Pipeline:
         saved = snapshot or {}
         self.library, self.every_s = library, every_s
         self.rollup = Rollup(zone, billing, saved.get("rollup"))
-        self._zone, self._settle_s, self._metered, self._live = zone, settle_s, tuple(metered), live
+        self._zone, self._settle_s, self.metered, self._live = zone, settle_s, tuple(metered), live
         self._live_until_s: float = saved.get("live_until_s", NEVER_S)
         self._live_means = Averager(every_s, saved.get("live_means"))
         self._settled_means = Averager(every_s, saved.get("settled_means"))
@@ -110,7 +110,7 @@ class Pipeline:
         self._bank = Bank(
             self.library,
             settle_s=self._settle_s,
-            metered=self._metered,
+            metered=self.metered,
             live=self._live,
             utc_offset_s=standard_offset_s(self._zone),
             memory=memory,

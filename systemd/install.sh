@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install or upgrade the service. The settings and the state are never touched, and a failure leaves the old version.
+# Install or upgrade the service. Settings and state are never changed unasked, and a failure leaves the old version.
 set -eu
 [ "$(id -u)" = 0 ] || { echo "Run this as root: sudo make install" >&2; exit 1; }
 project="$(cd "$(dirname "$0")/.." && pwd)"
@@ -42,6 +42,8 @@ else
     zone=$(readlink /etc/localtime | sed -n 's#.*/zoneinfo/##p')
     [ -z "$zone" ] || sed -i "s#timezone: Europe/London#timezone: $zone#" $settings
 fi
+
+[ ! -t 0 ] || "$project/systemd/offer_page.sh" $settings
 
 trap - EXIT
 ln -sfn "$fresh" /opt/edged/current

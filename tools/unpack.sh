@@ -39,7 +39,7 @@ done
 
 # A launcher for each program, so that only these programs see the unpacked libraries.
 triplet=$(basename "$(dirname "$(ldd /bin/sh | awk '$1 ~ /^libc\.so/ { print $3 }')")")
-libraries="$root/usr/lib/$triplet:$root/lib/$triplet:$root/usr/lib/$triplet/systemd"
+libraries="$root/usr/lib/$triplet:$root/lib/$triplet:$root/usr/lib/$triplet/systemd:$root/usr/lib/$triplet/pulseaudio"
 for program in "$root"/bin/* "$root"/usr/bin/* "$root"/usr/sbin/*; do
     [ -x "$program" ] && [ -f "$program" ] || continue
     launcher="$tools/bin/$(basename "$program")"

@@ -14,6 +14,7 @@ COMMANDS = {
     "node": "Show a node's firmware and settings, or speed it up.",
     "firmware": "Build or flash the 12 Hz firmware.",
     "status": "Show the daemon's health.",
+    "teach": "Teach an appliance, or rename, merge or forget one.",
     "learn": "Learn appliances from recordings.",
     "replay": "Split recordings by appliance.",
     "score": "Check the estimates against plug meters.",

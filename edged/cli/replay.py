@@ -1,5 +1,7 @@
 """`edged replay`."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +13,7 @@ from edged.bank.bank import SETTLE_S
 from edged.cli.reading import config_option, reading, reading_options
 from edged.devices.library import Library, read_library
 from edged.errors import InputError
-from edged.pipeline import Pipeline
+from edged.pipeline import Pipeline, Records
 from edged.recordings import Recordings
 from edged.rollup import MEASURED
 from edged.sinks.files import NAMES, writing_files
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from edged.config import Config
 
 DAY_S = 86_400
+REPORT = "report.html"
 
 
 def _every(text: str) -> float | None:
@@ -50,6 +53,7 @@ def _seconds(text: str, least: float = 0) -> float:
 @click.option(
     "--settle", type=_seconds, metavar="SECONDS", help="How long hindsight may take; 0 is live.  [default: 1800]"
 )
+@click.option("--report", is_flag=True, help=f"Also write {REPORT}: the page's views, in one file.")
 @click.option("--no-influxdb", is_flag=True, help="Send nothing to the InfluxDB that the settings name.")
 @reading_options
 def replay(
@@ -59,6 +63,7 @@ def replay(
     config: "Config | None",
     every: float | None,
     settle: float | None,
+    report: bool,
     no_influxdb: bool,
 ) -> None:
     """Split recordings by appliance, and write estimates, events and totals as CSV."""
@@ -78,7 +83,11 @@ def replay(
     )
     upload = _upload(config) if config and config.influxdb and not no_influxdb else None
     priced = bool(config and config.billing.tariffs)
-    with writing_files(out, pipeline.parts, priced=priced) as files, reading(recordings) as blocks:
+    with (
+        writing_files(out, pipeline.parts, priced=priced) as files,
+        _report(out, pipeline, recordings, config) if report else nullcontext(lambda _: None) as add_to_report,
+        reading(recordings) as blocks,
+    ):
         for records in driver.replay(blocks, pipeline):
             means = records.settled_means
             if pipeline.every_s is None and recordings.is_stamped_at_start:  # rows keep the times that they came with
@@ -86,6 +95,7 @@ def replay(
             files.write_means(means)
             files.write_events(records.events)
             files.write_periods(records.periods)
+            add_to_report(records)
             if upload:
                 upload.send(replace(records, settled_means=means))
     if recordings.is_slow:
@@ -99,6 +109,14 @@ def _upload(config: "Config") -> "Upload":
     from edged.cli.upload import Upload  # its imports would slow the start of every other replay
 
     return Upload(config)
+
+
+def _report(
+    out: Path, pipeline: Pipeline, recordings: Recordings, config: "Config | None"
+) -> AbstractContextManager[Callable[[Records], None]]:
+    from edged.web.report import writing_report  # likewise
+
+    return writing_report(out / REPORT, pipeline, recordings.options.zone, config.billing if config else None)
 
 
 def _summarise(pipeline: Pipeline, out: Path) -> None:

@@ -1,15 +1,29 @@
-"""What the simulated home's owner did beforehand: wrote the settings, and left plugs on for some days."""
+"""What the simulated home's owner did beforehand: wrote the settings, left plugs on for some days, and waited."""
 
+import socket
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from edged.daemon.plug_lessons import thinned
+from edged.config import Config
 from edged.demo.node import NODE
 from edged.devices.library import Library
+from edged.discover.search import discover
+from edged.discover.survey import surveys
 from edged.learn.plugs import learn_from_plugs
 from edged.meter.frames import Frames
+from edged.pipeline import Pipeline
 from edged.simulation import Home
+from edged.simulation.home import RATE_HZ
+from edged.store.chronicle import Chronicle
+from edged.web.settings import PORT
 
-LESSON_DAYS = 7
+DAY_S = 86_400
+LESSON_DAYS, LESSON_HZ = 5, 2.5  # the full rate would take a gigabyte
+UNPLUGGED = "dishwasher"  # it is left for discovery to find
+HISTORY_HZ, FULL_RATE_S = 0.5, 12 * 3600  # all but the end of the history is slow, so that the demo starts sooner
+OUTAGE_DAYS_AGO, OUTAGE_S = 3, 4 * 3600
 
 SETTINGS = f"""\
 home: {{id: demo, timezone: UTC}}
@@ -24,14 +38,55 @@ billing:
 """
 
 
-def write_settings(folder: Path) -> Path:
+def write_settings(folder: Path, port: int | None) -> Path:
     path = folder / "config.yaml"
-    path.write_text(SETTINGS)
+    path.write_text(f"{SETTINGS}web: {{port: {port or _free_port()}}}\n")
     return path
 
 
 def learn_home(home: Home, until_s: float) -> Library:
     """Learnt from plugs as in a real home: the bank is not given the simulation's own models."""
-    frames = Frames.join([thinned(frames) for frames in home.frames(until_s - LESSON_DAYS * 86_400, until_s)])
+    return _from_plugs(home, _lesson(home, until_s))
+
+
+def get_to_know(home: Home, until_s: float) -> Library:
+    """As `learn_home`, but one appliance has no plug, and discovery looks through what the others leave."""
+    frames = _lesson(home, until_s)
+    library = _from_plugs(home, replace(frames, plugs_w={id: w for id, w in frames.plugs_w.items() if id != UNPLUGGED}))
+    for survey in surveys([frames]):
+        library = discover(survey, library).added_to(library)
+    return library
+
+
+def write_history(config: Config, library: Library, home: Home, until_s: float, days: int) -> Iterator[float]:
+    """The home's past goes through the real pipeline, with one outage. Yields the seconds done by each step."""
+    pipeline = Pipeline(library, zone=config.home.timezone, billing=config.billing, every_s=None, live=False)
+    start_s = (until_s // DAY_S - days) * DAY_S
+    outage_s, fast_s = until_s - OUTAGE_DAYS_AGO * DAY_S - 2 * OUTAGE_S, until_s - FULL_RATE_S
+    stretches = (start_s, outage_s, HISTORY_HZ), (outage_s + OUTAGE_S, fast_s, HISTORY_HZ), (fast_s, until_s, RATE_HZ)
+    with closing(Chronicle(config.state_dir, pipeline)) as chronicle:
+        for first_s, end_s, rate_hz in stretches:
+            for frames in home.frames(max(first_s, start_s), end_s, rate_hz):
+                frames.after_gap[0] = frames.time_s[0] - 2 * frames.span_s[0] > pipeline.fed_until_s
+                chronicle.take(pipeline.feed(replace(frames, plugs_w={})))
+                yield float(frames.span_s.sum())
+        chronicle.take(pipeline.flush())
+
+
+def _lesson(home: Home, until_s: float) -> Frames:
+    return Frames.join(list(home.frames(until_s - LESSON_DAYS * DAY_S, until_s, LESSON_HZ)))
+
+
+def _from_plugs(home: Home, frames: Frames) -> Library:
     library = learn_from_plugs(frames).added_to(Library())
     return library.with_devices(device.model_copy(update={"type": home.types[device.id]}) for device in library.devices)
+
+
+def _free_port() -> int:
+    """The usual one, unless a real daemon has it."""
+    try:
+        listener = socket.create_server(("127.0.0.1", PORT))
+    except OSError:
+        listener = socket.create_server(("127.0.0.1", 0))
+    with listener:
+        return int(listener.getsockname()[1])

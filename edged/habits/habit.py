@@ -8,7 +8,8 @@ from edged.habits.remarks import Note, NoteKind
 
 REMEMBERED = 100  # runs: three days of a fridge, weeks of a kettle
 FEWEST_RUNS = 5  # fewer are no habit
-LONG_RUN, OVER_LONGEST, GRACE_S = 3.0, 1.5, 1800.0  # a run must outlast its usual length in all three ways
+LONG_RUN, OVER_LONGEST, GRACE_S = 3.0, 1.5, 3600.0  # a run must outlast its usual length in all three ways
+CYCLE_GRACE_S = 3 * 3600.0  # a fridge that has just been filled runs long, and nothing is wrong
 LONGEST_SHARE = 0.95  # the longest run but for flukes
 CYCLE_S, CYCLED_S = 3 * 3600.0, 86_400.0  # a thermostat never rests for so long, day or night
 LONG_REST, LEAST_REST_S = 3.0, 4 * 3600.0  # so that a few missed runs raise no alarm
@@ -34,7 +35,8 @@ class Habit:
         if self.on and len(self._runs_s) >= FEWEST_RUNS:
             runs_s = sorted(self._runs_s)
             usual_s, longest_s = median(runs_s), runs_s[int(LONGEST_SHARE * len(runs_s))]
-            self.due_s = time_s + max(LONG_RUN * usual_s, OVER_LONGEST * longest_s, usual_s + GRACE_S)
+            grace_s = CYCLE_GRACE_S if max(self._rests_s, default=0) < CYCLE_S else GRACE_S
+            self.due_s = time_s + max(LONG_RUN * usual_s, OVER_LONGEST * longest_s, usual_s + grace_s)
         elif not self.on and self._cycles:
             self.due_s = time_s + max(LONG_REST * max(self._rests_s), LEAST_REST_S)
 

@@ -54,8 +54,8 @@ def new_id(name: str, taken: Collection[str]) -> str:
 
 
 def type_of(name: str) -> str | None:
-    """The type that a name ends in, as "Garage fridge" does."""
-    ending = f"_{_stem(name)}"
+    """The type that a name ends in, as "Garage fridge" and "Fridge 2" do."""
+    ending = f"_{_stem(name)}".rstrip("_0123456789")
     return next((type for type, usual in TYPES.items() if ending.endswith((f"_{type}", f"_{_stem(usual)}"))), None)
 
 

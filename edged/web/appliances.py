@@ -29,7 +29,7 @@ def home(ledger: Ledger) -> dict[str, Any]:
     order = {id: index for index, id in enumerate(dict.fromkeys([*library.wholes, *place.metered]))}
     return {
         "id": place.id,
-        "zone": place.zone.key,
+        "zone": str(place.zone),
         "currency": place.billing.currency,
         "priced": bool(place.billing.tariffs),
         "time_s": ledger.now_s,

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from edged.rollup import Billing
 
@@ -11,7 +11,7 @@ from edged.rollup import Billing
 @dataclass(frozen=True, slots=True)
 class Place:
     id: str
-    zone: ZoneInfo
+    zone: tzinfo
     state_dir: Path
     billing: Billing = field(default_factory=Billing)
     metered: Collection[str] = ()

@@ -1,13 +1,14 @@
 """A replay's results as the page's own views, in one HTML file."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 
 from edged.files import replacing
-from edged.pipeline import Pipeline
+from edged.pipeline import Pipeline, Records
+from edged.rollup import Billing
 from edged.store.chronicle import Chronicle
 from edged.web.document import document
 from edged.web.ledger import read_ledger
@@ -16,12 +17,15 @@ from edged.web.views import paths, view
 
 
 @contextmanager
-def writing_report(path: Path, place: Place, pipeline: Pipeline) -> Iterator[Chronicle]:
-    """Give the chronicle every record. The history lasts only as long as this does, in a folder of its own."""
+def writing_report(
+    path: Path, pipeline: Pipeline, zone: tzinfo, billing: Billing | None
+) -> Iterator[Callable[[Records], None]]:
+    """Give it every record. The history lasts only as long as this does, in a folder of its own."""
     with tempfile.TemporaryDirectory(prefix="edged-report-") as folder, replacing(path) as draft:
         with closing(Chronicle(Path(folder), pipeline)) as chronicle:
-            yield chronicle
+            yield chronicle.take
         now_s = max(pipeline.fed_until_s - 1e-3, 86_400 * 366)  # an end at midnight begins no day
-        with read_ledger(replace(place, state_dir=Path(folder)), pipeline.library, now_s) as ledger:
+        place = Place("report", zone, Path(folder), billing or Billing(), pipeline.metered)
+        with read_ledger(place, pipeline.library, now_s) as ledger:
             views = {name: view(ledger, name) for name in paths(ledger)}
         draft.write_text(document(views), "utf-8")

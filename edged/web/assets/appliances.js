@@ -55,8 +55,9 @@ function shapeChart(shape, colour, height) {
   const edges = shape.map(([at]) => at), values = shape.map(([, w]) => w), length_s = edges.at(-1);
   if (!length_s) return empty("No whole run has been seen yet.");
   const from = -0.06 * length_s, to = 1.06 * length_s;
-  const marks = (x, y) => stackedAreas(x, y, edges, [{ colour, values }]);
-  return chart("A typical run", height, { from, to, top: Math.max(...values), unit: shortWatts, ticks: timeTicks(from, to, duration), marks });
+  const ats = [from, ...edges.flatMap((at) => [at, at]), to], outline = [0, ...values.flatMap((w) => [w, w])];
+  const marks = (x, y) => [svg("g", { class: "wash" }, stackedAreas(x, y, edges, [{ colour, values }])), curve(x, y, ats, [0, ...outline], colour, 2.5)];
+  return chart("A typical run", height, { from, to, top: 1.05 * Math.max(...values), unit: shortWatts, ticks: timeTicks(from, to, duration), marks });
 }
 
 function hoursChart({ by_hour }, colour) {
@@ -113,7 +114,7 @@ function applianceScreen(details, recent) {
     h("header", h(".line", h("a.button.square", { href: "#/appliances", "aria-label": "All appliances" }, icon("back")), dot(one.colour), h("h1", one.name)),
       h(".line", !SAVED && one.power_w != null && action("Rename", askName),
         editable && [home.appliances.length > 1 && action("Merge", askMerge), action("Teach again", again), action("Forget", askForget)])),
-    noteLinks(details.notes),
+    noteLinks(home.notes.filter(({ id }) => id === one.id)),
     details.twins.length > 0 && h(".notice", icon("note"), h("span", twinsText(one.name, details.twins))),
     h(".figures", figure("Last four weeks", used, cost),
       one.power_w != null && figure("Power", watts(one.power_w), one.standby_w > 0 && `${one.standby_w} W on standby`),
@@ -122,6 +123,7 @@ function applianceScreen(details, recent) {
     h(".columns", card("How it starts", "", startChart(details, one.colour, 200)), card("A typical run", "", shapeChart(details.shape, one.colour, 230))),
     h(".columns", card("Day by day", "", daysChart(recent, one)), habits && card("When it runs", "Starts by hour of the day", hoursChart(habits, one.colour))),
     details.parts.length > 0 && card("Merged into it", "", undoRows(details.parts, "Separate", "is on its own again")),
+    details.notes.length > 0 && card("Out of the ordinary", "", h(".rows", details.notes.map((note) => h("", h("span.grow", moment(note.time_s), h("small", note.text)))))),
     card("Last runs", "", runRows(details.runs, disown)),
   ];
 }

@@ -28,7 +28,7 @@ function chart(name, height, plan) {
     plan = next;
     const width = element.clientWidth;
     if (!width || !plan) return;
-    const { from, to, unit, bottom = 0 } = plan, step = roundStep((plan.top - bottom || 1) / (height > 200 ? 5 : 3));
+    const { from, to, unit, bottom = 0 } = plan, step = roundStep((plan.top - bottom || 1) / (height > 200 ? 5 : 4));
     const top = unit ? Math.max(Math.ceil(plan.top / step), 1) * step : plan.top || 1;
     const levels = unit ? multiples(step, bottom, top) : [], foot = height - (plan.ticks ? 24 : 0);
     left = unit ? 10 + 6.5 * Math.max(...levels.map((level) => unit(level).length)) : 0;

@@ -44,8 +44,8 @@ const partsOf = () => [ALWAYS_ON, ...appliancesOf(), UNEXPLAINED];
 const of = (amounts, id) => (amounts && Object.hasOwn(amounts, id) ? amounts[id] : 0);
 
 /** Parts by size, each with a bar for its share. `cells` gives what is written after it. */
-function ranking(parts, size, cells) {
-  const shown = parts.filter(size).sort((a, b) => size(b) - size(a));
+function ranking(parts, size, cells, most = Infinity) {
+  const shown = parts.filter(size).sort((a, b) => size(b) - size(a)).slice(0, most);
   return h(".rows", shown.map((part) =>
     h(part.href ? "a" : "", { href: part.href, style: { "--colour": part.colour } },
       h("span.dot"), h("span.grow", part.name),

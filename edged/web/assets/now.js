@@ -38,8 +38,8 @@ function invitation() {
 }
 
 async function nowScreen(every) {
-  const [status, notices, hero, key, running, today] = ["", ".stack", "", "", "", ""].map((selector) => h(selector));
-  const live = chart("Power by appliance over the last half-hour", 280);
+  const [status, notices, hero, key, running, today] = ["", ".stack", "", "", "", ".columns"].map((selector) => h(selector));
+  const live = chart("Power by appliance over the last half-hour", innerWidth > 760 ? 260 : 200);
   await Promise.all([
     every(2, async () => {
       const now = await get("now"), { power } = now, heard = "house" in power, parts = partsOf();
@@ -58,8 +58,8 @@ async function nowScreen(every) {
       put(notices, noteLinks(home.notes), invitation());
       notices.style.display = notices.children.length ? "" : "none";
       const aside = [energy(total.supplies.house), total.cost && money(total.cost.bill)].filter(Boolean).join(" · ");
-      put(today, card("Today so far", aside, breakdown(total, false)));
+      put(today, card("Today so far", aside, breakdown(total, false), h("a.button.quiet", { href: "#/usage" }, "See the whole day")));
     }),
   ]);
-  return [h("header", h("h1", "Now"), status), notices, h("section.card.stack", hero, live, key), h(".columns", h("", card("On now", "", running)), today)];
+  return [h("header", h("h1", "Now"), status), notices, h("section.card.stack", hero, live, key), h(".columns", card("On now", "", running), today)];
 }

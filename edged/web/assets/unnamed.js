@@ -1,12 +1,17 @@
 // "What is this?": the loads that were found in the mains and have no name yet.
 
+function freeName(stem, count = 1) {
+  const name = count > 1 ? `${stem} ${count}` : stem;
+  return home.appliances.some((one) => one.name.toLowerCase() === name.toLowerCase()) ? freeName(stem, count + 1) : name;
+}
+
 function unnamedCard(one, details) {
   const { habits } = details, name = (fields) => change("rename", { id: one.id, ...fields }, `Named ${fields.name}`);
   const facts = [watts(one.power_w), habits && `about ${duration(habits.length_s)}`, habits?.runs_per_day && `${number(habits.runs_per_day, 1)} times a day`];
   return h("section.card.stack", { "data-id": one.id },
     h("header", h(".line", dot(one.colour), h("h2", h("a", { href: one.href }, one.name)), h("span.soft", facts.filter(Boolean).join(" · "))),
       one.suggestion && h("span.pill", `Looks like: ${one.suggestion}`)),
-    !SAVED && form(".line", name, nameField("What is it?", one.suggestion), h("button.primary", "Name it"),
+    !SAVED && form(".line", name, nameField("What is it?", one.suggestion && freeName(one.suggestion)), h("button.primary", "Name it"),
       home.appliances.length > 1 && h("button", { type: "button", onclick: () => askMerge(one, "#/unnamed") }, "Part of another"),
       h("button", { type: "button", onclick: () => askForget(one, "#/unnamed") }, "Forget")),
     h(".columns",
@@ -15,7 +20,7 @@ function unnamedCard(one, details) {
 }
 
 async function unnamedScreen() {
-  const loads = appliancesOf().filter((one) => one.unnamed);
+  const loads = appliancesOf().filter((one) => one.unnamed).sort((a, b) => b.power_w - a.power_w);
   const details = await Promise.all(loads.map((one) => get(`appliance/${one.id}`)));
   return [
     h("header", h("", h("h1", "What is this?"), h("small", "Loads that keep coming back, and have no name yet"))),

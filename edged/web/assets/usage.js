@@ -19,7 +19,7 @@ function breakdown(total, inFull) {
     inFull && h("span.amount.soft", percent(kwhOf(total, part) / total.supplies.house)),
     h("span.amount", energy(kwhOf(total, part))),
     total.cost && h("span.amount.soft", part.id ? money(costOf(total, part)) : "–"),
-  ]);
+  ], inFull ? Infinity : 5);
 }
 
 function usagePlan({ scale, bars: slots }, parts, priced) {
