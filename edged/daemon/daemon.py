@@ -4,6 +4,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from edged.bank.track import LOOKAHEAD_S
@@ -17,6 +18,7 @@ from edged.meter.meter import Arrival, Block, Meter
 from edged.pipeline import Pipeline, Records
 from edged.sources.health import Health as NodeHealth
 from edged.store.journal import MEMBER_FRAMES, Entry
+from edged.store.raw import TIME_DECIMALS
 from edged.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -133,7 +135,8 @@ class Daemon:
         )
 
     def _feed(self, block: Block) -> None:
-        frames = block.frames
+        # As they will be recorded, so that a replay of the recording decides every tie the same way.
+        frames = replace(block.frames, time_s=block.frames.time_s.round(TIME_DECIMALS))
         if block.estimated:
             self._take(self.pipeline.flush())
             self.pipeline.rollup.bridge(frames)

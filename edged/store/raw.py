@@ -14,6 +14,7 @@ from edged.meter.house import Columns
 
 NAME = "%Y-%m-%dT%H%M%S.%fZ.csv.gz"  # the first frame's time, so that names sort as frames do
 PATTERN = "????-??-??T*Z.csv.gz"
+TIME_DECIMALS = 5
 DAY = slice(10)  # of a name
 ALWAYS = ("time", "span_s", "power_w", "after_gap")
 IF_MEASURED = ("house_w", "solar_w", "doubt_w", "voltage_v", "current_a", "reactive_var", "outdoor_c")
@@ -42,7 +43,7 @@ def append(folder: Path, end: End, frames: Frames, clamps: Columns) -> End:
         end = End(file, 0, ",".join(names))
         text = f"{end.header}\n"
     table = np.column_stack([columns.get(name, frames.time_s * np.nan) for name in names])
-    text += ("%.5f" + ",%.7g" * (len(names) - 1) + "\n") * len(table) % tuple(table.ravel().tolist())
+    text += (f"%.{TIME_DECIMALS}f" + ",%.7g" * (len(names) - 1) + "\n") * len(table) % tuple(table.ravel().tolist())
     folder.mkdir(exist_ok=True)
     with (folder / end.file).open("ab") as recording:
         recording.truncate(end.offset)

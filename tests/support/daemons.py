@@ -23,7 +23,7 @@ from edged.devices.device import Device
 from edged.devices.library import Library, write_library
 from edged.meter.meter import Arrival
 from edged.store.history import read_history
-from tests.support.programs import wait_for
+from tests.support.programs import free_port, wait_for
 
 KETTLE_AND_TOASTER = Library().with_devices([Device.from_wattage("kettle", 2000), Device.from_wattage("toaster", 800)])
 
@@ -48,6 +48,7 @@ def write_settings(folder, library=KETTLE_AND_TOASTER, *, broker=None, database=
         "state_dir": "state",
         "nodes": {"emontx": {"serial": str(folder / "port")}},
         "channels": {"grid": ["emontx.1"]},
+        "web": {"port": free_port()},
     }
     if broker:
         settings["mqtt"] = {"host": broker.host, "port": broker.port}
