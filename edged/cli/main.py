@@ -16,6 +16,7 @@ COMMANDS = {
     "status": "Show the daemon's health.",
     "teach": "Teach an appliance, or rename, merge or forget one.",
     "learn": "Learn appliances from recordings.",
+    "discover": "Find appliances in the mains alone.",
     "replay": "Split recordings by appliance.",
     "score": "Check the estimates against plug meters.",
     "export": "Write the history as CSV.",

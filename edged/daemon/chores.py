@@ -8,6 +8,7 @@ from pathlib import Path
 from edged.daemon.daemon import Daemon
 from edged.daemon.jobs import Job
 from edged.devices.library import Library, change_library
+from edged.discover.findings import Findings
 from edged.learn.lesson import Fit, Lesson
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,9 @@ def chores(daemon: Daemon, config_path: Path) -> list[Job]:
     if daemon.config.metered and daemon.config.storage.recordings_days:
         learn = ["edged.daemon.plug_lessons", str(config_path)]
         jobs.append(Job("plugs", DAY_S / 4, learn, partial(_add_devices, daemon)))
+    if daemon.config.storage.recordings_days:
+        discover = ["edged.daemon.discovery", str(config_path)]
+        jobs.append(Job("discovery", DAY_S / 6, discover, partial(_add_loads, daemon)))
     return jobs
 
 
@@ -35,3 +39,11 @@ def _add_devices(daemon: Daemon, output: str) -> None:
     if learnt := Library.model_validate_json(output).devices:
         change_library(daemon.config.library_path, Lesson([Fit(device.id, device) for device in learnt]).added_to)
         log.info("Learnt from their own meters: %s", ", ".join(device.id for device in learnt))
+
+
+def _add_loads(daemon: Daemon, output: str) -> None:
+    findings, library = Findings.model_validate_json(output), daemon.library_file.library
+    if findings.added_to(library) is not library:
+        change_library(daemon.config.library_path, findings.added_to)
+    if new := [device.id for device in findings.devices if device.id not in library.used_ids]:
+        log.info("Discovered %s", ", ".join(new))

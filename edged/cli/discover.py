@@ -1,0 +1,46 @@
+"""`edged discover`."""
+
+from pathlib import Path
+
+import click
+
+from edged.cli.reading import config_option, reading, reading_options
+from edged.devices.device import OFF, Device
+from edged.devices.library import Library, change_library, read_library
+from edged.errors import InputError
+from edged.recordings import Recordings
+
+
+@click.command()
+@click.option(
+    "--library", required=True, type=click.Path(dir_okay=False, path_type=Path), help="Is created or added to."
+)
+@config_option
+@reading_options
+def discover(recordings: Recordings, library: Path, config: object) -> None:
+    """Find recurring loads in the mains alone, and add them to the library as unnamed devices."""
+    known = read_library(library) if library.exists() else Library()
+    if recordings.is_slow:
+        raise InputError(
+            f"{recordings.paths[0]}: rows {recordings.spacing_s:.0f} s apart are too slow to show appliances;"
+            " discovery needs one a minute or more"
+        )
+    from edged.discover.search import find_loads  # the control library takes seconds to load
+
+    with reading(recordings) as blocks:
+        findings = find_loads(blocks, known)
+    if findings.devices:
+        click.echo(f"{'load':<10}{'may be':<14}{'runs':>5}{'kWh a day':>11}  modes, W")
+    else:
+        click.echo("Found no new load. One must run at least three times; a week of the mains shows most.")
+    for device in findings.devices:
+        click.echo(_row(device) + ("  (known; fitted again)" if device.id in known.used_ids else ""))
+    if not library.exists() or findings.added_to(known) is not known:
+        click.echo(f"Wrote {library}, revision {change_library(library, findings.added_to).revision}")
+
+
+def _row(device: Device) -> str:
+    runs = sum(way.seen for way in device.modes[OFF].next.values())
+    daily_kwh = sum(mode.power_w * (mode.share or 0) for mode in device.modes.values()) * 24 / 1000
+    modes = ", ".join(f"{mode.power_w:.0f}" for name, mode in device.modes.items() if name != OFF)
+    return f"{device.id:<10}{device.suggestion or '-':<14}{runs:>5}{daily_kwh:>11.2f}  {modes}"

@@ -1,0 +1,39 @@
+"""The child process that looks for new loads in the raw recordings, and prints its findings."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from edged.config import read_config
+from edged.devices.library import Library, read_library
+from edged.discover.search import find_loads
+from edged.errors import InputError
+from edged.meter.frames import Frames
+from edged.recordings import read_recordings
+from edged.store.raw import DAY, recordings_in
+
+DAYS = 8  # today and the week before, which fit in one survey
+
+
+def latest_blocks(folder: Path) -> Iterator[Frames]:
+    paths, last_s = recordings_in(folder), -np.inf
+    days = sorted({path.name[DAY] for path in paths})[-DAYS:]
+    for path in (path for path in paths if path.name[DAY] in days):
+        with suppress(InputError, FileNotFoundError):  # one damaged or expired file must not hold up a week
+            for frames in read_recordings([path]):
+                if len(frames := frames[frames.time_s > last_s]):
+                    last_s = frames.time_s[-1]
+                    yield frames
+
+
+def main(config_path: Path) -> None:
+    config = read_config(config_path)
+    library = read_library(config.library_path) if config.library_path.exists() else Library()
+    print(find_loads(latest_blocks(config.recordings_dir), library, config.metered).model_dump_json())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Finding appliances in the mains alone."""
