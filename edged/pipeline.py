@@ -6,7 +6,7 @@ to `fed_until_s` are only settled: nothing is counted or given out a second time
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class Pipeline:
         saved = snapshot or {}
         self.library, self.every_s = library, every_s
         self.rollup = Rollup(zone, billing, saved.get("rollup"))
-        self._zone, self._settle_s, self.metered, self._live = zone, settle_s, tuple(metered), live
+        self._settle_s, self.metered, self._live = settle_s, tuple(metered), live
         self._live_until_s: float = saved.get("live_until_s", NEVER_S)
         self._live_means = Averager(every_s, saved.get("live_means"))
         self._settled_means = Averager(every_s, saved.get("settled_means"))
@@ -112,7 +112,6 @@ class Pipeline:
             settle_s=self._settle_s,
             metered=self.metered,
             live=self._live,
-            utc_offset_s=standard_offset_s(self._zone),
             memory=memory,
         )
         self._merger = Merger(self._bank.parts, self.library.wholes)
@@ -136,9 +135,3 @@ class Pipeline:
             events=split.events,
             periods=tuple(self.rollup.feed(frames, split.settled)),
         )
-
-
-def standard_offset_s(zone: tzinfo) -> float:
-    """Habits are kept in standard time, so that a clock change needs no new bank. They are broader than an hour."""
-    offsets = [datetime(2030, month, 1, tzinfo=zone).utcoffset() for month in (1, 7)]  # any year under today's rules
-    return min(offset.total_seconds() if offset else 0.0 for offset in offsets)

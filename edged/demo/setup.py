@@ -9,8 +9,7 @@ from pathlib import Path
 from edged.config import Config
 from edged.demo.node import NODE
 from edged.devices.library import Library
-from edged.discover.search import discover
-from edged.discover.survey import surveys
+from edged.discover.search import find_loads
 from edged.learn.plugs import learn_from_plugs
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline
@@ -53,9 +52,7 @@ def get_to_know(home: Home, until_s: float) -> Library:
     """As `learn_home`, but one appliance has no plug, and discovery looks through what the others leave."""
     frames = _lesson(home, until_s)
     library = _from_plugs(home, replace(frames, plugs_w={id: w for id, w in frames.plugs_w.items() if id != UNPLUGGED}))
-    for survey in surveys([frames]):
-        library = discover(survey, library).added_to(library)
-    return library
+    return find_loads([frames], library).added_to(library)
 
 
 def write_history(config: Config, library: Library, home: Home, until_s: float, days: int) -> Iterator[float]:

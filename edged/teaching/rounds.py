@@ -106,7 +106,8 @@ class Rounds:
     def _await_fall(self, now_s: float) -> None:
         running = self._frames[self._frames.time_s >= self._on_s]
         level_w = self._level_w()
-        if now_s - self._on_s > 2 * LEVEL_S and level_w < self._top_w - FALLEN * self.step_w:
+        started = now_s - self._on_s > REST_S and len(running) > REST_FRAMES  # until then a fall may be the inrush's
+        if level_w < (self._top_w - FALLEN * self.step_w if started else self._base_w + self._threshold_w / 2):
             self._off_s = now_s
             self._ask("wait")
         elif now_s - self._on_s > LONGEST_RUN_S + HOLD_FRAMES * running.span_s[-1]:

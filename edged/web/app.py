@@ -63,7 +63,8 @@ class _Begin(Section):
 class App:
     def __init__(self, live: Live, guard: Guard) -> None:
         self._live, self._guard = live, guard
-        self.wsgi = Bottle(catchall=False)  # so that the server logs a fault
+        self.wsgi = Bottle()
+        self.wsgi.config["catchall"] = False  # so that the server logs a fault
         self.wsgi.install(self._guarded)
         self.wsgi.default_error_handler = lambda error: _refusal(error.status_code, "there is nothing here")
         self.wsgi.route("/", "GET", lambda: document())

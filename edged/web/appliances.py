@@ -46,8 +46,9 @@ def home(ledger: Ledger) -> dict[str, Any]:
 
 def appliances(ledger: Ledger) -> dict[str, Any]:
     """Each part's energy and cost on each of the last days. A day of which nothing is known has None."""
-    labels = [day.label for day in ledger.calendar.days(ledger.now_s - LOOK_BACK_S + DAY_S, ledger.now_s + 1)]
-    periods = ledger.periods("day", ledger.calendar.day(ledger.now_s - LOOK_BACK_S + DAY_S).start_s)
+    since_s = min(max(ledger.now_s - LOOK_BACK_S + DAY_S, ledger.first_s), ledger.now_s - 6 * DAY_S)
+    labels = [day.label for day in ledger.calendar.days(since_s, ledger.now_s + 1e-4)]
+    periods = ledger.periods("day", ledger.calendar.day(since_s).start_s)
     days = {
         day.label: {"kwh": ledger.gathered(day.kwh), "cost": ledger.gathered(day.cost.parts) if day.cost else {}}
         for day in periods

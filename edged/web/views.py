@@ -28,4 +28,4 @@ def paths(ledger: Ledger) -> Iterator[str]:
     yield from ("home", "appliances", *(f"appliance/{id}" for id in ledger.names))
     for scale in BARS:
         since_s = max(ledger.first_s, ledger.now_s - REPORT_DAYS * 86_400) if scale == "day" else ledger.first_s
-        yield from (f"usage/{scale}/{span.label}" for span in spans(ledger, scale, since_s, ledger.now_s + 1e-3))
+        yield from (f"usage/{scale}/{span.label}" for span in spans(ledger, scale, since_s, ledger.now_s + 1e-4))

@@ -52,7 +52,9 @@ class Browser:
     def click(self, selector, text=""):
         def clicked():
             with suppress(StaleElementReferenceException):
-                return self.find(selector, text).click() or True
+                element = self.find(selector, text)
+                self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+                return element.click() or True
 
         wait_for(clicked, f"a click on {selector}")
 

@@ -14,9 +14,17 @@ ENTITIES = "homeassistant/device/edged_flat7/config"
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
+def opened(tmp_path_factory):
     with chromium(tmp_path_factory.mktemp("chromium")) as browser:
         yield browser
+
+
+@pytest.fixture
+def browser(opened):
+    opened.driver.get("about:blank")
+    opened.errors()  # the page of the test before may have missed its daemon
+    opened.resize(1200, 800)
+    return opened
 
 
 def found(id, power_w, suggestion=None):
@@ -97,7 +105,6 @@ def test_behind_its_password_every_screen_fits_a_phone_and_shows_a_name_as_text(
         browser.submit(".importing", file=str(other))
         browser.submit("dialog", id="toaster")
         browser.find("h1", "Toaster")
-        browser.resize(1200, 800)
         assert not browser.errors()
 
 

@@ -1,3 +1,4 @@
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -14,7 +15,14 @@ from tests.support.pages import site
 
 PASSWORD = "open sesame"
 RENAME = "POST", "/api/rename", {"id": "kettle", "name": "Urn"}
-OFFER = Path(__file__).parents[2] / "systemd/offer_page.sh"
+PROJECT = Path(__file__).parents[2]
+OFFER = PROJECT / "systemd/offer_page.sh"
+
+
+@pytest.fixture
+def settings(tmp_path):
+    """As the installer first writes them."""
+    return Path(shutil.copy(PROJECT / "config.example.yaml", tmp_path))
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +31,8 @@ def home(tmp_path_factory):
         yield home
 
 
-def test_by_default_it_listens_on_loopback_alone(home, tmp_path):
-    assert read_config(write_settings(tmp_path)).web.url == "http://127.0.0.1:8230"
+def test_by_default_it_listens_on_loopback_alone(home, settings):
+    assert read_config(settings).web.url == "http://127.0.0.1:8230"
     rows = [line.split() for table in ("tcp", "tcp6") for line in Path(f"/proc/net/{table}").read_text().splitlines()]
     listening = [row[1] for row in rows if row[3] == "0A" and row[1].endswith(f":{home.port:04X}")]
     assert listening == [f"0100007F:{home.port:04X}"]
@@ -149,14 +157,14 @@ def test_a_port_in_use_costs_only_the_page(tmp_path, caplog):
 
 
 @pytest.mark.parametrize("answers", ["\n", "n\n", "y\n", "y\nshort\nshort\n"])
-def test_the_installer_opens_nothing_unless_it_is_given_a_password(tmp_path, answers):
-    before = (settings := write_settings(tmp_path)).read_text()
+def test_the_installer_opens_nothing_unless_it_is_given_a_password(settings, answers):
+    before = settings.read_text()
     subprocess.run([OFFER, settings], input=answers, text=True, capture_output=True, check=True)
     assert settings.read_text() == before
 
 
-def test_the_installer_offers_once_to_open_the_page_behind_a_password(tmp_path):
-    settings, password = write_settings(tmp_path), r' a"$b\ #c%s'
+def test_the_installer_offers_once_to_open_the_page_behind_a_password(settings):
+    password = r' a"$b\ #c%s'
     for _ in range(2):
         answers = f"y\nfirst try\nsecond try\n{password}\n{password}\n"
         subprocess.run([OFFER, settings], input=answers, text=True, capture_output=True, check=True)

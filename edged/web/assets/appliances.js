@@ -28,7 +28,7 @@ async function appliancesScreen(_, id) {
   if (id) return applianceScreen(await get(`appliance/${id}`), recent);
   const used = (one) => sum(dailyKwh(recent.days, one.id));
   return [
-    h("header", h("", h("h1", "Appliances"), h("small", "The last four weeks")), !SAVED && h("a.button.primary", { href: "#/teach" }, "Add an appliance")),
+    h("header", h("", h("h1", "Appliances"), h("small", `The last ${recent.days.length} days`)), !SAVED && h("a.button.primary", { href: "#/teach" }, "Add an appliance")),
     home.appliances.length
       ? h(".tiles", appliancesOf().sort((a, b) => used(b) - used(a)).map((one) => tile(one, recent)))
       : h(".card", empty("No appliance is known yet.")),
@@ -57,7 +57,7 @@ function shapeChart(shape, colour, height) {
   const from = -0.06 * length_s, to = 1.06 * length_s;
   const ats = [from, ...edges.flatMap((at) => [at, at]), to], outline = [0, ...values.flatMap((w) => [w, w])];
   const marks = (x, y) => [svg("g", { class: "wash" }, stackedAreas(x, y, edges, [{ colour, values }])), curve(x, y, ats, [0, ...outline], colour, 2.5)];
-  return chart("A typical run", height, { from, to, top: 1.05 * Math.max(...values), unit: shortWatts, ticks: timeTicks(from, to, duration), marks });
+  return chart("A typical run", height, { from, to, top: Math.max(...values), unit: shortWatts, ticks: timeTicks(from, to, duration), marks });
 }
 
 function hoursChart({ by_hour }, colour) {
@@ -112,11 +112,11 @@ function applianceScreen(details, recent) {
   const again = () => change("lesson/begin", { name: one.id, again: true }, "", "#/teach").catch((error) => toast(sentence(error.message)));
   return [
     h("header", h(".line", h("a.button.square", { href: "#/appliances", "aria-label": "All appliances" }, icon("back")), dot(one.colour), h("h1", one.name)),
-      h(".line", !SAVED && one.power_w != null && action("Rename", askName),
+      h(".line.actions", !SAVED && one.power_w != null && action("Rename", askName),
         editable && [home.appliances.length > 1 && action("Merge", askMerge), action("Teach again", again), action("Forget", askForget)])),
     noteLinks(home.notes.filter(({ id }) => id === one.id)),
     details.twins.length > 0 && h(".notice", icon("note"), h("span", twinsText(one.name, details.twins))),
-    h(".figures", figure("Last four weeks", used, cost),
+    h(".figures", figure(`Last ${recent.days.length} days`, used, cost),
       one.power_w != null && figure("Power", watts(one.power_w), one.standby_w > 0 && `${one.standby_w} W on standby`),
       habits && figure("Usual run", duration(habits.length_s), energy(habits.kwh)),
       habits?.runs_per_day && figure("Runs a day", number(habits.runs_per_day, 1), `${number(habits.runs)} in all`)),

@@ -1,0 +1,83 @@
+"""With a year of history, in the real daemon at 12.5 Hz: how long each view takes in Chromium, and the memory."""
+
+import argparse
+import tempfile
+import threading
+import time
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.daemon import Node, usage
+from edged.config import read_config
+from edged.demo.setup import get_to_know, write_history
+from edged.devices.library import change_library
+from edged.meter.frames import Frames
+from edged.simulation import Home
+from edged.store.history import has_history, read_history
+from tests.support.browser import chromium
+from tests.support.daemons import Cable, Running, memory_mb, write_settings
+from tests.support.servers import Influxd, Mosquitto
+
+DAYS, TRIES, WATCHED_S = 366, 5, 30
+BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.27, "standing_per_day": 0.53}]}
+DRAWN = """
+const done = arguments[1], began = performance.now();
+history.replaceState(null, "", arguments[0]);
+show().then(() => requestAnimationFrame(() => setTimeout(() => done(performance.now() - began))));
+"""
+
+
+def time_views(browser, url, pid):
+    day = datetime.now(UTC).date() - timedelta(days=40)
+    usages = f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
+    began_s = time.monotonic()
+    browser.open(url, "#/now")
+    print(f"{'first load':<24}{1000 * (time.monotonic() - began_s):6.0f} ms")
+    for screen in ("now", *usages, "appliances", "appliances/fridge", "unnamed", "teach", "health"):
+        before = usage(pid)
+        times_ms = [browser.driver.execute_async_script(DRAWN, f"#/{screen}") for _ in range(TRIES)]
+        own_ms = 1000 * (usage(pid) - before)[0] / TRIES
+        print(f"{screen:<24}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}; daemon {own_ms:3.0f} ms")
+    assert not browser.errors()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="a folder in which the year is made only once")
+    keep, home = parser.parse_args().keep, Home(0)
+    with (
+        tempfile.TemporaryDirectory() as name,
+        Mosquitto(folder := Path(name)) as broker,
+        Influxd(folder) as database,
+        Cable(folder / "port") as cable,
+    ):
+        state = (keep or folder / "state").absolute()
+        settings = write_settings(folder, None, broker=broker, database=database, billing=BILLING, state_dir=str(state))
+        config, now_s = read_config(settings), time.time()
+        if not has_history(state):
+            library = change_library(config.library_path, lambda _: get_to_know(home, now_s))
+            sum(write_history(config, library, home, now_s, DAYS))
+        with read_history(state) as history:
+            notes = Counter(f"{note.device} {note.kind}" for note in history.notes())
+            print(f"{sum(1 for _ in history.events()):,} events; notes in a home with nothing wrong: {dict(notes)}")
+        with Running(settings) as daemon, chromium(folder) as browser:
+            pid, frames = daemon.process.pid, Frames.join(list(home.frames(now_s, now_s + 900)))
+            daemon.wait_for_node()
+            threading.Thread(target=Node(cable).send, args=[frames], daemon=True).start()
+            print(f"{memory_mb(pid):.0f} MB before any view")
+            browser.resize(1280, 800)
+            time_views(browser, f"{config.web.url}/", pid)
+            browser.open(f"{config.web.url}/", "#/now")
+            before = usage(pid)
+            time.sleep(WATCHED_S)
+            print(
+                f"{(usage(pid) - before)[0] / WATCHED_S:.1%} of a core with Now open; {memory_mb(pid):.0f} MB at most"
+            )
+            daemon.stop()
+
+
+if __name__ == "__main__":
+    main()
