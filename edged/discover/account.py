@@ -39,7 +39,8 @@ class Account:
         runs, done = defaultdict[str, list[Run]](list), 0
         for split in _splits(survey, library.model_copy(update={"devices": devices})) if devices else ():
             for device in devices:
-                _extend(runs[device.id], done, split.settled.of(device.id) - device.standby_w)
+                watts = split.settled.of(device.id) - device.standby_w
+                _extend(runs[device.id], done, watts * ~survey.frames.after_gap[done : done + len(watts)])
             done += len(split.settled)
         return cls(survey, runs, sum(device.standby_w for device in devices))
 

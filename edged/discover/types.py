@@ -34,7 +34,7 @@ class Traits(NamedTuple):
 
 def describe(frames: Frames, power_w: Floats) -> Traits:
     """`power_w` is the load's own, above standby, in frames some seconds apart. Fine detail is taken from the house."""
-    time_s, levels_w = frames.time_s, np.sort(power_w)
+    time_s, levels_w = frames.span_s.cumsum(), np.sort(power_w)
     main_w = levels_w[_middle(levels_w)]
     on = power_w > main_w / 2
     firsts, ends = np.diff(on, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
@@ -44,7 +44,7 @@ def describe(frames: Frames, power_w: Floats) -> Traits:
     burst_s = np.sort(lengths_s)[_middle(np.sort(lengths_s))]
     usual = lengths_s >= burst_s / 3
     firsts, lasts = firsts[usual], lasts[usual]
-    days = len(np.unique((time_s[firsts] - time_s[0]) // 86_400))
+    days = len(np.unique(time_s[firsts] // 86_400))
     moves_w = np.abs(frames.house_w - np.roll(frames.house_w, 2))
     after = ~on & (time_s - np.maximum.accumulate(np.where(on, time_s, -np.inf)) < AFTERMATH_S)
     inset = np.minimum((lasts - firsts) // 4, 4)
