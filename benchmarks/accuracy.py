@@ -175,7 +175,9 @@ def plot():
     hours = frames.time_s[day] % 86400 / 3600
     _, axes = plt.subplots(1 + len(frames.plugs_w), sharex=True, figsize=(10, 6.5), layout="constrained")
     axes[0].plot(hours, frames.house_w[day], "0.2", linewidth=0.6)
-    axes[0].set(ylabel="house, W", xlim=(0, 24), title="REFIT house 2: edged's estimates (filled) and the plugs (lines)")
+    axes[0].set(
+        ylabel="house, W", xlim=(0, 24), title="REFIT house 2: edged's estimates (filled) and the plugs (lines)"
+    )
     for index, (axis, (id, plug_w)) in enumerate(zip(axes[1:], frames.plugs_w.items(), strict=True)):
         axis.fill_between(hours, watts[bank.parts.index(id), day], color=f"C{index}", alpha=0.45, linewidth=0)
         axis.plot(hours, plug_w[day], "0.2", linewidth=0.5)

@@ -36,7 +36,6 @@ class Bank:
         settle_s: float = SETTLE_S,
         metered: Iterable[str] = (),
         live: bool = True,
-        utc_offset_s: float = 0.0,
         memory: Mapping[str, Any] | None = None,
     ) -> None:
         memory = memory or {}

@@ -70,11 +70,16 @@ class Detector:
                 self._next = cell
             elif not (jump := _Jump(cells, self._level_from, cell, noises[index])).stands_out():
                 self._next = cell + 1
-            elif (last := jump.settling()) is None:
+            elif (settled := jump.settling()) is None:
                 self._next = cell
                 break
             else:
-                look, self._level_from, self._next = jump.look(last), cell + jump.level_from(last), cell + last + 1
+                last, needed = settled
+                look, self._level_from, self._next = (
+                    jump.look(last, needed),
+                    cell + jump.level_from(last),
+                    cell + last + 1,
+                )
             if look:
                 looks.append(look)
                 self._due_s = max(self._due_s, look.end_s + (SLOW_LOOK_EVERY_S if look.slow else LOOK_EVERY_S))
@@ -124,19 +129,19 @@ class _Jump:
         """Also from the present level, and not only from a cell of the change before."""
         return max(abs(self._after_w[0] - before_w) for before_w in self._before_w[-2:]) > self._threshold_w
 
-    def settling(self) -> int | None:
-        """The cell at which the change has settled, or None if it is too soon to say."""
+    def settling(self) -> tuple[int, int] | None:
+        """The cell at which the change has settled and the one that showed this, or None if it is too soon to say."""
         after_w = self._after_w
         for cell in range(2, len(after_w)):
             if self.level_from(cell) < cell:
-                return cell
+                return cell, cell
             onward = (after_w[2] - after_w[0]) / (after_w[0] - self._before_w[-1] or 1.0) > PAUSE
             if cell == 2 and self.level_from(1) == 0 and not onward:
-                return 1  # the next change has begun already
+                return 1, 2  # the next change has begun already
             nearly_w, furthest_w, then_w = (level_w - self._before_w[-1] for level_w in after_w[cell - 2 : cell + 1])
             if furthest_w and INRUSH * (furthest_w > 0) < nearly_w / furthest_w < 1 and then_w / furthest_w < 1 - PAUSE:
-                return cell - 1  # it turns back, so it went as far as it will
-        return LONGEST_CELLS - 1 if len(after_w) == LONGEST_CELLS else None
+                return cell - 1, cell  # it turns back, so it went as far as it will
+        return (LONGEST_CELLS - 1, LONGEST_CELLS - 1) if len(after_w) == LONGEST_CELLS else None
 
     def level_from(self, last: int) -> int:
         """The cell before the last, if the two agree."""
@@ -144,7 +149,7 @@ class _Jump:
         near_w = max(self._threshold_w, AGREEMENT * abs(level_w - self._before_w[-1]))
         return last - 1 if abs(level_w - self._after_w[last - 1]) <= near_w else last
 
-    def look(self, last: int) -> Look | None:
+    def look(self, last: int, needed: int) -> Look | None:
         cells, at, noise_w = self._cells, self._at, self._noises[1]
         edges: list[int] = cells.edges[self._around.start : self._around.stop + 1].tolist()
         # A change may begin in the cell before the one where it shows. A single frame shows whether it did.
@@ -169,7 +174,7 @@ class _Jump:
         change = Change(
             time_s, power_w, first, settled, halfway_s, before_w, step_w, noise_w * share, voltage_v, *reactive
         )
-        end = edges[at + max(last, 2) + 1] - 1
+        end = edges[at + needed + 1] - 1
         times_s = time_s.item(first), all_s.item(end), all_s.item(end - 2)
         return Look(
             *times_s,

@@ -14,6 +14,7 @@ LOOSE_SHARE = 0.15  # of the runs
 SAG_PER_W = 1.5e-5  # each watt beneath a step makes its size less sure by this share, as the voltage gives way
 MOST_SAG = 0.15
 COINCIDENT_W = 100.0  # the typical size of a step that falls together with another
+LARGER = 0.05  # and the share of those that are of any size up to the whole change
 NEAR = 0.35  # a start is fitted if its size is within this share of the rise; drift stays inside that
 SUREST_START = 6.0  # in log odds: no start is so fitting that it settles the matter
 ODD_REACTIVE = 0.05  # the weight left to a reactive step that is unlike the usual
@@ -54,7 +55,10 @@ def weigh(models: Models, changes: Sequence[Change]) -> Floats:
     weighing[MISS] = input_w - expected_w
     weighing[TIGHT], weighing[TIGHT_WIDTH] = peak_terms(alone, variance)
     weighing[LOOSER], weighing[LOOSER_WIDTH] = peak_terms(alone * LOOSE_SHARE, variance + wider)
-    weighing[TOGETHER] = models.missed * peak(step_w - typical_w, COINCIDENT_W**2 + wider)
+    weighing[TOGETHER] = models.missed * (
+        peak(step_w - typical_w, COINCIDENT_W**2 + wider)
+        + LARGER * (np.abs(step_w) > np.abs(typical_w)) * (step_w * typical_w > 0) / (np.abs(step_w) + COINCIDENT_W)
+    )
     entering[ONSET], entering[USUAL], entering[RISE] = onset_s, usual_w[:, target], typical_w * rising
     entering[TIGHT_GAIN], entering[LOOSER_GAIN] = between / variance, (between + wider * rising) / (variance + wider)
     entering[MOST] = (3 * models.spread_w + LOOSE * models.mains_w)[target]

@@ -10,7 +10,8 @@ from edged.bank.unknown import OPEN_LOADS
 from edged.meter.frames import Floats, Indices
 
 MOST_HYPOTHESES = 48
-LEAST_WEIGHT = 1e-7  # beside the best
+LEAST_WEIGHT = 1e-4  # beside the best
+LEAST_BRANCH = 1e-6  # lower, since branches are yet to be merged and weighed against the level
 
 MODE, SINCE, EXCESS, RISE = range(4)
 """A run: its mode, when that began, its watts over the mode's usual, and the step that drives its start."""
@@ -48,7 +49,7 @@ class Moment:
         self.switch = models.first_switch.take(mode.take(models.device, axis=1)) + np.arange(len(models.device))
         self.hazard = models.hazard.take(self.switch * len(AGES_S) + ages.take(models.device, axis=1))
 
-    def branches(self, odds: Floats, least: float = LEAST_WEIGHT) -> tuple[Indices, Indices, Indices, Floats]:
+    def branches(self, odds: Floats, least: float = LEAST_BRANCH) -> tuple[Indices, Indices, Indices, Floats]:
         """Those worth following: the place of each in `odds`, its row, its mode and its weight."""
         weights = (odds * self.weight[:, None]).ravel()
         kept = (weights >= weights[weights.argmax()] * least).nonzero()[0]
@@ -65,10 +66,10 @@ class Moment:
 
     def survivors(
         self, rows: Indices, places: Indices, runs: Floats, totals: Floats, weight: Floats
-    ) -> tuple[Hypotheses, Floats, int]:
+    ) -> tuple[Hypotheses, Floats, Indices]:
         """Merge the branches that have the same future, and keep the likeliest.
 
-        Also returns the share of each survivor that came from each of these hypotheses, and the best one's branch.
+        Also returns the share of each survivor that came from each of these hypotheses, and its likeliest branch.
         """
         order = np.lexsort((-weight, totals[:, MARK]))
         marks, weight = totals[:, MARK].take(order), weight.take(order)
@@ -83,4 +84,4 @@ class Moment:
         successors[np.arange(len(kept)), places.take(kept)] = runs.take(kept, axis=0)
         flows = np.bincount(leads.cumsum() * parents + rows.take(order), weight, (len(firsts) + 1) * parents)
         origins = flows.reshape(-1, parents)[1:].take(best, axis=0) / merged[:, None]
-        return Hypotheses(merged / np.add.reduce(merged), successors, totals[:, SPENT].take(kept)), origins, kept[0]
+        return Hypotheses(merged / np.add.reduce(merged), successors, totals[:, SPENT].take(kept)), origins, kept

@@ -9,11 +9,11 @@ import numpy as np
 from edged.bank.changes import LASTING, LOOK_EVERY_S
 from edged.bank.drift import LARGE_W, Drift
 from edged.bank.evidence import weigh
-from edged.bank.hypotheses import EXCESS, LEAST_WEIGHT, MODE, RISE, SINCE, Hypotheses, Moment, certain
+from edged.bank.hypotheses import EXCESS, LEAST_BRANCH, MODE, RISE, SINCE, Hypotheses, Moment, certain
 from edged.bank.levels import IMPOSSIBLE, LEVEL_S, Levels
 from edged.bank.looks import Change, Look
 from edged.bank.models import SPENT, Models
-from edged.bank.student import peak_at
+from edged.bank.student import peak, peak_at
 from edged.bank.unknown import Unknown, undoes
 from edged.meter.frames import Floats, Indices
 
@@ -24,7 +24,10 @@ CLOUD = 10.0  # nothing starts unseen that is less than this many times the doub
 ACTIVE_S = 600.0  # each change shows for this long that someone is about, and so likelier to switch something on
 LEAP = 5.0  # after a step of this many thresholds, the noise that was heard is of other loads than now run
 MOVING_W = 2.0  # a start that moves less than this during a change has died away
-DOUBTED = 0.1  # a best guess that is less possible than this is searched again at once
+DOUBTED = 0.5  # if less than this of the weight is possible after a change, a second switch is searched for at once
+ACCOMPANIED = 0.02  # and if this much of it needs something else to have switched too
+TOGETHER_S = 3.0  # switches this near each other, plus a frame, make one change
+PAIR_SPREAD = 0.02  # of the first switch, in what it leaves
 SURE = 0.9  # the weight that a switch needs before a device's size is learnt from it
 
 
@@ -35,6 +38,13 @@ class Generation(NamedTuple):
     origins: Floats
     hypotheses: Hypotheses
     always_on_w: float
+
+
+class Left(NamedTuple):
+    """By hypothesis: what its switch left of a step, and the odds that a second switch gains by explaining that."""
+
+    step_w: Floats
+    odds: Floats
 
 
 class Search:
@@ -61,7 +71,7 @@ class Search:
                 yield Generation(look, origins, self._present, self._levels.always_on_w)
 
     def _advance(self, look: Look, evidence: Floats | None) -> Floats:
-        origins, doubted = None, False
+        origins, left = None, None
         due = self._lost or look.slow or look.end_s >= self._recovered_s + LOOK_EVERY_S
         if look.slow:
             self._lost = True
@@ -71,22 +81,22 @@ class Search:
             if look.change and evidence is not None:
                 if abs(look.change.step_w) > LEAP * look.threshold_w:
                     self._leapt_s = look.start_s
-                origins, doubted = self._explain(look, look.change, evidence)
-            if due or doubted:
-                origins = self._recover(look) if origins is None else self._recover(look) @ origins
+                origins, left = self._explain(look, look.change, evidence)
+            if due or left:
+                origins = self._recover(look, left) if origins is None else self._recover(look, left) @ origins
         if due:
             self._levels.note(look)
             self._recovered_s = look.end_s
         return np.eye(len(self._present.weight)) if origins is None else origins
 
-    def _explain(self, look: Look, change: Change, evidence: Floats) -> tuple[Floats | None, bool]:
+    def _explain(self, look: Look, change: Change, evidence: Floats) -> tuple[Floats | None, Left | None]:
         """A step is one device's switch, alone or together with something else, or it is an unknown load's."""
         models, time_s = self._models, change.halfway_s
         now = Moment(models, self._present, time_s)
         if (predicted_w := self._predicted_w(now, change)) is not None:
             seen_w, change = change.step_w, change.less(predicted_w)
             if change.step_w / seen_w < max(0.5, LASTING * look.threshold_w / abs(seen_w)):
-                return None, False  # the prediction holds
+                return None, None  # the prediction holds
             evidence = weigh(models, [change])[0]
 
         miss_w, tight, tight_width, loose, loose_width, together = evidence[0].take(now.switch, axis=1)
@@ -114,17 +124,23 @@ class Search:
         runs = np.array([modes, onset_s, usual_w + own_w, rise_w + own_w * (rise_w > 0)]).T
         totals = now.totals_after(rows, places, modes, runs, look.end_s - time_s)
         possible = self._levels.possible(look, totals)
-        self._present, origins, best = now.survivors(rows, places, runs, totals, weight * possible)
+        total, alone = np.add.reduce(weight), weight * (tight + loose)
+        accompanied = weight @ ~unknown - np.add.reduce(alone)
+        doubted = accompanied > ACCOMPANIED * total or weight @ possible < DOUBTED * total
+        self._present, origins, kept = now.survivors(
+            rows, places, runs, totals, weight if doubted else weight * possible
+        )
 
-        total = np.add.reduce(weight)
+        best = kept[0]
         self._unknown.note(change, weight @ unknown / total)
         if change.step_w > 0 and not unknown[best] and weight @ (modes == modes[best]) > SURE * total:
             self._drift.note_device(now.switch.item(at[best]), miss_w.item(at[best]) / change.step_w)
-        if change.step_w > LARGE_W and (alone := (shares := weight * (tight + loose) * ~unknown).sum()):
-            self._drift.note_supply(shares @ miss_w.take(at) / alone / change.step_w, alone / total, time_s)
-        return origins, possible[best] < DOUBTED
+        if change.step_w > LARGE_W and (known := np.add.reduce(alone)):
+            self._drift.note_supply(alone @ miss_w.take(at) / known / change.step_w, known / total, time_s)
+        at = at.take(kept)
+        return origins, Left(miss_w.take(at), ~unknown.take(kept) / density.take(at)) if doubted else None
 
-    def _recover(self, look: Look) -> Floats:
+    def _recover(self, look: Look, left: Left | None) -> Floats:
         """Any device may have switched unseen since the last time; the level of the house says which did."""
         models, time_s = self._models, look.change.halfway_s if look.change else look.start_s
         now, elapsed_s = Moment(models, self._present, time_s), max(look.end_s - self._recovered_s, LOOK_EVERY_S / 10)
@@ -132,8 +148,18 @@ class Search:
         unseen = np.maximum(HIDDEN * models.missed, too_small)
         unseen[(models.step_w > 0) & (models.step_w < CLOUD * look.doubt_w)] = 0
         odds = np.minimum(now.hazard * elapsed_s, MOST_UNSEEN) * unseen.take(now.switch)
+        if left and look.change:
+            miss_w = left.step_w[:, None] - models.step_w.take(now.switch) + now.excess_w.take(models.device, axis=1)
+            variance = (models.step_spread_w**2 + models.spread_w.take(models.target) ** 2).take(now.switch)
+            variance += look.change.error_w**2 + (PAIR_SPREAD * (look.change.step_w - left.step_w[:, None])) ** 2
+            odds += (
+                now.hazard
+                * ((TOGETHER_S + look.change.period_s) * (1 + self._activity * models.by_hand)).take(now.switch)
+                * peak(miss_w, variance)
+                * left.odds[:, None]
+            )
         odds[:, -1] = 1
-        _, rows, modes, weight = now.branches(odds, LEAST_WEIGHT * IMPOSSIBLE**0.5)
+        _, rows, modes, weight = now.branches(odds, LEAST_BRANCH * IMPOSSIBLE**0.5)
         runs = self._usual_runs(modes, time_s)
         totals, levels = now.totals_after(rows, models.device.take(modes), modes, runs, 0), self._levels
         weight *= levels.possible(look, totals) * levels.suits(look, totals, elapsed_s)

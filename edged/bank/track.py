@@ -77,11 +77,9 @@ class Track:
         switched = [] if modes == last.modes else [d for d, mode in enumerate(modes) if mode != last.modes[d]]
         begin_s = max(earliest_s, last.begin_s, *(runs.item(device, SINCE) for device in switched))
         for device in switched:
+            mode = int(modes[device])
             # It is a switch only if the mode before was right too.
-            mode, confidence = (
-                int(modes[device]),
-                min(max(self._confidences.item(device) + confidences.item(device) - 1, 0), 1),
-            )
+            confidence = min(max(self._confidences.item(device) + confidences.item(device) - 1, 0.0), 1.0)
             power_w = float(self.drawing.steady_w(mode, runs.item(device, EXCESS)))
             self._events.append(Event(begin_s, models.ids[device], models.names[mode], power_w, confidence))
         piece = Piece(begin_s, modes, runs.copy(), generation.always_on_w, look.level_w, look.end_s, look.slow)

@@ -30,7 +30,12 @@ class Dynamics(Section):
             raise ValueError("a must be square, with b and c as long as its side")
         if self.a and np.abs(np.linalg.eigvals(self.a)).max() >= 1:
             raise ValueError("a is unstable: its eigenvalues must be smaller than 1")
+        if abs((gain := float(np.dot(self.c, self._final_state())) + self.d) - 1) > 0.02:
+            raise ValueError(f"its gain is {gain:.3g}, and must be 1: the mode's power_w gives the size")
         return self
+
+    def _final_state(self) -> Floats:
+        return np.linalg.solve(np.eye(len(self.a)) - np.reshape(self.a, (len(self.a),) * 2), np.array(self.b))
 
     def response(self) -> Floats:
         """The output for a unit step, until it has settled; it is 1 from then on."""
@@ -38,7 +43,7 @@ class Dynamics(Section):
             return np.ones(1)
         leap = np.array(self.a)
         # y[k] = gain - c A^k x_final. Doubling the run of states keeps the loop short.
-        states = np.linalg.solve(np.eye(len(leap)) - leap, self.b)[:, None]
+        states = self._final_state()[:, None]
         while states.shape[1] < MAX_STEPS and np.abs(leap).max() > 1e-9:
             states, leap = np.hstack([states, leap @ states]), leap @ leap
         to_come = np.array(self.c) @ states

@@ -69,6 +69,5 @@ def _realised(poles: Floats, sizes: Floats, step_s: float) -> Dynamics:
     """In modal form, where each state is one decay: y[k] = 1 + sum(size * pole^k)."""
     sizes = sizes.round(4)
     system = control.ss(np.diag(poles), (1 - poles)[:, None], -sizes[None], 1 + sizes.sum(), step_s)
-    system = system * (1 / control.dcgain(system))
-    a, b, c, d = (matrix.round(6).tolist() for matrix in (system.A, system.B[:, 0], system.C[0], system.D[0, 0]))
+    a, b, c, d = (matrix.round(8).tolist() for matrix in (system.A, system.B[:, 0], system.C[0], system.D[0, 0]))
     return Dynamics(step_s=round(step_s, 4), a=a, b=b, c=c, d=d)

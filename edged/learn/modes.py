@@ -7,8 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from edged.bank.starts import BEGUN
-from edged.learn.stretches import Trace, changes_in
+from edged.learn.stretches import Trace, changes_in, onset
 from edged.meter.frames import Floats
 
 MOST_MODES = 6
@@ -115,9 +114,7 @@ def _cuts(trace: Trace) -> list[int]:
             if soon and step_w > 0 > change.step_w and look.level_w > from_w + trace.resting_w and not sudden:
                 continue  # the start is still dying away
             step_w, from_w = change.step_w, change.before_w
-            begun = change.power_w[change.first :] > from_w + max(BEGUN * step_w, trace.resting_w / 2)
-            begins_s = change.time_s[change.first + begun.argmax()] if step_w > 0 and begun.any() else np.inf
-            cuts.add(int(time_s.searchsorted(min(change.halfway_s, begins_s))))
+            cuts.add(int(time_s.searchsorted(change.time_s[onset(change, trace.resting_w)])))
     # A drum's last turn is no larger than the ones before it, so the detector does not see it stop.
     rests = np.diff(power_w < trace.resting_w, prepend=False, append=False).nonzero()[0].reshape(-1, 2)
     ends, seen = rests[rests[:, 1] - rests[:, 0] >= REST_CELLS * trace.cell].ravel(), np.array(sorted(cuts))

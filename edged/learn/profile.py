@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from edged.bank.changes import SMALLEST_W
 from edged.bank.looks import Change
-from edged.bank.starts import BEGUN, Starts
+from edged.bank.starts import Starts
 from edged.devices.dynamics import Dynamics
 from edged.learn.arx import fit_start
 from edged.learn.figures import apart
 from edged.learn.modes import Visit
-from edged.learn.stretches import noise_w
+from edged.learn.stretches import noise_w, onset
 from edged.meter.frames import Floats
 
 LONGEST_START_S = 1200.0
@@ -112,12 +113,10 @@ class Profile:
 def _open_as_the_mains_does(response: Floats, change: Change) -> None:
     """A plug meter smooths the first frames, and it is the mains' that the bank will be shown."""
     shares = (change.power_w - change.before_w) / change.step_w
-    moving = shares[change.first : change.last]
-    if (begun := moving > BEGUN).any():
-        moving = moving[begun.argmax() :]
-        settled = response[len(moving) : len(moving) + len(shares) - change.last]
-        if len(settled) and np.isfinite(settled).all():
-            response[: len(moving)] = moving * settled.mean()
+    moving = shares[onset(change, SMALLEST_W) : change.last]
+    settled = response[len(moving) : len(moving) + len(shares) - change.last]
+    if len(settled) and np.isfinite(settled).all():
+        response[: len(moving)] = moving * settled.mean()
 
 
 def _medians(values: Floats) -> Floats:

@@ -8,7 +8,8 @@ import numpy as np
 
 from edged.bank.cells import CELL_S, MOVE_TO_SIGMA
 from edged.bank.changes import SLOWEST_S, SMALLEST_W, Detector
-from edged.bank.looks import Look
+from edged.bank.looks import Change, Look
+from edged.bank.starts import BEGUN
 from edged.meter.frames import Floats, Frames
 
 BLOCK = 100_000  # frames; bounds the detector's memory
@@ -48,6 +49,15 @@ def changes_in(frames: Frames, power_w: Floats) -> list[Look]:
     detector, frames = Detector(levels=False), replace(frames, plugs_w={})
     blocks = (slice(first, first + BLOCK) for first in range(0, len(frames), BLOCK))
     return [look for rows in blocks for look in detector.feed(frames[rows], power_w[rows])]
+
+
+def onset(change: Change, resting_w: float) -> int:
+    """The first frame of a rise that has begun, or of a fall that is half done."""
+    frame = int(change.time_s.searchsorted(change.halfway_s))
+    begun_w = change.before_w + max(BEGUN * change.step_w, resting_w)
+    while change.step_w > 0 and frame > change.first and change.power_w[frame - 1] > begun_w:
+        frame -= 1
+    return frame
 
 
 def noise_w(moves_w: Floats) -> float:

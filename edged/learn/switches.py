@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edged.devices.device import Switch
-from edged.learn.figures import PRIOR_EXAMPLES, apart, centre_and_spread, rounded
+from edged.learn.figures import apart, centre_and_spread, rounded
 from edged.learn.modes import Visit
 from edged.learn.sightings import Sighting, Sightings
 from edged.meter.frames import Floats
@@ -36,8 +36,6 @@ def fit_switch(sightings: Sequence[Sighting], plug_w: float, shared_w: float, ti
         size_w = abs(float(np.median(steps_w)))
         prior_w = PRIOR_SPREAD_W + prior_spread_w(size_w, abs(plug_w))
         step_w, spread_w = centre_and_spread(steps_w, prior_w, np.array([change.error_w for change in changes]))
-        if size_w < APPARENT * abs(plug_w):  # so the plug's step is an example too
-            step_w += (plug_w - step_w) * PRIOR_EXAMPLES / (len(changes) + PRIOR_EXAMPLES)
         figures |= {"step_w": rounded(step_w, 4), "spread_w": rounded(max(apart(spread_w, shared_w), spread_w / 2))}
         if reactive := [(change.step_var, change.error_var) for change in changes if change.reactive]:
             steps_var, errors_var = np.array(reactive).T
