@@ -6,6 +6,7 @@ python -m benchmarks.tracebase [--write]
 import gzip
 import sys
 from collections import Counter, defaultdict
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -48,11 +49,11 @@ PROFILES = {
 
 def read_day(path):
     """The traits of one plug's day. Each reading holds until the next."""
-    rows = [line.split(";") for line in gzip.decompress(path.read_bytes()).decode().splitlines()]
-    read_s = [int(row[0][11:13]) * 3600 + int(row[0][14:16]) * 60 + int(row[0][17:19]) for row in rows]
+    lines = gzip.decompress(path.read_bytes()).translate(bytes.maketrans(b":;", b"  "))
+    *clock, read_w = np.loadtxt(BytesIO(lines), np.int32, usecols=(1, 2, 3, 4)).T
     time_s = np.arange(0, 86_400, MEAN_S)
-    held = np.maximum.accumulate(read_s).searchsorted(time_s, "right") - 1
-    power_w = np.where(held < 0, 0, np.array([float(row[1]) for row in rows])[held])
+    held = np.maximum.accumulate(np.dot([3600, 60, 1], clock)).searchsorted(time_s, "right") - 1
+    power_w = np.where(held < 0, 0.0, read_w[held])
     standby_w = min(np.quantile(power_w, 0.05), 15)
     power_w = np.where(power_w > standby_w + 5, power_w - standby_w, 0)
     return describe(Frames.of(time_s, power_w, MEAN_S), power_w) if power_w.any() else None

@@ -7,6 +7,7 @@ import click
 from edged.cli.reading import config_option, reading, reading_options
 from edged.devices.device import OFF, Device
 from edged.devices.library import Library, change_library, read_library
+from edged.discover.search import find_loads
 from edged.errors import InputError
 from edged.recordings import Recordings
 
@@ -25,8 +26,6 @@ def discover(recordings: Recordings, library: Path, config: object) -> None:
             f"{recordings.paths[0]}: rows {recordings.spacing_s:.0f} s apart are too slow to show appliances;"
             " discovery needs one a minute or more"
         )
-    from edged.discover.search import find_loads  # the control library takes seconds to load
-
     with reading(recordings) as blocks:
         findings = find_loads(blocks, known)
     if findings.devices:

@@ -9,11 +9,11 @@ from edged.devices.device import OFF, Device, Switch
 from edged.discover.runs import SPREAD, SPREAD_W, Run
 from edged.meter.frames import Flags, Floats, Indices
 
-SIZE, LENGTH, FACTOR = range(3)
-"""A run's traits: the logs of its size and length, and the angle of its power factor."""
-USUAL = np.array([0.025, 0.25, 0.05])  # how one load's runs spread
-BELIEF = np.array([8.0, 1.0, 8.0])  # the runs that this guess is worth: a timer spreads less, a person more
-RANGE = np.array([5.0, 6.0, 1.5])  # how far different loads lie apart
+SIZE, LENGTH, FACTOR, FLUTTER = range(4)
+"""A run's traits: the logs of its size and length, the angle of its power factor, and the log of its flutter."""
+USUAL = np.array([0.025, 0.25, 0.05, 0.25])  # how one load's runs spread
+BELIEF = np.array([8.0, 1.0, 8.0, 4.0])  # the runs that this guess is worth: a timer spreads less, a person more
+RANGE = np.array([5.0, 6.0, 1.5, 2.0])  # how far different loads lie apart
 MOST_POOLS = 1000  # keeps the clustering within seconds
 FEWEST_RUNS = 3
 WIDEST = 0.03  # in log size; runs that spread more are of several loads, or of none
@@ -21,6 +21,7 @@ NEIGHBOURHOOD = 0.4  # in log size: the runs this near show how many chance woul
 CHANCE = 2e-3
 SAME_SIZE, SAME_LENGTH = 0.05, 0.7  # in logs
 KNOWN_SIZE = 0.12  # what is left this near a known device in log size is its own odd runs
+HEATER_W, CALM_W = 1000.0, 4.0  # long runs of a heater differ in flutter: a washer's has a drum beside it
 BY_HAND_S, BY_HAND_SPREAD = 300.0, 0.3  # short runs that spread this much in log length may be of any length
 
 
@@ -46,27 +47,30 @@ def alike(one: Sequence[Run], other: Sequence[Run], same_size: float = SAME_SIZE
     apart = np.abs(centres[0] - centres[1])
     by_hand = centres[:, LENGTH].max() < np.log(BY_HAND_S) and spreads[:, LENGTH].max() > BY_HAND_SPREAD
     same_length = by_hand or apart[LENGTH] < np.clip(2 * spreads[:, LENGTH].sum(), SAME_LENGTH, 2 * SAME_LENGTH)
-    return bool(apart[SIZE] < same_size and same_length and apart[FACTOR] < 3 * USUAL[FACTOR])
+    return bool(apart[SIZE] < same_size and same_length and (apart < 3 * USUAL)[FACTOR:].all())
 
 
 def resembles(runs: Sequence[Run], device: Device) -> bool:
     """Whether they are like those that end in any of its ways down. What its model leaves unsaid is taken to agree."""
     sizes_w = {name: mode.mains_w or mode.power_w - device.standby_w for name, mode in device.modes.items()}
-    var_per_w = float(np.median([run.var_per_w for run in runs]))
+    var_per_w, flutter_w = np.median([(run.var_per_w, run.flutter_w) for run in runs], axis=0)
     for name, mode in device.modes.items():
         for following, way in (mode.next or {OFF: Switch()}).items():
             if (step_w := way.step_w or sizes_w[following] - sizes_w[name]) < 0:
                 factor = var_per_w if way.step_var is None or np.isnan(var_per_w) else way.step_var / step_w
                 times_s = way.after_s or [run.lasts_s for run in runs]
-                if alike(runs, [Run(0, np.empty(0), -step_w, time_s, factor) for time_s in times_s], KNOWN_SIZE):
+                if alike(
+                    runs, [Run(0, np.empty(0), -step_w, time_s, factor, flutter_w) for time_s in times_s], KNOWN_SIZE
+                ):
                     return True
     return False
 
 
 def _traits(runs: Sequence[Run]) -> Floats:
-    size_w, lasts_s, var_per_w = np.array([run[2:] for run in runs]).T
+    size_w, lasts_s, var_per_w, flutter_w = np.array([run[2:] for run in runs]).T
+    flutter = np.log1p(flutter_w / CALM_W) * (size_w > HEATER_W) * (lasts_s > BY_HAND_S)
     size_w += SPREAD_W / SPREAD  # so that small loads spread as large ones do
-    return np.array([np.log(size_w), np.log(lasts_s), np.arctan(np.nan_to_num(var_per_w))]).T
+    return np.array([np.log(size_w), np.log(lasts_s), np.arctan(np.nan_to_num(var_per_w)), flutter]).T
 
 
 def _centre_and_spread(values: Floats) -> tuple[Floats, Floats]:
@@ -83,7 +87,7 @@ def _stands_out(own: Floats, free: Floats) -> bool:
     """Whether so many runs this near in size would be rare, were they scattered like the others of their length."""
     centre, spread = _centre_and_spread(own)
     apart, width = np.abs(free - centre), 2 * min(spread[SIZE], WIDEST)
-    apart = apart[(apart < 3 * spread)[:, LENGTH:].all(axis=1), SIZE]
+    apart = apart[(apart < 3 * spread)[:, LENGTH:FLUTTER].all(axis=1), SIZE]
     inside, around = (apart < width).sum(), ((apart >= width) & (apart < NEIGHBOURHOOD)).sum()
     # One run only marks the place, and small loads have no neighbours below the smallest step.
     below = min(centre[SIZE] - np.log(SPREAD_W / SPREAD + 15), NEIGHBOURHOOD)

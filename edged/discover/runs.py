@@ -8,6 +8,7 @@ import numpy as np
 
 from edged.discover.steps import Step
 from edged.discover.survey import Survey
+from edged.learn.stretches import noise_w
 from edged.meter.frames import Floats
 
 LONGEST_S = 8 * 3600.0
@@ -34,6 +35,7 @@ class Run(NamedTuple):
     size_w: float = np.nan
     lasts_s: float = np.nan
     var_per_w: float = np.nan
+    flutter_w: float = 0.0  # of the house meanwhile
 
     @property
     def end(self) -> int:
@@ -119,4 +121,5 @@ def _run(survey: Survey, steps: Sequence[Step]) -> Run:
     main = max(levels, key=lambda level: level.power_w.sum())
     largest = max(steps, key=lambda step: abs(step.step_w))
     power_w = np.concatenate([level.power_w for level in levels])
-    return main._replace(first=steps[0].row, power_w=power_w, var_per_w=largest.step_var / largest.settled_w)
+    house_w, var_per_w = survey.frames.house_w[main.first : main.end], largest.step_var / largest.settled_w
+    return Run(steps[0].row, power_w, main.size_w, main.lasts_s, var_per_w, noise_w(house_w[2:] - house_w[:-2]))

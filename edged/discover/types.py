@@ -15,7 +15,8 @@ RESTLESS_W = 12.0  # a drum moves the power by more than this from one frame to 
 USUAL_RESTLESSNESS = 0.35  # any house with people in it may have this much
 USUAL_SHARE = 0.02  # below this share of the time, how much a load is used says more of its owner than of it
 TAILS = 4.0  # degrees of freedom: one odd trait must not rule a type out
-STRANGEST = 3.0  # a load whose traits miss every type by more than this, in squared spreads, gets no suggestion
+STRANGEST = 3.0  # a type that the traits miss by more than this, in squared spreads, is not suggested
+FURTHEST_POWER = 3.5  # in spreads: no rhythm makes a lamp of 7 kW
 
 Profile = tuple[int, tuple[float, ...], tuple[float, ...]]
 """The number of plugs behind it, the centres of the traits, and their spreads."""
@@ -64,9 +65,11 @@ def describe(frames: Frames, power_w: Floats) -> Traits:
 
 def suggest(traits: Traits, profiles: Mapping[str, Profile] = PROFILES) -> str | None:
     plugs, centres, spreads = map(np.array, zip(*profiles.values(), strict=True))
-    misfits = (TAILS + 1) * np.log1p(((np.array(traits) - centres) / spreads) ** 2 / TAILS)
-    best = int(((misfits / 2 + np.log(spreads)).sum(axis=1) - np.log(plugs)).argmin())
-    return list(profiles)[best] if misfits[best].mean() < STRANGEST else None
+    apart = (np.array(traits) - centres) / spreads
+    misfits = (TAILS + 1) * np.log1p(apart**2 / TAILS)
+    possible = (np.abs(apart[:, 0]) < FURTHEST_POWER) & (misfits.mean(axis=1) < STRANGEST)
+    unlikely = (misfits / 2 + np.log(spreads)).sum(axis=1) - np.log(plugs)
+    return list(profiles)[np.where(possible, unlikely, np.inf).argmin()] if possible.any() else None
 
 
 def _middle(rising: Floats) -> int:
