@@ -122,13 +122,14 @@ IDEAS = {
     "The home's own background": {"library": lambda library: library.model_copy(update={"background": Background()})},
     "Many hypotheses": {"hypotheses.MOST_HYPOTHESES": 1},
     "Unknown loads in pairs": {"unknown.UNDONE": (1e-9, 1e-9)},
-    "Busy spells": {"unknown.BUSY": 0, "unknown.QUIET": 1, "search.ACTIVE_S": 1e-3},
-    "Coinciding switches": {"evidence.COINCIDENT_W": 1e9},
+    "Busy spells": {"unknown.BUSY": 0, "unknown.QUIET": 1, "explaining.ACTIVE_S": 1e-3},
+    "Coinciding switches": {"evidence.COINCIDENT_W": 1e9, "explaining.TOGETHER_S": 0, "explaining.ACCOMPANIED": 1},
     "Missed switches": {"search.MOST_UNSEEN": 0},
     "Loose sizes": {"evidence.LOOSE_SHARE": 0, "evidence.SAG_PER_W": 0},
     "The level of the house": {"levels.LEVEL_S": 1e12, "levels.BELOW_FLOOR_S": 1e12},
     "An idle house's surplus": {"levels.Levels.wandered_w": lambda *_: 0},
     "Drift": {"drift.RATE": 0},
+    "The supply": {"drift.SUPPLY_RATE": 0},
 }
 
 

@@ -1,5 +1,6 @@
 """From an account of what ran to watts for every frame, which are never negative and add up to the house."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -94,8 +95,8 @@ class Drawing:
         self.pieces = pieces[int(edges.searchsorted(len(time_s))) - 1 :]
         runs = np.array([piece.runs for piece in pieces])
         mode = runs[:, :, MODE].astype(np.intp)
-        levels_w = self._levels_w(pieces, runs, mode).repeat(edges[1:] - edges[:-1], axis=1)
-        watts[: len(models.ids)], watts[-2] = levels_w[:-1], levels_w[-1]
+        for levels_w, (first, end) in zip(self._levels_w(pieces, runs, mode), pairwise(edges.tolist()), strict=True):
+            watts[:-1, first:end] = levels_w
 
         ends = np.minimum(time_s.searchsorted(runs[:, :, SINCE] + models.starts.lasts_s[mode]), edges[1:, None])
         starting = (runs[:, :, RISE] > 0) & (ends > edges[:-1, None])
@@ -110,7 +111,7 @@ class Drawing:
             watts[device, rows] = np.maximum(watts[device, rows] + transient_w, 0)
 
     def _levels_w(self, pieces: list[Piece], runs: Floats, mode: Indices) -> Floats:
-        """By piece: each device without its start, then the always-on."""
+        """By piece, a column: each device without its start, room for the metered ones, and the always-on."""
         models = self._models
         always_on_w, level_w, look_s, blank, towards = np.array([piece[3:] for piece in pieces]).T
         aged = mode * len(AGES_S) + AGE_EDGES_S.searchsorted(look_s[:, None] - runs[:, :, SINCE])
@@ -123,4 +124,6 @@ class Drawing:
             steady_w[:, within] += towards[within] * (
                 steady_w[:, whole[whole.searchsorted(within)]] - steady_w[:, within]
             )
-        return np.concatenate([steady_w, always_on_w[None]])
+        levels_w = np.zeros((len(pieces), len(self._parts) - 1, 1))
+        levels_w[:, : len(models.ids), 0], levels_w[:, -1, 0] = steady_w.T, always_on_w
+        return levels_w

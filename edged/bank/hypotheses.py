@@ -36,17 +36,17 @@ class Moment:
     """The hypotheses at one time. Each may branch by entering any mode: arrays are by hypothesis and that mode."""
 
     def __init__(self, models: Models, hypotheses: Hypotheses, time_s: float) -> None:
-        self._models, self.runs = models, hypotheses.runs
+        self._models, self.runs, self.time_s = models, hypotheses.runs, time_s
         mode, since_s, excess_w, rise_w = hypotheses.runs.transpose(2, 0, 1)
         mode, ages = mode.astype(np.intp), AGE_EDGES_S.searchsorted(time_s - since_s)
         self.aged = mode * len(AGES_S) + ages
         self._own = models.by_age.take(self.aged, axis=0)
         self.excess_w = excess_w + rise_w * self._own[:, :, TRANSIENT]
         self._own[:, :, DRAWN] += self.excess_w
-        self.totals: Floats = np.einsum("hdc->hc", self._own)
+        self.totals: Floats = np.ones(mode.shape[1]) @ self._own
         self.weight = hypotheses.weight * np.exp(np.minimum(hypotheses.spent - self.totals[:, SPENT], 0))
         self.weight += 1e-300  # however long the silence was, something is left
-        self.switch = models.first_switch.take(mode.take(models.device, axis=1)) + np.arange(len(models.device))
+        self.switch = models.first_switch.take(mode.take(models.device, axis=1)) + models.every_mode
         self.hazard = models.hazard.take(self.switch * len(AGES_S) + ages.take(models.device, axis=1))
 
     def branches(self, odds: Floats, least: float = LEAST_BRANCH) -> tuple[Indices, Indices, Indices, Floats]:

@@ -1,5 +1,6 @@
 """What the detector hands to the search."""
 
+from statistics import fmean
 from typing import NamedTuple
 
 from edged.devices.device import Reactive
@@ -25,12 +26,12 @@ class Change(NamedTuple):
 
     @property
     def period_s(self) -> float:
-        return float(self.time_s[-1] - self.time_s[0]) / (len(self.time_s) - 1)
+        return float(self.time_s.item(-1) - self.time_s.item(0)) / (len(self.time_s) - 1)
 
     def less(self, predicted_w: Floats) -> "Change":
         """The deviation from a prediction: the e of equation 5."""
-        before_w, after_w = float(predicted_w[: self.first].mean()), float(predicted_w[self.last :].mean())
-        step_w = self.step_w - (after_w - before_w)
+        before_w = fmean(predicted_w[: self.first].tolist())
+        step_w = self.step_w - (fmean(predicted_w[self.last :].tolist()) - before_w)
         return self._replace(power_w=self.power_w - predicted_w + before_w, step_w=step_w)
 
 

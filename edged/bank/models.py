@@ -44,6 +44,7 @@ class Models:
         self.names = [name for _, name, _ in self._owned]
         self.device = np.repeat(np.arange(len(devices) + 1), [*(len(device.modes) for device in devices), 1])
         self.off = np.flatnonzero([name == OFF for name in self.names])[:-1]
+        self.every_mode = np.arange(len(self.names))
         self.nothing = len(self.names) - 1
         self.starts = Starts([mode.start for _, _, mode in self._owned])
         self._lay_out_modes()
@@ -80,7 +81,9 @@ class Models:
         spread_w = SPREAD_W + spread * np.abs(between_w) + np.hypot(self.wander_w[target], self.wander_w[source])
         self.step_spread_w = _given([switch.spread_w for switch in switches], spread_w)
         self.missed = np.array([switch.missed for switch in switches])
-        self.by_hand = np.array([is_by_hand(device, name) for device, name, _ in self._owned])[source]
+        self.by_hand = np.array([is_by_hand(device, name) for device, name, _ in self._owned])[source] & (
+            source != target
+        )
         self.reactive = np.array([device.reactive or "" for device, _, _ in self._owned])[source]
 
         steps_var = [switch.step_var for switch in switches]

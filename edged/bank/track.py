@@ -56,18 +56,18 @@ class Track:
         """Weigh each undecided look with all that came after. Decide those whose time is up, and any agreed on."""
         supports = [self._undecided[-1][1].hypotheses.weight]
         for index in range(len(self._undecided) - 1, 0, -1):
-            supports.append(supports[-1] @ self._undecided[index][1].origins)
+            supports.append(supports[-1].dot(self._undecided[index][1].origins))
         for support in reversed(supports):
             earliest_s, generation = self._undecided[0]
             every = generation.hypotheses.runs[:, : len(self._models.ids)]
             runs = every[support.argmax()]
-            confidences = support @ (every[:, :, MODE] == runs[:, MODE])
-            least = confidences.min(initial=1)
+            confidences = support.dot(every[:, :, MODE] == runs[:, MODE])
+            least = min(confidences.tolist(), default=1)
             if earliest_s + self._delay_s >= now_s and not (agreed and least >= AGREED):
                 return
             if least < 0.5:
                 runs = self._medians(every, support)
-                confidences = support @ (every[:, :, MODE] == runs[:, MODE])
+                confidences = support.dot(every[:, :, MODE] == runs[:, MODE])
             self._undecided.popleft()
             self._decide(generation, earliest_s, self.drawing.idle if generation.look.slow else runs, confidences)
 
