@@ -19,10 +19,15 @@ from edged.simulation import Home
 from edged.store.history import has_history, read_history
 from tests.support.browser import chromium
 from tests.support.daemons import Cable, Running, memory_mb, write_settings
+from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto
 
 DAYS, TRIES, WATCHED_S = 366, 5, 30
 BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.27, "standing_per_day": 0.53}]}
+FIRST_DRAWN = """
+new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => (window.drawn_ms ??= performance.now()))))
+  .observe(document, { subtree: true, attributeFilter: ["data-screen"] });
+"""
 DRAWN = """
 const done = arguments[1], began = performance.now();
 history.replaceState(null, "", arguments[0]);
@@ -33,9 +38,13 @@ show().then(() => requestAnimationFrame(() => setTimeout(() => done(performance.
 def time_views(browser, url, pid):
     day = datetime.now(UTC).date() - timedelta(days=40)
     usages = f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
-    began_s = time.monotonic()
-    browser.open(url, "#/now")
-    print(f"{'first load':<24}{1000 * (time.monotonic() - began_s):6.0f} ms")
+    browser.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": FIRST_DRAWN})
+    times_ms = []
+    for _ in range(TRIES):
+        browser.driver.get("about:blank")
+        browser.open(url, "#/now")
+        times_ms.append(wait_for(lambda: browser.driver.execute_script("return window.drawn_ms")))
+    print(f"{'opening the page':<24}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}")
     for screen in ("now", *usages, "appliances", "appliances/fridge", "unnamed", "teach", "health"):
         before = usage(pid)
         times_ms = [browser.driver.execute_async_script(DRAWN, f"#/{screen}") for _ in range(TRIES)]

@@ -13,6 +13,7 @@ from edged.config import Config, read_config
 from edged.devices.library import Library, read_library
 from edged.errors import InputError
 from edged.store.database import is_in_use
+from edged.teaching.likeness import usual_w
 from edged.teaching.names import shown_name
 from edged.web import changes
 from edged.web.client import Client
@@ -122,6 +123,6 @@ def _list(library: Library) -> None:
             state = "(no name yet" + (f"; looks like: {device.suggestion})" if device.suggestion else ")")
         if wholes.get(device.id) != device.id:
             state += f" (merged into {wholes[device.id]})" if device.id in wholes else " (forgotten)"
-        click.echo(f"{device.id:<20}{max(mode.power_w for mode in device.modes.values()):7,.0f} W  {state}")
+        click.echo(f"{device.id:<20}{usual_w(device):7,.0f} W  {state}")
     if not library.devices:
         click.echo("No appliance is known yet.")

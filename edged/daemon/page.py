@@ -84,7 +84,7 @@ class Page:
             self._supply = {IMPORT: max(grid_w, 0.0), EXPORT: max(-grid_w, 0.0), SOLAR: frames.solar_w.item(-1)}
             self.teacher.hear(frames)
         self.recent.add(records.live)
-        remarks = self._watch.feed(records.settled, records.events)
+        remarks = self._watch.feed(records.settled, records.events, self._daemon.pipeline.library)
         self._daemon.store.add_remarks(remarks)
         for note in remarks.notes:
             self._tell(note)

@@ -14,6 +14,7 @@ import numpy as np
 from edged.bank.bank import BRIDGED_S
 from edged.bank.estimates import ALWAYS_ON, Estimates, Event
 from edged.devices.device import OFF
+from edged.devices.library import Library
 from edged.habits.habit import Habit
 from edged.habits.remarks import Note, Remarks, Start
 from edged.meter.frames import Floats
@@ -23,12 +24,13 @@ BEFORE_S, BEFORE_FRAMES = 1.5, 3  # a switch is looked at over the longer of eac
 AFTER_S, AFTER_FRAMES = 10.0, 6
 SHOWN = 0.5  # the share of a load by which the mains must move
 HELD = 0.7  # a house that draws less than this share of a load above its floor does not hold it
+SURE = 0.5
 EVERY_S = 30.0  # more often would only cost processor time
 
 
 class _Running(NamedTuple):
     power_w: float
-    floor_w: float  # always-on at its start, since in time that would take in a load that stays
+    floor_w: float  # what lay beneath it at its start
     stopped_s: float | None = None  # by the bank's word alone
 
 
@@ -46,18 +48,21 @@ class Watch:
             if (habit := self._habit(event.device)).on == (event.mode == OFF):
                 habit.switch(event.time_s)
 
-    def feed(self, settled: Estimates, events: Iterable[Event]) -> Remarks:
+    def feed(self, settled: Estimates, events: Iterable[Event], library: Library) -> Remarks:
+        """Nobody could go and switch off a load that has no name, so none is said to be left on."""
         remarks = Remarks([], [])
         self._events.extend(events)
         if len(settled):
             self._waiting.append(settled)
             if abs(settled.time_s[-1] - self._fed_until_s) >= EVERY_S:
                 self._catch_up(remarks)
-        return remarks
+        unnamed = {device.id for device in library.devices if device.discovered} if remarks.notes else ()
+        return Remarks(remarks.starts, [n for n in remarks.notes if n.kind != "left_on" or n.device not in unnamed])
 
     def _catch_up(self, remarks: Remarks) -> None:
         parts = self._waiting[-1].parts
         self._habits = {id: habit for id, habit in self._habits.items() if id in parts}
+        self._running = {id: running for id, running in self._running.items() if id in parts}
         new = np.hstack([[block.time_s, block.house_w, block.of(ALWAYS_ON), block.span_s] for block in self._waiting])
         self._waiting = []
         before_s = np.append(self._fed_until_s, new[0, :-1])
@@ -105,7 +110,7 @@ class Watch:
 
     def _take(self, event: Event, starts: list[Start]) -> None:
         habit, running = self._habit(event.device), self._running.get(event.device)
-        start, floor_w = self._around(event)
+        start, floor_w = self._around(event, habit.cycles)
         if event.mode == OFF:
             if running and start and start.step_w > -SHOWN * running.power_w:
                 self._running[habit.id] = running._replace(stopped_s=event.time_s)
@@ -118,6 +123,8 @@ class Watch:
         if not habit.on:
             habit.switch(event.time_s)
             starts += [start] if start and shown else []
+            if not shown or event.confidence < SURE:
+                habit.due_s = math.inf  # it may not be running at all
         elif running:
             floor_w = min(floor_w, running.floor_w)
         self._running[habit.id] = _Running(event.power_w, floor_w)
@@ -126,15 +133,20 @@ class Watch:
         self._running.pop(habit.id, None)
         habit.switch(time_s)
 
-    def _around(self, event: Event) -> tuple[Start | None, float]:
-        """The mains at this event, unless a gap hides it, and the floor of the house."""
+    def _around(self, event: Event, cycles: bool) -> tuple[Start | None, float]:
+        """The mains at this event, unless a gap hides it, and what lay beneath.
+
+        A thermostat's run outlasts whatever else was on, so only always-on is counted as beneath it.
+        """
         first, at, end = self._window(event.time_s)
         time_s, house_w, always_on_w = self._mains
         if not first < at < end:
             return None, 0.0
-        above_w: Floats = house_w[first:end] - np.median(house_w[first:at])
+        before_w = float(np.median(house_w[first:at]))
+        above_w: Floats = house_w[first:end] - before_w
         after_s = (time_s[first:end] - event.time_s).round(2).tolist()
-        return Start(event.time_s, event.device, after_s, above_w.round().tolist()), always_on_w.item(first)
+        start = Start(event.time_s, event.device, after_s, above_w.round().tolist())
+        return start, always_on_w.item(first) if cycles else before_w
 
     def _window(self, time_s: float) -> tuple[int, int, int]:
         first, at, end = self._mains[0].searchsorted([time_s - BEFORE_S, time_s, time_s + AFTER_S]).tolist()

@@ -17,7 +17,7 @@ class Chronicle:
 
     def take(self, records: Records) -> None:
         self._store.add_history((period for period in records.periods if period.closed), records.events)
-        self._store.add_remarks(self._watch.feed(records.settled, records.events))
+        self._store.add_remarks(self._watch.feed(records.settled, records.events, self._pipeline.library))
         self._taken += 1
         if not self._taken % SAVE_EVERY:
             self._save()

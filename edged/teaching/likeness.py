@@ -1,19 +1,28 @@
-"""Whether two appliances can be told apart when they switch on."""
+"""Whether two appliances can be told apart. A figure that either lacks is NaN, and tells nothing."""
+
+from functools import lru_cache
 
 import numpy as np
 
 from edged.bank.models import Models
-from edged.devices.device import Device
-from edged.devices.library import Library
+from edged.devices.device import OFF, Device
+from edged.devices.library import MAX_DEVICES, Library
 from edged.meter.frames import Floats
 
 APART = 2.0  # sizes that lie this many spreads apart are seldom confused
 START_S = 2.0  # the bank's lookahead
+UNLIKE_LENGTH = 2.5  # hindsight tells apart what lasts this many times as long
 UNLIKE_START = 0.15  # the root mean square by which two starts must differ, as a share of their size
 
 
+def usual_w(device: Device) -> float:
+    """The power of the mode in which it uses most."""
+    running = [mode for name, mode in device.modes.items() if name != OFF] or [device.modes[OFF]]
+    return max(running, key=lambda mode: (mode.power_w * (mode.share or 0), mode.power_w)).power_w
+
+
 def twins(library: Library, id: str) -> list[Device]:
-    """The other appliances that have a start like this one's in watts, in reactive power and in shape."""
+    """The other appliances that have a start like this one's in watts, reactive power, shape and length."""
     wholes = library.wholes
     own = _starts(next(device for device in library.devices if device.id == id))
     others = (device for device in library.devices if wholes[device.id] != wholes[id])
@@ -31,6 +40,8 @@ class _Start:
             models.step_var[switch],
             models.spread_var[switch],
         )
+        following = device.modes[models.names[mode]].next.values()
+        self._length_s = np.median([length_s for way in following for length_s in way.after_s] or [np.nan])
         self._shape: Floats | None = None
         if dynamics := device.modes[models.names[mode]].start:
             response = dynamics.response()
@@ -42,13 +53,21 @@ class _Start:
         apart_var = APART * np.hypot(self._spread_var, other._spread_var)
         if self._reactive == other._reactive and abs(self._step_var - other._step_var) > apart_var:
             return False
+        if abs(np.log(self._length_s / other._length_s)) > np.log(UNLIKE_LENGTH):
+            return False
         if self._shape is None or other._shape is None:
             return True
         return bool(np.sqrt(np.mean((self._shape - other._shape) ** 2)) < UNLIKE_START)
 
 
 def _starts(device: Device) -> list[_Start]:
-    models = Models([device])
+    return _starts_of(device.model_dump_json())
+
+
+@lru_cache(maxsize=MAX_DEVICES)
+def _starts_of(text: str) -> list[_Start]:
+    """Laying out a device takes milliseconds, and a library may have hundreds."""
+    models = Models([device := Device.model_validate_json(text)])
     off = int(models.off[0])
     first = device.modes[models.names[off]].next or device.modes
     switches = np.flatnonzero((models.source == off) & (models.target != off)).tolist()

@@ -22,6 +22,7 @@ PATIENCE_S = 600.0
 SIGMAS = 4.0
 FALLEN = 0.6  # the share of its step by which the house falls when the appliance goes off
 RETURN_SHARE = 0.004  # of the step: the sagging voltage moves the other loads a little
+CLEAR = 3.0  # a step must be this many times what the house moves by itself
 AGREEMENT = 0.03  # between the steps of two rounds, beyond the appliance's own unsteadiness
 
 
@@ -125,6 +126,9 @@ class Rounds:
             self.remark = f"Something else switched meanwhile ({other_w:+,.0f} W), so that round does not count."
             return
         time_s = self._frames.time_s
+        if (unrest_w := self._unrest_w()) > self.step_w / CLEAR:
+            self.remark = f"The house is moving by {unrest_w:,.0f} W, too much beside so small a load. Once more."
+            return
         running_w = self._frames.house_w[(time_s >= self._on_s) & (time_s < self._off_s)]
         unsteady_w = float(np.median(np.abs(running_w - np.median(running_w))))
         slack_w = self._threshold_w + AGREEMENT * self.step_w + SIGMAS * unsteady_w
@@ -133,6 +137,12 @@ class Rounds:
         if others := [r for r in self._rounds if abs(r.step_w - latest.step_w) > max(r.slack_w, slack_w)]:
             sizes = f"{others[-1].step_w:,.0f} W and {latest.step_w:,.0f} W"
             self.remark = f"Two rounds differ ({sizes}): something else may have switched at the same time."
+
+    def _unrest_w(self) -> float:
+        """How far the level moved while the appliance was off."""
+        resting = self._frames[self._frames.time_s < self._on_s - LEVEL_S], self._latest(REST_S, REST_FRAMES)
+        parts = [np.array_split(rest.house_w, min(len(rest), round(REST_S / LEVEL_S))) for rest in resting if len(rest)]
+        return float(np.ptp([np.median(part) for rest in parts for part in rest]))
 
     def _begin_again(self, remark: str) -> None:
         self.remark, self._off_s = remark, np.nan

@@ -11,7 +11,7 @@ from edged.errors import InputError
 from edged.meter.frames import Frames
 from edged.teaching import edits
 from edged.teaching.fitting import fit_apart
-from edged.teaching.likeness import twins
+from edged.teaching.likeness import twins, usual_w
 from edged.teaching.names import checked_name, find, shown_name
 from edged.teaching.rounds import FEWEST, WANTED, Rounds
 
@@ -98,6 +98,6 @@ def verdict(library: Library, id: str) -> dict[str, Any]:
     return {
         "id": id,
         "name": shown_name(id, device.name),
-        "power_w": round(max(mode.power_w for mode in device.modes.values())),
+        "power_w": round(usual_w(device)),
         "twins": [{"id": twin.id, "name": shown_name(twin.id, twin.name)} for twin in twins(library, id)],
     }

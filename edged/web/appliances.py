@@ -13,7 +13,7 @@ from edged.errors import InputError
 from edged.habits.remarks import Note
 from edged.habits.runs import Run
 from edged.habits.watch import AFTER_S, LOOK_BACK_S
-from edged.teaching.likeness import twins
+from edged.teaching.likeness import twins, usual_w
 from edged.teaching.names import TYPES, shown_name
 from edged.web.ledger import Ledger
 
@@ -48,10 +48,9 @@ def appliances(ledger: Ledger) -> dict[str, Any]:
     """Each part's energy and cost on each of the last days. A day of which nothing is known has None."""
     since_s = min(max(ledger.now_s - LOOK_BACK_S + DAY_S, ledger.first_s), ledger.now_s - 6 * DAY_S)
     labels = [day.label for day in ledger.calendar.days(since_s, ledger.now_s + 1e-4)]
-    periods = ledger.periods("day", ledger.calendar.day(since_s).start_s)
     days = {
         day.label: {"kwh": ledger.gathered(day.kwh), "cost": ledger.gathered(day.cost.parts) if day.cost else {}}
-        for day in periods
+        for day in ledger.recent_days
     }
     return {"labels": labels, "days": [days.get(label) for label in labels]}
 
@@ -61,7 +60,26 @@ def appliance(ledger: Ledger, id: str) -> dict[str, Any]:
         raise InputError("there is no such appliance; it may have been forgotten")
     library = ledger.library
     device = next((device for device in library.appliances if device.id == id), None)
-    disowned = {fix.start_s for fix in library.corrections if ledger.counted_as(fix.device) == id}
+    notes = [note for note in ledger.notes(ledger.now_s - LOOK_BACK_S) if ledger.counted_as(note.device) == id]
+    return _portrait(ledger, id, device) | {
+        "notes": _notes(ledger, notes),
+        "parts": [_named(part) for part in library.devices if part.id != id and ledger.counted_as(part.id) == id],
+        "twins": [_named(twin) for twin in twins(library, id)] if device else [],
+    }
+
+
+def unnamed(ledger: Ledger) -> dict[str, Any]:
+    """The largest first."""
+    loads = sorted(filter(_is_unnamed, ledger.library.appliances), key=usual_w, reverse=True)
+    return {"loads": [_portrait(ledger, load.id, load) for load in loads]}
+
+
+def _is_unnamed(device: Device) -> bool:
+    return device.discovered and not device.name
+
+
+def _portrait(ledger: Ledger, id: str, device: Device | None) -> dict[str, Any]:
+    disowned = {fix.start_s for fix in ledger.library.corrections if ledger.counted_as(fix.device) == id}
     runs, starts = ledger.runs(id), [start for start in ledger.starts(id) if start.time_s not in disowned]
     own = [run for run in runs if run.start_s not in disowned]
     ended = [run for run in own if run.end_s]
@@ -73,11 +91,6 @@ def appliance(ledger: Ledger, id: str) -> dict[str, Any]:
         "shape": _real_shape(ended) or (_learnt_shape(device) if device else []),
         "runs": [_run(run, run.start_s in disowned) for run in runs[: -SHOWN_RUNS - 1 : -1]] or _found_runs(device),
         "habits": _habits(ledger, own, ended),
-        "notes": _notes(
-            ledger, [n for n in ledger.notes(ledger.now_s - LOOK_BACK_S) if ledger.counted_as(n.device) == id]
-        ),
-        "parts": [_named(part) for part in library.devices if part.id != id and ledger.counted_as(part.id) == id],
-        "twins": [_named(twin) for twin in twins(library, id)] if device else [],
     }
 
 
@@ -89,9 +102,9 @@ def _model(device: Device | None) -> dict[str, Any]:
     if not device:
         return {}
     return {
-        "unnamed": device.discovered and not device.name,
+        "unnamed": _is_unnamed(device),
         "suggestion": device.suggestion and shown_name(device.suggestion),
-        "power_w": round(max(mode.power_w for mode in device.modes.values())),
+        "power_w": round(usual_w(device)),
         "standby_w": round(device.standby_w, 1),
     }
 
@@ -123,7 +136,7 @@ def _habits(ledger: Ledger, runs: Sequence[Run], ended: Sequence[Run]) -> dict[s
     if not ended:
         return None
     hours = Counter(datetime.fromtimestamp(run.start_s, ledger.place.zone).hour for run in runs)
-    days = ledger.periods("day", ledger.calendar.day(runs[0].start_s).start_s)
+    days = [day for day in ledger.recent_days if day.end_s > runs[0].start_s]
     watched_days = min(sum(day.coverage for day in days), (ledger.now_s - runs[0].start_s) / DAY_S)
     return {
         "runs": len(runs),

@@ -31,6 +31,10 @@ class Ledger:
     def first_s(self) -> float:
         return next((day.start_s for day in self.history.periods("day")), self.calendar.day(self._open_s).start_s)
 
+    @cached_property
+    def recent_days(self) -> list[Period]:
+        return self.periods("day", self.calendar.day(self.now_s - LOOK_BACK_S).start_s)
+
     def counted_as(self, id: str) -> str:
         """A merged device's past is its appliance's, and a forgotten one's is unexplained."""
         id = id if id in self.names else self.library.merged.get(id, id)

@@ -64,7 +64,7 @@ def _slots(ledger: Ledger, scale: str, span: Span) -> Iterator[Span]:
 def _sums(ledger: Ledger, span: Span, periods: Sequence[Period]) -> dict[str, Any]:
     costs = [period.cost for period in periods if period.cost]
     kwh = _added(*(ledger.gathered(period.kwh) for period in periods))
-    supplies = {name: kwh.pop(name, 0.0) for name in MEASURED}
+    supplies = {name: kwh.pop(name, 0) for name in MEASURED}
     money = {
         "parts": _added(*(ledger.gathered(cost.parts) for cost in costs)),
         "bands": _added(*(cost.bands for cost in costs)),
@@ -76,7 +76,7 @@ def _sums(ledger: Ledger, span: Span, periods: Sequence[Period]) -> dict[str, An
     return span._asdict() | {
         "due_s": max(min(span.end_s, ledger.now_s) - max(span.start_s, ledger.first_s), 0),
         "measured_s": round(sum(period.coverage * (period.end_s - period.start_s) for period in periods)),
-        "estimated_kwh": sum(period.estimated_kwh for period in periods),
+        "estimated_kwh": round(sum(period.estimated_kwh for period in periods), 5),
         "unsettled_kwh": round(max(supplies[HOUSE] - sum(kwh.values()), 0.0), 4),
         "supplies": supplies,
         "kwh": kwh,

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from edged.errors import InputError
-from edged.web.appliances import appliance, appliances, home
+from edged.web.appliances import appliance, appliances, home, unnamed
 from edged.web.ledger import Ledger
 from edged.web.usage import BARS, spans, usage
 
-REPORT_DAYS = 400  # a report of more has its earlier days only in its months
+REPORT_DAYS = 400  # about 25 kB each; a longer report has its earlier days only in its months
 
 
 def view(ledger: Ledger, path: str) -> dict[str, Any]:
@@ -17,6 +17,8 @@ def view(ledger: Ledger, path: str) -> dict[str, Any]:
             return home(ledger)
         case ["appliances"]:
             return appliances(ledger)
+        case ["unnamed"]:
+            return unnamed(ledger)
         case ["appliance", id]:
             return appliance(ledger, id)
         case ["usage", scale, label]:
@@ -25,7 +27,7 @@ def view(ledger: Ledger, path: str) -> dict[str, Any]:
 
 
 def paths(ledger: Ledger) -> Iterator[str]:
-    yield from ("home", "appliances", *(f"appliance/{id}" for id in ledger.names))
+    yield from ("home", "appliances", "unnamed", *(f"appliance/{id}" for id in ledger.names))
     for scale in BARS:
         since_s = max(ledger.first_s, ledger.now_s - REPORT_DAYS * 86_400) if scale == "day" else ledger.first_s
         yield from (f"usage/{scale}/{span.label}" for span in spans(ledger, scale, since_s, ledger.now_s + 1e-4))

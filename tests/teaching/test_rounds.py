@@ -58,3 +58,9 @@ def test_a_lesson_in_which_nothing_switches_ends_and_says_so():
     rounds, _, remarks = lesson(lambda _: 0, period_s=2.0)
     assert rounds.prompt == "failed"
     assert "behind the clamp" in remarks
+
+
+def test_a_small_load_is_not_learnt_from_a_restless_house():
+    rounds, _, remarks = lesson(lambda _: 40, lambda count, on, age_s: 10 * np.sin(2 * age_s + count), period_s=0.5)
+    assert (rounds.prompt, rounds.kept) == ("failed", [])
+    assert "so small a load" in remarks

@@ -117,7 +117,7 @@ function applianceScreen(details, recent) {
     noteLinks(home.notes.filter(({ id }) => id === one.id)),
     details.twins.length > 0 && h(".notice", icon("note"), h("span", twinsText(one.name, details.twins))),
     h(".figures", figure(`Last ${recent.days.length} days`, used, cost),
-      one.power_w != null && figure("Power", watts(one.power_w), one.standby_w > 0 && `${one.standby_w} W on standby`),
+      one.power_w != null && figure("Power", watts(one.power_w), one.standby_w >= 1 && `${watts(one.standby_w)} on standby`),
       habits && figure("Usual run", duration(habits.length_s), energy(habits.kwh)),
       habits?.runs_per_day && figure("Runs a day", number(habits.runs_per_day, 1), `${number(habits.runs)} in all`)),
     h(".columns", card("How it starts", "", startChart(details, one.colour, 200)), card("A typical run", "", shapeChart(details.shape, one.colour, 230))),

@@ -7,7 +7,7 @@ const number = (value, decimals = 0) =>
 const watts = (w) => `${number(w)} W`;
 const shortWatts = (w) => (w >= 1000 ? `${+(w / 1000).toFixed(2)} kW` : `${+w.toFixed(1)} W`);
 const energy = (kwh) => `${number(kwh, kwh >= 100 ? 0 : kwh >= 10 ? 1 : kwh >= 0.01 || !kwh ? 2 : 3)} kWh`;
-const percent = (share) => `${number(100 * share, share > 0.995 && share < 0.9995 ? 1 : 0)}%`;
+const percent = (share) => `${number(100 * share)}%`;
 const money = (amount) =>
   home.currency ? amount.toLocaleString(undefined, { style: "currency", currency: home.currency }) : number(amount, 2);
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
@@ -15,6 +15,7 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function duration(seconds) {
   if (seconds < 90) return `${+seconds.toFixed(1 * (seconds < 10))} s`;
+  if (seconds > 3 * 86400) return `${+(seconds / 86400).toFixed(1)} days`;
   return seconds < 5400 ? `${+(seconds / 60).toFixed(1 * (seconds < 600))} min` : `${+(seconds / 3600).toFixed(1)} h`;
 }
 

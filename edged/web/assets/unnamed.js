@@ -20,11 +20,11 @@ function unnamedCard(one, details) {
 }
 
 async function unnamedScreen() {
-  const loads = appliancesOf().filter((one) => one.unnamed).sort((a, b) => b.power_w - a.power_w);
-  const details = await Promise.all(loads.map((one) => get(`appliance/${one.id}`)));
+  const known = new Map(appliancesOf().map((one) => [one.id, one]));
+  const loads = (await get("unnamed")).loads.filter(({ id }) => known.has(id));
   return [
     h("header", h("", h("h1", "What is this?"), h("small", "Loads that keep coming back, and have no name yet"))),
-    loads.map((one, index) => unnamedCard(one, details[index])),
+    loads.map((load) => unnamedCard(known.get(load.id), load)),
     !loads.length && h(".card", empty("Nothing is waiting for a name. A new load appears here once it has run a few times.")),
   ];
 }

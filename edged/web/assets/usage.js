@@ -52,9 +52,9 @@ function usagePlan({ scale, bars: slots }, parts, priced) {
 
 function usageFigures(total) {
   const { supplies, cost } = total, share = (id) => supplies.house > 0 && `${percent(of(total.kwh, id) / supplies.house)} of the house`;
-  const gaps = missing_s(total) > 60 ? `${duration(missing_s(total))} without readings` : "no gaps";
+  const gaps = missing_s(total) > 60 ? `${duration(missing_s(total))} without readings` : "with no gaps";
   return h(".figures",
-    figure("Used", energy(supplies.house), total.due_s > 0 && `${percent(missing_s(total) > 60 ? total.measured_s / total.due_s : 1)} measured, ${gaps}`),
+    figure("Used", energy(supplies.house), total.due_s > 0 && gaps),
     cost && figure("Cost", money(cost.bill), cost.whole ? `with ${money(cost.standing)} standing charge` : "since the first tariff"),
     supplies.solar + supplies.export > 0 && [
       figure("Solar", energy(supplies.solar), `${energy(supplies.export)} exported`),
