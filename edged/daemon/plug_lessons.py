@@ -21,11 +21,11 @@ SHORTEST_S = 0.24  # starts are still told apart at this spacing
 
 
 def thinned(frames: Frames) -> Frames:
-    """Fast frames averaged in equal groups. Learning needs an even rate, so quiet times get no coarser than others."""
-    count = round(SHORTEST_S / float(np.median(frames.span_s)))
-    if count < 2:
+    """Fast frames averaged in equal groups. Slow ones, as from before the node was sped up, stay as they are."""
+    slow = frames.span_s > SHORTEST_S
+    if slow.all() or (count := round(SHORTEST_S / float(np.median(frames.span_s[~slow])))) < 2:
         return frames
-    firsts = np.flatnonzero(frames.after_gap | (np.arange(len(frames)) % count == 0))
+    firsts = np.flatnonzero(frames.after_gap | slow | np.roll(slow, 1) | (np.arange(len(frames)) % count == 0))
     span_s = np.add.reduceat(frames.span_s, firsts)
 
     def mean(column: Floats) -> Floats:

@@ -1,8 +1,11 @@
+import numpy as np
 import pytest
 
 from edged.daemon.chores import chores
 from edged.daemon.jobs import REST_S, Job
+from edged.daemon.plug_lessons import thinned
 from edged.devices.library import read_library
+from edged.meter.frames import Frames
 from tests.support.daemons import Rig, write_settings
 from tests.support.programs import wait_for
 
@@ -60,3 +63,12 @@ def test_an_appliance_is_learnt_from_its_clamp_and_found_once_the_clamp_has_gone
         rig.feed([200] * 40 + [1700] * 40 + [200] * 40, per_step=40)
         rig.daemon.settle()
         assert rig.totals_wh["heater"] == pytest.approx(1000 * 7 / 6, rel=0.01)
+
+
+@pytest.mark.parametrize("slow_frames", [30, 3000])
+def test_only_the_fast_frames_of_a_mixed_recording_are_averaged_for_learning(slow_frames):
+    span_s = np.repeat([10.0, 0.08], [slow_frames, 300])
+    frames = Frames.of(span_s.cumsum(), np.arange(len(span_s)), span_s)
+    thin = thinned(frames)
+    assert thin.span_s == pytest.approx([10] * slow_frames + [0.24] * 100)
+    assert thin.house_w @ thin.span_s == pytest.approx(frames.house_w @ span_s)

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from edged.config import read_config
 from edged.meter.frames import Frames
 from edged.recordings import read_recordings
 from edged.store.history import read_history
 from edged.store.raw import recordings_in
+from edged.web.client import Client
 from tests.support.daemons import Cable, Running, at_pace, edged, write_settings
 from tests.support.programs import wait_for
 
@@ -45,6 +47,23 @@ def test_an_appliance_on_an_mqtt_node_is_named_in_mqtt_and_influxdb(tmp_path, mo
         daemon.wait_for_node()
         at_pace(lambda line: heard.client.publish("emon/emontx", line.strip()), A_KETTLE_COMES_ON)
         assert_both_name_the_kettle(daemon, heard, influxd)
+
+
+def test_a_dead_node_s_retained_message_gives_no_energy_and_leaves_the_input_unavailable(tmp_path, mosquitto):
+    heard = mosquitto.listen("edged/flat7/#")
+    heard.publish("emon/tx/P1", "3000", retain=True)
+    settings = write_settings(tmp_path, broker=mosquitto, nodes={"emontx": {"mqtt": "emon/tx"}})
+    with Running(settings) as daemon:
+        health = Client(read_config(settings).web)
+        wait_for(lambda: "retained" in str(health.ask("health")), "the retained message")
+        wait_for(lambda: heard.texts("edged/flat7/input"))
+        daemon.stop()
+    wait_for(lambda: heard.texts("edged/flat7/status")[-1] == "offline")
+    assert set(heard.texts("edged/flat7/input")) == {"offline"}
+    assert {message.topic for message in heard.messages} == {"edged/flat7/input", "edged/flat7/status"}
+    with read_history(tmp_path / "state") as history:
+        assert "no readings are arriving" in history.state()["health"]["problems"]
+        assert not any(history.state()["pipeline"]["rollup"]["totals_uj"].values())
 
 
 def test_a_service_is_ready_with_nothing_attached_feeds_the_watchdog_and_leaves_a_will(tmp_path, mosquitto):
