@@ -89,6 +89,8 @@ def _reactive_ratio(models: Models, changes: Sequence[Change]) -> Floats | float
     scale = np.clip(step_w / np.where(models.step_w, models.step_w, 1), 0.5, 2)
     # Non-active powers add as vectors, so a step shows less when there is some beneath it.
     hidden_var = np.minimum(np.abs(models.step_var), beneath_var) * (kinds == "non_active") / 2
+    # Nor is it known what a start draws while it is far from its steady size.
+    hidden_var = hidden_var + np.abs(step_w - scale * models.step_w) / 2
     known = peak(step_var - scale * models.step_var, (scale * models.spread_var) ** 2 + error_var**2 + hidden_var**2)
     unknown = peak(step_var, (step_w * UNKNOWN_VAR_PER_W) ** 2 + error_var**2 + 4).mean(axis=1, keepdims=True)
     return np.where(comparable, ODD_REACTIVE + known / unknown, 1.0)

@@ -17,7 +17,7 @@ from edged.bank.unknown import Unknown, undoes
 from edged.meter.frames import Floats, Indices
 
 MOVING, MOVING_W = 0.005, 2.0  # a start that moves less, as a share of a change or in watts, is ignored
-RESHAPING = 0.1  # and one that moves by less than this alters its size, but not its shape
+RESHAPING = 0.25  # and one that moves by less than this alters its size, but not its shape
 ACTIVE_S = 600.0  # each change shows for this long that someone is about, and so likelier to switch something on
 DOUBTED = 0.5  # if less than this of the weight is possible after a change, a second switch is searched for
 ACCOMPANIED = 0.02  # and if this much of it needs something else to have switched too

@@ -47,6 +47,11 @@ def learn(recordings: Recordings, library: Path, device: str | None, config: obj
     else:
         from edged.learn.plugs import learn_from_plugs
 
+        for plug in recordings.plugs:
+            try:
+                _device_id(plug)
+            except ValueError as error:
+                raise InputError(f"{recordings.paths[0]}, column plug:{plug}: {error}") from error
         frames = _whole(recordings)
         click.echo(f"Fitting {len(frames.plugs_w)} appliances to {len(frames):,} frames", err=True)
         lesson = learn_from_plugs(frames)

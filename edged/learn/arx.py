@@ -17,6 +17,7 @@ POINTS = 60  # the response is compared at this many ages, spaced evenly in log 
 WORTH_A_POLE = 0.75  # each pole must cut the error to this share
 GOOD_ENOUGH = 0.005  # or less of the final power: real starts differ from each other by more
 UNFINISHED = 0.1  # the most of a decay that may be left when the response ends
+ENDS_NEAR = 0.2  # a model must come to rest within this share of where the response did
 DISTINCT = 1.8  # time constants nearer than this ratio would only cancel each other
 
 
@@ -32,6 +33,7 @@ def fit_start(response: Floats, step_s: float) -> tuple[Dynamics | None, float]:
     weights = widths**0.25  # late points stand for more time, and so for more energy
     target, steps = pooled(response) * weights, np.arange(len(response), dtype=float)
     terms = {pole: pooled(pole**steps) * weights for pole in _arx_poles(response)}
+    late = np.median(response[len(response) * 3 // 4 :])
     best: tuple[float, tuple[float, ...], Floats] = (np.inf, (), np.ones(1))
     for order in range(min(MOST_POLES, len(widths) // 3) + 1):
         for poles in combinations(terms, order):
@@ -41,7 +43,7 @@ def fit_start(response: Floats, step_s: float) -> tuple[Dynamics | None, float]:
             sizes = np.linalg.lstsq(basis, target)[0]
             error = float(np.linalg.norm(basis @ sizes - target) / np.linalg.norm(weights))
             error = max(error, GOOD_ENOUGH * abs(sizes[0])) / WORTH_A_POLE**order
-            if error < best[0] and (not poles or 0.8 < sizes[0] / np.median(response[len(response) * 3 // 4 :]) < 1.25):
+            if error < best[0] and (not poles or abs(sizes[0] - late) < ENDS_NEAR * late):
                 best = error, poles, sizes
     _, poles, sizes = best
     return (_realised(np.array(poles), sizes[1:] / sizes[0], step_s) if poles else None), float(sizes[0])
