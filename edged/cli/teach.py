@@ -21,7 +21,7 @@ from edged.web.client import Client
 POLL_S = 0.2
 PROMPTS = {
     "wait": "Leave {name} off, and everything else as it is...",
-    "on": "Switch {name} on now.",
+    "on": "Switch on {name} now.",
     "hold": "Seen. Leave it on...",
     "off": "Now switch it off.",
     "fitting": "That is enough. Learning how it starts...",

@@ -1,7 +1,7 @@
 """What the simulated home's owner did beforehand: wrote the settings, left plugs on for some days, and waited."""
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from edged.config import Config
 from edged.demo.node import NODE
 from edged.devices.library import Library
 from edged.discover.search import find_loads
+from edged.learn.lesson import Lesson
 from edged.learn.plugs import learn_from_plugs
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline
@@ -19,7 +20,8 @@ from edged.store.chronicle import Chronicle
 from edged.web.settings import PORT
 
 DAY_S = 86_400
-LESSON_DAYS, LESSON_HZ = 5, 2.5  # the full rate would take a gigabyte
+LESSON_DAYS, LESSON_HZ = 5, 1.0  # the full rate would take gigabytes
+THERMOSTATS = ("fridge", "freezer")  # they start so often that some hours at the full rate are enough
 UNPLUGGED = "dishwasher"  # it is left for discovery to find
 HISTORY_HZ, FULL_RATE_S = 0.5, 12 * 3600  # all but the end of the history is slow, so that the demo starts sooner
 OUTAGE_DAYS_AGO, OUTAGE_S = 3, 4 * 3600
@@ -51,7 +53,7 @@ def learn_home(home: Home, until_s: float) -> Library:
 def get_to_know(home: Home, until_s: float) -> Library:
     """As `learn_home`, but one appliance has no plug, and discovery looks through what the others leave."""
     frames = _lesson(home, until_s)
-    library = _from_plugs(home, replace(frames, plugs_w={id: w for id, w in frames.plugs_w.items() if id != UNPLUGGED}))
+    library = _from_plugs(home, _plugged(frames, set(home.ids) - {UNPLUGGED}))
     return find_loads([frames], library).added_to(library)
 
 
@@ -65,7 +67,7 @@ def write_history(config: Config, library: Library, home: Home, until_s: float, 
         for first_s, end_s, rate_hz in stretches:
             for frames in home.frames(max(first_s, start_s), end_s, rate_hz):
                 frames.after_gap[0] = frames.time_s[0] - 2 * frames.span_s[0] > pipeline.fed_until_s
-                chronicle.take(pipeline.feed(replace(frames, plugs_w={})))
+                chronicle.take(pipeline.feed(_plugged(frames, ())))
                 yield float(frames.span_s.sum())
         chronicle.take(pipeline.flush())
 
@@ -74,8 +76,14 @@ def _lesson(home: Home, until_s: float) -> Frames:
     return Frames.join(list(home.frames(until_s - LESSON_DAYS * DAY_S, until_s, LESSON_HZ)))
 
 
+def _plugged(frames: Frames, ids: Collection[str]) -> Frames:
+    return replace(frames, plugs_w={id: watts for id, watts in frames.plugs_w.items() if id in ids})
+
+
 def _from_plugs(home: Home, frames: Frames) -> Library:
-    library = learn_from_plugs(frames).added_to(Library())
+    library, until_s = learn_from_plugs(frames).added_to(Library()), frames.time_s.item(-1)
+    close = Frames.join([_plugged(block, THERMOSTATS) for block in home.frames(until_s - FULL_RATE_S, until_s)])
+    library = Lesson(learn_from_plugs(close).fits).added_to(library)
     return library.with_devices(device.model_copy(update={"type": home.types[device.id]}) for device in library.devices)
 
 

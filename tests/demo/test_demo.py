@@ -21,7 +21,7 @@ def test_the_demo_opens_on_its_history_with_a_load_to_name_and_accounts_for_the_
     monkeypatch.setattr("edged.cli.demo.play", look_then_play)
     monkeypatch.setattr("edged.demo.setup.LESSON_DAYS", 2)
     monkeypatch.setattr("edged.demo.setup.LESSON_HZ", 0.2)
-    monkeypatch.setattr("edged.demo.setup.FULL_RATE_S", 600)
+    monkeypatch.setattr("edged.demo.setup.FULL_RATE_S", 5400)
     monkeypatch.setattr("time.time", lambda: 1_770_000_000.0)  # the demo plays today
     monkeypatch.setattr("signal.signal", lambda *_: None)
     options = ["--speed", "1e9", "--hours", "0.7", "--days", "1", "--port", str(port := free_port())]

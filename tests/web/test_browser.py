@@ -56,7 +56,7 @@ def test_an_owner_names_teaches_merges_and_forgets_and_mqtt_shows_each_change(br
         browser.click("nav a", "Teach")
         browser.submit(".switching", name="Iron")
         browser.find(".lesson")
-        for prompt, words in (("on", "Switch Iron on now"), ("off", "Now switch it off")):
+        for prompt, words in (("on", "Switch on Iron now"), ("off", "Now switch it off")):
             wait_for(lambda: home.obey(3100) == prompt, prompt)  # noqa: B023
             browser.find(".lesson h1", words)
         wait_for(lambda: home.obey(3100) == "fitting", "the last round")

@@ -3,7 +3,7 @@
 function lessonWords({ prompt, name, step_w, power_w, remark }) {
   return {
     wait: ["wait", "One moment", `Leave ${name} off, and everything else as it is.`],
-    on: ["teach", `Switch ${name} on now`, "Take your time: edged will see it."],
+    on: ["teach", `Switch on ${name} now`, "Take your time: edged will see it."],
     hold: ["wait", "Leave it on", `Seen: ${watts(step_w)} more.`],
     off: ["teach", "Now switch it off", `It draws about ${watts(step_w)}.`],
     fitting: ["wait", "Learning how it starts", "You can use it as usual again."],
