@@ -4,7 +4,6 @@ import logging
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -65,7 +64,7 @@ class Schedule:
 class _Child:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self._output, self._errors = tempfile.TemporaryFile("w+"), tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self._output, self._errors = (os.fdopen(os.memfd_create(job.name), "w+") for _ in range(2))  # off the card
         command = [sys.executable, "-P", "-m", *job.arguments]
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         self.process = subprocess.Popen(

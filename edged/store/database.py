@@ -21,6 +21,7 @@ WAL_BYTES = 4_000_000
 MIGRATIONS = [
     """
     CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), body BLOB NOT NULL);
+    CREATE TABLE state_base (id INTEGER PRIMARY KEY CHECK (id = 1), body BLOB NOT NULL);
     CREATE TABLE journal (until_s REAL NOT NULL, recorded INTEGER NOT NULL, body BLOB NOT NULL);
     CREATE TABLE recording (id INTEGER PRIMARY KEY CHECK (id = 1), file TEXT, offset INTEGER, header TEXT);
     CREATE TABLE period (kind TEXT NOT NULL, start_s INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (kind, start_s));
@@ -49,9 +50,13 @@ MIGRATIONS = [
 ]
 
 
+def as_json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
 def pack(value: object) -> bytes:
     """Compressed JSON. zlib's checksum also shows up damage that SQLite cannot see."""
-    return zlib.compress(json.dumps(value, separators=(",", ":")).encode())
+    return zlib.compress(as_json(value))
 
 
 def unpack(body: bytes) -> Any:
@@ -59,7 +64,24 @@ def unpack(body: bytes) -> Any:
 
 
 def read_state(connection: sqlite3.Connection) -> dict[str, Any]:
-    return next((unpack(body) for (body,) in connection.execute("SELECT body FROM state")), {})
+    row = connection.execute("SELECT state_base.body, state.body FROM state_base, state").fetchone()
+    if not row:
+        return {}
+    decompressor = zlib.decompressobj(zdict=zlib.decompress(row[0]))
+    text = decompressor.decompress(row[1])
+    if not decompressor.eof:
+        raise zlib.error("the state is cut short")
+    state: dict[str, Any] = json.loads(text)
+    return state
+
+
+def write_state(connection: sqlite3.Connection, text: bytes, *, rebase: bool = True) -> None:
+    """Most of the state is as it was minutes ago, so it is compressed against an earlier one, its base."""
+    base = None if rebase else connection.execute("SELECT body FROM state_base").fetchone()
+    if not base:
+        connection.execute("REPLACE INTO state_base VALUES (1, ?)", base := (zlib.compress(text),))
+    compressor = zlib.compressobj(zdict=zlib.decompress(base[0]))
+    connection.execute("REPLACE INTO state VALUES (1, ?)", (compressor.compress(text) + compressor.flush(),))
 
 
 def is_damage(error: Exception) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from edged.meter.frames import Frames
 from edged.meter.house import Columns
 from edged.store import raw
+from edged.store.packing import pack_columns, unpack_columns
 
 COLUMNS = [field.name for field in fields(Frames) if field.name != "plugs_w"]
 MEMBER_FRAMES = 4096  # bounds the memory that writing a recording takes
@@ -36,16 +37,16 @@ class Entry(NamedTuple):
         """Times are exact, and the rest has the seven digits of a recording."""
         groups = {name: getattr(self.frames, name) for name in COLUMNS[1:]}, self.frames.plugs_w, self.clamps
         steps = np.diff(self.frames.time_s.astype("<f8").view("<i8"), prepend=0)
-        table = np.array([column for group in groups for column in group.values()], "<f4")
+        table = np.array([column for group in groups for column in group.values()])
         header = json.dumps([len(steps), *map(list, groups)], separators=(",", ":"))
-        return zlib.compress(f"{header}\n".encode() + steps.tobytes() + table.tobytes())
+        return zlib.compress(f"{header}\n".encode() + steps.tobytes() + pack_columns(table))
 
     @classmethod
     def unpack(cls, body: bytes) -> Self:
         header, _, numbers = zlib.decompress(body).partition(b"\n")
         count, *groups = json.loads(header)
         time_s = np.frombuffer(numbers, "<i8", count).cumsum().view("<f8")
-        table = iter(np.frombuffer(numbers, "<f4", offset=8 * count).reshape(-1, count).astype(np.float64))
+        table = iter(unpack_columns(numbers[8 * count :], count))
         columns, plugs_w, clamps = ({name: next(table) for name in group} for group in groups)
         return cls(Frames.of(time_s, **columns, plugs_w=plugs_w), clamps)
 

@@ -7,13 +7,17 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-TABLES = ("state", "period", "event", "start", "note", "journal", "recording", "outbox")
+from edged.store.database import as_json, read_state, write_state
+
+TABLES = ("period", "event", "start", "note", "journal", "recording", "outbox")
 
 
 def salvage(damaged: Path, fresh: sqlite3.Connection) -> int:
     """Returns the number of rows saved."""
     saved = 0
     with closing(sqlite3.connect(f"{damaged.absolute().as_uri()}?mode=ro", uri=True)) as source, fresh:
+        with suppress(sqlite3.Error, zlib.error, TypeError):
+            write_state(fresh, as_json(read_state(source)))
         for table in TABLES:
             names = [column[1] for column in fresh.execute(f"PRAGMA table_info({table})") if column[1] != "id"]
             insert = f"INSERT OR IGNORE INTO {table} (rowid, {', '.join(names)}) VALUES (?{', ?' * len(names)})"

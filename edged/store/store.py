@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 STAGED_LIMIT = 20_000  # changes held in memory while the disk refuses them: about 8 MB, or half a day
 RECORD_EVERY = 33  # commits, about five minutes; syncing a growing file also costs the card a block of its journal
+REBASE_EVERY = 20  # commits; by then the state has moved far from its base
 FAULTS = (sqlite3.Error, zlib.error, OSError)
 
 Value = TypeVar("Value")
@@ -123,7 +124,7 @@ class Store:
 
     def commit(self, state: dict[str, Any], settled_until_s: float, *, last: bool = False) -> bool:
         """True if all is on disk. If not, it stays staged for the next try."""
-        body = pack(state)
+        body = database.as_json(state)
         if not self._attempt(lambda db: self._write(db, body)):
             self._shed()
             return False
@@ -142,7 +143,7 @@ class Store:
             db.executemany("INSERT INTO journal VALUES (?, 0, ?)", self._entries)
             for change in self._staged:
                 db.execute(change.sql, change.values)
-            db.execute("REPLACE INTO state VALUES (1, ?)", (state,))
+            database.write_state(db, state, rebase=self._commits % REBASE_EVERY == 0)
             last_id, lost = outbox.last_id(db), outbox.trim(db, self._outbox_bytes)
         self._saved_id = max(self._saved_id, last_id)
         if lost and not self._overflowing:
@@ -153,7 +154,7 @@ class Store:
     def _write_files(self, db: sqlite3.Connection, state: bytes, settled_until_s: float, recordings: bool) -> bool:
         spare, folder = self._folder / SPARE, self._folder / RECORDINGS
         with spare.open("r+b" if spare.exists() else "wb") as file:  # in place and unsynced, which is cheap
-            file.write(state)
+            file.write(zlib.compress(state))
         if recordings:
             journal.clear(db, settled_until_s, folder if self._recordings_days else None)
             if self._recordings_days:
@@ -162,9 +163,8 @@ class Store:
 
     def _first_state(self) -> dict[str, Any]:
         """From the spare copy if the database has none, so that totals go on whatever has happened to it."""
-        saved = self._attempt(database.read_state) or self._attempt(
-            database.read_state
-        )  # the second try reads what was salvaged
+        saved = self._attempt(database.read_state)
+        saved = saved or self._attempt(database.read_state)  # from what was salvaged
         if not saved:
             with suppress(OSError, zlib.error):
                 saved = unpack((self._folder / SPARE).read_bytes())

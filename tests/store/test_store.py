@@ -3,6 +3,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from edged.errors import InputError
 from edged.meter.frames import Frames
@@ -10,7 +13,8 @@ from edged.store import database
 from edged.store.history import read_history
 from edged.store.journal import Entry
 from edged.store.outbox import Receipt
-from edged.store.store import Store
+from edged.store.packing import pack_columns, unpack_columns
+from edged.store.store import REBASE_EVERY, Store
 
 
 def waiting(store):
@@ -72,3 +76,20 @@ def test_an_older_schema_is_migrated_and_a_newer_one_refused(tmp_path, monkeypat
         Store(tmp_path)
     with closing(sqlite3.connect(tmp_path / "edged.db")) as connection:
         assert connection.execute("SELECT * FROM novelty").fetchall() == []
+
+
+@given(arrays(np.float32, (3, 5)) | arrays(float, (3, 5), elements=st.integers(-9999, 9999).map(lambda n: n / 100)))
+def test_packed_columns_keep_seven_digits_of_any_number(table):
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        again = unpack_columns(pack_columns(table.astype(float)), 5)
+    np.testing.assert_array_equal(again.astype(np.float32), table.astype(np.float32))
+
+
+def test_every_commit_s_state_is_read_back_though_little_of_it_is_written(tmp_path):
+    state = {"slow": np.random.default_rng(0).random(200).tolist()}
+    with closing(Store(tmp_path)) as store:
+        for number in range(REBASE_EVERY + 2):
+            store.commit(state | {"fast": number}, 0)
+            with read_history(tmp_path) as history:
+                assert history.state() == state | {"fast": number}
+                assert history.connection.execute("SELECT length(body) FROM state").fetchone()[0] < 100
