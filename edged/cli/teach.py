@@ -111,7 +111,7 @@ def _lesson(config: Config, name: str, again: bool) -> dict[str, Any]:
 def _tell(verdict: dict[str, Any]) -> None:
     click.echo(f"{verdict['name']} is known as {verdict['id']}, and draws {verdict['power_w']:,} W.")
     for twin in verdict["twins"]:
-        merge = f"edged teach {twin['id']} --merge-into {verdict['id']}"
+        merge = "edged teach {id} --merge-into {into}".format(**twin["merge"])
         click.secho(f"It cannot be told from {twin['name']} when it starts. If they are one: {merge}", fg="yellow")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from edged.devices.device import Device
 from edged.devices.library import Library, change_library
 from edged.errors import InputError
 from edged.meter.frames import Frames
@@ -99,5 +100,10 @@ def verdict(library: Library, id: str) -> dict[str, Any]:
         "id": id,
         "name": shown_name(id, device.name),
         "power_w": round(usual_w(device)),
-        "twins": [{"id": twin.id, "name": shown_name(twin.id, twin.name)} for twin in twins(library, id)],
+        "twins": [{"name": shown_name(twin.id, twin.name), "merge": _merge(id, twin)} for twin in twins(library, id)],
     }
+
+
+def _merge(id: str, twin: Device) -> dict[str, str]:
+    """If the two are one, an appliance that the owner knew before keeps its id."""
+    return {"id": twin.id, "into": id} if twin.discovered else {"id": id, "into": twin.id}

@@ -34,6 +34,12 @@ def test_a_forgotten_id_is_never_given_to_another():
     assert (library.devices[-1].id, library.devices[-1].type) == ("kettle_2", "kettle")
 
 
+def test_an_appliance_that_is_taught_again_keeps_its_id_name_and_type():
+    named = edits.rename(KETTLE_AND_TOASTER, "kettle", "Old kettle")
+    kettle, _ = edits.relearn(named, "kettle", edits.stated(3000)).devices
+    assert (kettle.id, kettle.name, kettle.type, kettle.modes["on"].power_w) == ("kettle", "Old kettle", "kettle", 3000)
+
+
 def test_merges_of_merges_stay_direct_and_parts_take_the_type_of_the_whole():
     library = edits.add(KETTLE_AND_TOASTER, edits.stated(60), "Dishwasher")
     library = edits.merge(edits.merge(library, "toaster", "kettle"), "kettle", "dishwasher")

@@ -106,6 +106,10 @@ def test_behind_its_password_every_screen_fits_a_phone_and_shows_a_name_as_text(
         browser.submit("dialog", id="toaster")
         browser.find("h1", "Toaster")
         assert not browser.errors()
+        other.write_text("#" * 350_000)
+        browser.open(home.url, "#/teach")
+        browser.submit(".importing", file=str(other))
+        browser.find(".importing .problem", "limit of 300 kB")
 
 
 def test_a_report_shows_the_same_views_from_one_file(browser, tmp_path):

@@ -8,8 +8,9 @@ import pytest
 from edged.config import read_config
 from edged.daemon.page import Page
 from edged.errors import InputError
-from edged.web.guard import TRIES
+from edged.web.guard import TRIES, Guard, RefusedError
 from edged.web.server import MOST_BODY_BYTES
+from edged.web.settings import WebSettings
 from tests.support.daemons import Rig, edged, write_settings
 from tests.support.pages import site
 
@@ -103,6 +104,14 @@ def test_a_foreign_host_header_gets_nothing(home, host):
 def test_a_listed_name_is_answered(tmp_path):
     with site(tmp_path, web={"password": PASSWORD, "names": ["Power.example"]}) as home:
         assert home.request("GET", "/", Host="power.example").status == 200
+
+
+def test_an_opened_page_answers_to_addresses_and_the_machine_s_name_and_to_no_other():
+    guard = Guard(WebSettings(host="0.0.0.0", password=PASSWORD))
+    for host in ("192.0.2.7:8230", "[2001:db8::7]:8230", f"{socket.gethostname().partition('.')[0]}.local:8230"):
+        guard.check_request("GET", {"Host": host})
+    with pytest.raises(RefusedError, match="that name"):
+        guard.check_request("GET", {"Host": "elsewhere.example:8230"})
 
 
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(home):

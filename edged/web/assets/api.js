@@ -4,7 +4,7 @@ const SAVED = JSON.parse(document.getElementById("saved").textContent);
 
 async function call(path, options) {
   const answer = await fetch(`api/${path}`, options).catch(() => { throw new Error("edged cannot be reached"); });
-  if (answer.status === 413) throw new Error("that is larger than the limit of 1 MB");
+  if (answer.status === 413) throw new Error("that is larger than the limit of 300 kB");
   const body = await answer.json().catch(() => ({ error: `edged could not answer (${answer.status}); see its log` }));
   if (!answer.ok) throw Object.assign(new Error(body.error), { status: answer.status });
   return body;

@@ -17,7 +17,7 @@ function lessonCard(lesson) {
   const leave = (hash) => () => change("lesson/cancel", {}, "", hash);
   const merge = (twin) => async () => {
     await post("lesson/cancel");
-    await change("merge", { id: twin.id, into: lesson.id }, "Merged", `#/appliances/${lesson.id}`);
+    await change("merge", twin.merge, "Merged", `#/appliances/${twin.merge.into}`);
   };
   return h(`section.card.stack.lesson${picture === "teach" ? ".act" : ""}`, { "data-prompt": prompt },
     icon(picture), h("h1", title), h("p.soft", text),
@@ -27,7 +27,7 @@ function lessonCard(lesson) {
     twins.length > 0 && notice(twinsText(lesson.name, twins)),
     h(".line",
       prompt === "done" && h("button.primary", { onclick: leave(`#/appliances/${lesson.id}`) }, "See it"),
-      twins.map((twin) => h("button", { onclick: merge(twin) }, `Merge ${twin.name} into it`)),
+      twins.map((twin) => h("button", { onclick: merge(twin) }, `Merge with ${twin.name}`)),
       !over && prompt !== "fitting" && lesson.rounds >= lesson.fewest && h("button", { onclick: () => post("lesson/finish") }, "That will do"),
       h("button", { onclick: leave("#/teach") }, over ? "Back" : "Cancel")));
 }
@@ -52,7 +52,7 @@ async function added(path, body) {
 }
 
 async function offerImport({ file }) {
-  const { appliances } = await post("offered", { text: await file.slice(0, 2 ** 20).text() });
+  const { appliances } = await post("offered", { text: await file.slice(0, 400_000).text() });
   if (!appliances.length) throw new Error("that library holds no appliance");
   const take = ({ id, name }) => added("import", { id, name: name || null, other: appliances.find((one) => one.id === id).other });
   ask("Import an appliance", "Import", take, choice("Which?", "id", appliances), field("Another name for it here, if you like", "name", { required: false, maxlength: 100 }));
