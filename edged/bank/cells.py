@@ -10,6 +10,7 @@ from edged.meter.frames import Floats, Frames, Indices
 CELL_S = 0.48  # four of them fit in the lookahead
 NOISE_CELLS = 24  # the noise is measured over this many
 MOVE_TO_SIGMA = 1.4826 / 2**0.5  # from the median distance between two cells to the deviation of one
+CALM_RANK, CALM_TO_SIGMA = 3, 5.0  # so many slow frames may be mostly switches, and then the calmest few bound it
 TIME, SPAN, DOUBT, WATTS, SIGNED, NON_ACTIVE, VOLTS = range(7)
 
 
@@ -39,11 +40,12 @@ class Cells:
     def __len__(self) -> int:
         return len(self.end_s)
 
-    def noise(self, column: int, cells: Indices) -> Floats:
-        """Of one cell, over the cells before each of these."""
+    def noise(self, column: int, cells: Indices) -> tuple[Floats, Floats]:
+        """Of one cell, over the cells before each of these: typically, and between whatever switches they hold."""
         moves = np.sort(self._moves[column].take(cells[:, None] + np.arange(NOISE_CELLS)))
-        noise: Floats = MOVE_TO_SIGMA * moves[:, NOISE_CELLS // 2]
-        return noise
+        typical = MOVE_TO_SIGMA * moves[:, NOISE_CELLS // 2]
+        bound = np.where(self.means[SPAN].take(cells) > CELL_S, CALM_TO_SIGMA * moves[:, CALM_RANK] + 1, np.inf)
+        return typical, np.minimum(typical, bound)
 
     def heard_from_s(self, cell: int) -> float:
         """A median follows whatever fills half of its window."""

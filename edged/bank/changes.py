@@ -19,7 +19,7 @@ LOOK_EVERY_S = 120.0  # a level house is still looked at, for switches that were
 SLOW_LOOK_EVERY_S = 3600.0  # and slow frames for their floor
 SMALLEST_W = 10.0  # below the smallest appliance worth naming
 SMALLEST_SHARE = 0.012  # the mains voltage moves a running load by about this much
-SIGMAS = 3.6  # how far out of the noise a cell must stand
+SIGMAS = 3.2  # how far out of the noise a cell must stand
 DOUBTS = 1.5  # and how far out of what a stale solar reading may explain
 SUDDEN = 0.6  # under a doubtful sun, a switch makes this share of its step in three frames; a cloud does not
 LASTING = 0.7  # a spike is no step: this share of the threshold must remain
@@ -92,21 +92,24 @@ def _least_w(cells: Cells, at: slice | Indices) -> Floats:
 
 
 def _jumps(cells: Cells, first: int) -> tuple[list[int], list[list[float]]]:
-    """The cells that stand out from one of the two before; and for each the threshold, then the three noises."""
+    """The cells that stand out from one of the two before; and for each the threshold, then the noises."""
     moves_w, later = cells.moves_w(first), slice(first, None)
     found = ((moves_w > _least_w(cells, later)) & (cells.means[SPAN, later] <= SLOWEST_S)).nonzero()[0] + first
     if not len(found):
         return [], []
-    found = found[moves_w[found - first] > SIGMAS * cells.noise(WATTS, found)]
-    noises = [cells.noise(column, found) for column in (WATTS, SIGNED, NON_ACTIVE)]
-    return found.tolist(), np.array([np.maximum(_least_w(cells, found), SIGMAS * noises[0]), *noises]).T.tolist()
+    typical_w, calm_w = cells.noise(WATTS, found)
+    clear = moves_w[found - first] > SIGMAS * calm_w
+    found, typical_w, calm_w = found[clear], typical_w[clear], calm_w[clear]
+    noises_var = (cells.noise(column, found)[1] for column in _REACTIVE.values())
+    threshold_w = np.maximum(_least_w(cells, found), SIGMAS * calm_w)
+    return found.tolist(), np.array([threshold_w, typical_w, calm_w, *noises_var]).T.tolist()
 
 
 def _level_look(cells: Cells, level_from: int, cell: int) -> Look:
     recent_w = sorted(cells.means[WATTS, max(cell + 1 - LEVEL_CELLS, level_from) : cell + 1].tolist())
     at, slow = np.array([cell]), bool(cells.means[SPAN, cell] > SLOWEST_S)
-    noise_w = float(cells.noise(WATTS, at)[0])
-    threshold_w = max(float(_least_w(cells, at)[0]), SIGMAS * noise_w)
+    noise_w, calm_w = (noise.item() for noise in cells.noise(WATTS, at))
+    threshold_w = max(float(_least_w(cells, at)[0]), SIGMAS * calm_w)
     time_s = cells.frames[TIME]
     times_s = time_s[cells.edges[cell]], cells.end_s[cell], time_s[max(cells.edges[cell + 1] - 3, 0)]
     level_w = recent_w[0 if slow else len(recent_w) // 2]
@@ -119,7 +122,7 @@ class _Jump:
     """The few cells around one that stands out, as plain numbers. Methods count cells from that one."""
 
     def __init__(self, cells: Cells, level_from: int, cell: int, noises: list[float]) -> None:
-        self._cells, self._threshold_w, self._noises = cells, noises[0], noises
+        self._cells, (self._threshold_w, self._noise_w, self._calm_w, *self._noises_var) = cells, noises
         first = max(cell - LEVEL_CELLS - 1, level_from)
         self._around, self._at = slice(first, cell + LONGEST_CELLS), cell - first
         watts: list[float] = cells.means[WATTS, self._around].tolist()
@@ -150,7 +153,7 @@ class _Jump:
         return last - 1 if abs(level_w - self._after_w[last - 1]) <= near_w else last
 
     def look(self, last: int, needed: int) -> Look | None:
-        cells, at, noise_w = self._cells, self._at, self._noises[1]
+        cells, at, noise_w = self._cells, self._at, self._noise_w
         edges: list[int] = cells.edges[self._around.start : self._around.stop + 1].tolist()
         # A change may begin in the cell before the one where it shows. A single frame shows whether it did.
         single = edges[at] - edges[at - 1] == 1
@@ -172,7 +175,7 @@ class _Jump:
             return None
         reactive = self._reactive(frames, first, settled, share)
         change = Change(
-            time_s, power_w, first, settled, halfway_s, before_w, step_w, noise_w * share, voltage_v, *reactive
+            time_s, power_w, first, settled, halfway_s, before_w, step_w, self._calm_w * share, voltage_v, *reactive
         )
         end = edges[at + needed + 1] - 1
         times_s = time_s.item(first), all_s.item(end), all_s.item(end - 2)
@@ -191,7 +194,7 @@ class _Jump:
         self, frames: slice, first: int, last: int, share: float
     ) -> tuple[Reactive | None, float, float, float]:
         """The step in the better kind that was measured. Medians, since it spikes whenever anything switches."""
-        for (kind, column), noise in zip(_REACTIVE.items(), self._noises[2:], strict=True):
+        for (kind, column), noise in zip(_REACTIVE.items(), self._noises_var, strict=True):
             var: list[float] = self._cells.frames[column, frames].tolist()
             if isfinite(sum(var)):
                 before, after = median(var[:first]), median(var[last:])

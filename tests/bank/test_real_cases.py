@@ -1,6 +1,7 @@
 """On the real recordings, against the peers' errors on the same files."""
 
 import json
+from statistics import fmean
 
 import pytest
 
@@ -23,3 +24,17 @@ def test_the_error_is_at_most_half_the_best_peers(shared, case):
     assert settled.error <= best_peer / 2
     assert settled.error <= MOST_ERROR[case][0]
     assert live.error <= MOST_ERROR[case][1]
+
+
+def test_a_library_works_on_slower_frames(shared):
+    library, frames = accuracy.library_of("redd1"), accuracy.frames_of("redd1")
+    own, slower = (accuracy.scored(library, each)[0].error for each in (frames, accuracy.averaged(frames, 10)))
+    assert slower <= 1.5 * own
+    assert (
+        accuracy.scored(accuracy.library_of("panel"), accuracy.averaged(accuracy.frames_of("panel"), 1))[0].error < 0.18
+    )
+
+
+def test_of_the_events_marked_nine_in_ten_about_so_many_are_right(shared):
+    events = [event for case in ("redd1", "redd3") for event in accuracy.judged_events(case)]
+    assert fmean(right for confidence, right in events if 0.85 <= confidence < 0.95) == pytest.approx(0.9, abs=0.08)
