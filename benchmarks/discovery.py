@@ -50,7 +50,7 @@ def days():
         fridges = [best_loads(discovered([one]), one).get("fridge") for one in each]
         found = [fridge for fridge in fridges if fridge and fridge[1] < 0.6]
         print(
-            f"{case}: the fridge is found on {len(found)} of {len(each)} days{' and the first' * (fridges[0] in found)},",
+            f"{case}: the fridge is found on {len(found)} of {len(each)} days (the first: {fridges[0] in found}),",
             f"suggested as one on {sum(device.suggestion == 'fridge' for device, _ in found)},",
             f"median error {np.median([error for _, error in found]):.2f}",
         )

@@ -15,7 +15,7 @@ from edged.meter.frames import Frames
 from edged.recordings import read_recordings
 from edged.store.raw import DAY, recordings_in
 
-DAYS = 8  # today and the week before, which fit in one survey
+DAYS = 8  # today and the week before, which as a rule fit in one survey
 
 
 def latest_blocks(folder: Path) -> Iterator[Frames]:

@@ -15,7 +15,7 @@ MOST_FRAMES = 240_000  # eight days of such means; with the daemon, a search of 
 PIECE = 30_000  # frames that are averaged together
 CLOSE_UP_S = 9.0  # of a rise; what moves more slowly shows in the means
 CLOSE_UP_LEAD = 12  # frames before it
-MOST_CLOSE_UPS = 20_000
+MOST_CLOSE_UPS = 4000  # a busy house fills the memory in fewer days
 _MEASURED = ("house_w", "doubt_w", "voltage_v", "current_a", "reactive_var")
 
 
@@ -58,18 +58,24 @@ def surveys(blocks: Iterable[Frames], metered: Sequence[str] = ()) -> Iterator[S
     close_ups: list[CloseUp] = []
     for piece in _pieces(_unmetered(block, metered) for block in blocks):
         for part in stretches(piece, piece.house_w):
-            if sum(map(len, means)) >= MOST_FRAMES:
-                survey, means, close_ups = Survey(Frames.join(means), close_ups, metered), [], []
-                yield survey
+            if sum(map(len, means)) >= MOST_FRAMES or len(close_ups) >= MOST_CLOSE_UPS:
+                yield _emptied(means, close_ups, metered)
             count = max(round(MEAN_S / float(np.median(part.span_s))), 1)
             means.append(_means(part, count))
-            if count > 1 and len(close_ups) < MOST_CLOSE_UPS:
+            if count > 1:
                 close_ups += _close_ups(part)
             if len(means) > 1:  # slow frames may have been left out just before
                 means[-1].after_gap[0] |= part.time_s[0] - 2 * part.span_s[0] > means[-2].time_s[-1]
     if means:
-        survey, means = Survey(Frames.join(means), close_ups, metered), []
-        yield survey
+        yield _emptied(means, close_ups, metered)
+
+
+def _emptied(means: list[Frames], close_ups: list[CloseUp], metered: Sequence[str]) -> Survey:
+    """The lists are cleared, so that nothing here holds a survey's memory once it has been searched."""
+    survey = Survey(Frames.join(means), tuple(close_ups), metered)
+    means.clear()
+    close_ups.clear()
+    return survey
 
 
 def _unmetered(frames: Frames, metered: Sequence[str]) -> Frames:
