@@ -22,7 +22,7 @@ from tests.support.daemons import Cable, Running, memory_mb, write_settings
 from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto
 
-DAYS, TRIES, WATCHED_S = 366, 5, 30
+DAYS, TRIES, WATCHED_S = 366, 7, 30
 BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.27, "standing_per_day": 0.53}]}
 FIRST_DRAWN = """
 new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => (window.drawn_ms ??= performance.now()))))
@@ -39,12 +39,12 @@ def time_views(browser, url, pid):
     day = datetime.now(UTC).date() - timedelta(days=40)
     usages = f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
     browser.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": FIRST_DRAWN})
+    browser.open(url, "#/now")
     times_ms = []
     for _ in range(TRIES):
-        browser.driver.get("about:blank")
-        browser.open(url, "#/now")
+        browser.driver.refresh()
         times_ms.append(wait_for(lambda: browser.driver.execute_script("return window.drawn_ms")))
-    print(f"{'opening the page':<24}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}")
+    print(f"{'loading the whole page':<24}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}")
     for screen in ("now", *usages, "appliances", "appliances/fridge", "unnamed", "teach", "health"):
         before = usage(pid)
         times_ms = [browser.driver.execute_async_script(DRAWN, f"#/{screen}") for _ in range(TRIES)]

@@ -53,7 +53,7 @@ async function nowScreen(every) {
       put(running, heard ? ranking([...parts, standby], size, (part) => h("span.amount", watts(size(part)))) : empty("Nothing is known of this moment."));
     }),
     every(20, async () => {
-      await readHome();
+      if (today.isConnected) await readHome(); // the first time, it has just been read
       const { total } = await get(`usage/day/${home.today}`);
       put(notices, noteLinks(home.notes), invitation());
       notices.style.display = notices.children.length ? "" : "none";
