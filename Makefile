@@ -5,7 +5,7 @@ PROGRAMS += chromium chromium-driver fonts-dejavu-core
 
 BIN := .venv/bin
 
-.PHONY: demo test programs install
+.PHONY: demo test bench programs install
 
 demo: .venv/.edged
 	$(BIN)/edged demo
@@ -16,6 +16,9 @@ test: .venv/.test programs
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+bench: .venv/.test programs
+	$(BIN)/python -m benchmarks.interfaces
 
 programs: .tools/.unpacked
 

@@ -1,0 +1,78 @@
+"""The commands and the page's views on a home with a past: five weeks, and a year."""
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache, partial
+from pathlib import Path
+
+from benchmarks.daemon import usage
+from benchmarks.interfaces.table import HOME, TIMES, edged, here, library, row
+from benchmarks.replay import DAY_S, START_S, Cost
+from edged.config import read_config
+from edged.devices.library import read_library
+from edged.meter.frames import Frames
+from edged.pipeline import Pipeline
+from edged.store.store import Store
+from tests.support.daemons import Running, memory_mb, write_settings
+from tests.support.pages import site
+
+DAYS = 37
+END_S = START_S + 10 * DAYS * DAY_S
+PAST = f"{DAYS} days"
+BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.27, "standing_per_day": 0.53}]}
+
+
+@cache
+def _lived(folder: Path, times: int) -> Path:
+    """The settings of a home that has lived the same day over and over, which is far quicker to make."""
+    known = read_library(library(folder))
+    settings = write_settings(folder / f"lived{times}", known, billing=BILLING)
+    config, first_s = read_config(settings), END_S - DAYS * times * DAY_S
+    pipeline, frames = Pipeline(known, settle_s=0), Frames.join(list(HOME.frames(first_s, first_s + DAY_S, 0.1)))
+    day = pipeline.feed(frames := replace(frames, plugs_w={}))
+    pipeline = Pipeline(known, billing=config.billing)
+    with closing(Store(config.state_dir)) as store:
+        for shift_s in range(0, DAYS * times * DAY_S, DAY_S):
+            later = [replace(block, time_s=block.time_s + shift_s) for block in (frames, day.settled)]
+            events = [replace(event, time_s=event.time_s + shift_s) for event in day.events]
+            store.add_history(pipeline.rollup.feed(*later), events)
+        store.commit({"pipeline": pipeline.snapshot()}, END_S)
+    return settings
+
+
+def history(folder: Path) -> None:
+    def command(words, times):
+        return edged(*words.format(out=folder / f"saved{times}").split(), "--config", _lived(folder, times))
+
+    def run(times):
+        with Running(_lived(folder, times)) as daemon:
+            ready = Cost(usage(daemon.process.pid)[0], memory_mb(daemon.process.pid))
+            daemon.stop()
+        return ready
+
+    for what, words in {
+        "`teach`, the list": "teach",
+        "`teach --watts`": "teach urn --watts 5200",
+        "`export`": "export --out {out}",
+        "`backup`": "backup {out}.backup",
+        "`restore`": "restore {out}.backup",
+        "`gemello export`": "gemello export",
+    }.items():
+        row(what, PAST, partial(command, words))
+    row("`run`, until ready", PAST, run)
+    row("`status`", PAST, lambda n: edged("status", "--config", _lived(folder, n), status=1))  # nothing is running
+
+
+def views(folder: Path) -> None:
+    """The daemon's side, and the client's few lines. benchmarks.page times the drawing."""
+    day = datetime.fromtimestamp(END_S - 20 * DAY_S, UTC).date()
+    paths = "home", "now", f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
+    paths += "appliances", "appliance/fridge", "unnamed", "lesson", "health"
+    with ExitStack() as stack:
+        homes = {times: _lived(folder, times).parent for times in TIMES}
+        sites = {n: stack.enter_context(site(home, None, start_s=END_S, billing=BILLING)) for n, home in homes.items()}
+        row("Page: the document", PAST, lambda n: here(lambda: sites[n].request("GET", "/")))
+        for path in paths:
+            name = path.rpartition("/")[0] or path
+            row(f"Page: {name}", PAST, lambda n, path=path: min(here(lambda: sites[n].get(path)) for _ in range(3)))
