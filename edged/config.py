@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from edged.bank.bank import SETTLE_S
 from edged.documents import Identifier, Section, read_document
 from edged.gemello.settings import GemelloSettings
-from edged.meter.settings import Channels, Node, check_channels
+from edged.meter.settings import MAX_NODES, Channels, Node, check_channels
 from edged.rollup import Billing
 from edged.sinks.influx import InfluxSettings
 from edged.sinks.mqtt import MqttSettings
@@ -49,7 +49,7 @@ class Storage(Section):
 class Config(Section):
     home: Home
     state_dir: Path = Path("/var/lib/edged")
-    nodes: dict[Identifier, Node]
+    nodes: dict[Identifier, Node] = Field(max_length=MAX_NODES)
     channels: Channels
     mqtt: MqttSettings | None = None
     influxdb: InfluxSettings | None = None

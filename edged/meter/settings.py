@@ -9,6 +9,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from edged.documents import Identifier, Section
 from firmware_bridge.layouts import Layout, Layouts, columns_named
 
+MAX_NODES = MAX_PLUGS = 64
+MAX_SUMMED = 24  # two nodes of twelve clamps
 RESERVED_IDS = frozenset({"time", "house", "always_on", "unexplained", "import", "export", "solar", "estimated"})
 
 
@@ -102,7 +104,7 @@ class Channel(Section):
         return f"{self.node}.{self.number}"
 
 
-Summed = Annotated[tuple[Channel, ...], BeforeValidator(_as_list)]
+Summed = Annotated[tuple[Channel, ...], Field(max_length=MAX_SUMMED), BeforeValidator(_as_list)]
 
 
 class Channels(Section):
@@ -111,7 +113,7 @@ class Channels(Section):
     grid: Summed = Field(min_length=1)  # the node of the first sets the frame rate
     solar: Summed = ()
     battery: Summed = ()
-    plugs: dict[Identifier, Summed] = Field(default_factory=dict)  # appliances with a meter of their own
+    plugs: dict[Identifier, Summed] = Field(default_factory=dict, max_length=MAX_PLUGS)  # appliances with a meter
     outdoor: Channel | None = None  # the number is a temperature sensor's
 
     @model_validator(mode="after")

@@ -12,6 +12,8 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 Month = Annotated[int, Field(ge=1, le=12)]
 STANDARD = "standard"  # the band of all hours that no other claims
+MAX_BANDS = 200  # each half-hour of weekdays and weekends would be 96
+MAX_TARIFFS = 1000
 
 
 def _on_a_quarter_hour(text: str) -> str:
@@ -57,7 +59,7 @@ class Tariff(Section):
     price_per_kwh: float
     standing_per_day: float = Field(0.0, ge=0)
     export_per_kwh: float = 0.0
-    bands: tuple[Band, ...] = ()  # the first that holds sets the price
+    bands: tuple[Band, ...] = Field((), max_length=MAX_BANDS)  # the first that holds sets the price
 
     def rate(self, local: datetime) -> Rate:
         for band in self.bands:
@@ -76,7 +78,7 @@ def _by_date(tariffs: tuple[Tariff, ...]) -> tuple[Tariff, ...]:
 class Billing(Section):
     day: int = Field(1, ge=1, le=31)  # a billing period begins on this day, or on a shorter month's last
     currency: str = Field("", pattern=r"^([A-Z]{3})?$")  # ISO 4217, for display
-    tariffs: Annotated[tuple[Tariff, ...], AfterValidator(_by_date)] = ()
+    tariffs: Annotated[tuple[Tariff, ...], Field(max_length=MAX_TARIFFS), AfterValidator(_by_date)] = ()
 
     def tariff_on(self, day: date) -> Tariff | None:
         return next((tariff for tariff in reversed(self.tariffs) if tariff.since <= day), None)
