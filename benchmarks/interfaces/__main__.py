@@ -4,6 +4,7 @@ python -m benchmarks.interfaces [start] [commands] [forms] [nodes] [outputs] [hi
 """
 
 import compileall
+import logging
 import os
 import sys
 import tempfile
@@ -22,6 +23,7 @@ if not set(sys.argv[1:]) <= set(groups):
     sys.exit(__doc__)
 for package in ("edged", "firmware_bridge"):  # as pip does when it installs them
     compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
+logging.disable(logging.WARNING)  # of the outages that are staged
 print(HEADER)
 with tempfile.TemporaryDirectory() as scratch:
     for name in sys.argv[1:] or groups:

@@ -23,7 +23,7 @@ def row(what: str, small: str, measure: Callable[[int], Cost], times=TIMES) -> N
 
 
 def edged(*arguments: object, status: int = 0) -> Cost:
-    return cost("sh", "-c", f'"$@"; test $? = {status}', "sh", *EDGED, *arguments, runs=1)
+    return cost("sh", "-c", f'"$@" 2>/dev/null; test $? = {status}', "sh", *EDGED, *arguments, runs=1)
 
 
 def here(work: Callable[[], object]) -> Cost:

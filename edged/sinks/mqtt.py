@@ -58,7 +58,6 @@ class Publisher:
         if self._connected.is_set():
             with suppress(RuntimeError, ValueError):
                 self._client.publish(self._topic("status"), OFFLINE, qos=1, retain=True).wait_for_publish(2)
-        self._client.disable_logger()  # paho logs its own goodbye as an error
         self._client.disconnect()
 
     @property

@@ -1,10 +1,14 @@
 """How to reach the MQTT broker, for reading and for publishing."""
 
+import logging
+
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from pydantic import Field
 
 from edged.login import Login
+
+log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 30
 RETRY_S = (1, 15)  # the first wait, and the longest
@@ -20,7 +24,7 @@ class Broker(Login):
         """A client that connects, and keeps reconnecting, once its loop is started."""
         client = Client(CallbackAPIVersion.VERSION2, client_id)
         client.suppress_exceptions = True  # or a fault in a callback ends the network thread unnoticed
-        client.enable_logger()
+        client.on_log = _log_faults
         if self.username:
             client.username_pw_set(self.username, self.secret())
         if self.tls or self.ca_file:
@@ -29,3 +33,9 @@ class Broker(Login):
         client.reconnect_delay_set(*RETRY_S)
         client.connect_async(self.host, self.port, KEEPALIVE_S)
         return client
+
+
+def _log_faults(_client: Client, _data: object, _level: int, text: str) -> None:
+    """Only those of our callbacks. paho also reports each try to reconnect, which would fill the log in an outage."""
+    if text.startswith("Caught exception"):
+        log.error("%s", text)

@@ -47,3 +47,18 @@ def test_it_waits_for_a_broker_and_subscribes_again_after_losing_it(mosquitto, s
             wait_for(lambda watts=watts: heard and heard[-1].values == {"p1_w": watts})
             mosquitto.stop()
             wait_for(lambda: heard[-1].values == {})  # so that held values are dropped
+
+
+def test_a_fault_in_a_callback_is_logged_and_paho_s_own_retries_are_not(mosquitto, caplog):
+    client = Broker(host=mosquitto.host, port=mosquitto.port).client()
+    client.reconnect_delay_set(0.02, 0.05)
+    tries = []
+    client.on_connect_fail, client.on_connect = lambda *_: tries.append(1), lambda *_: 1 / 0
+    mosquitto.stop()
+    client.loop_start()
+    wait_for(lambda: len(tries) >= 3)
+    mosquitto.start()
+    wait_for(lambda: caplog.messages)
+    client.disconnect()
+    client.loop_stop()
+    assert caplog.messages == ["Caught exception in on_connect: division by zero"]
