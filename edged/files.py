@@ -15,11 +15,19 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         if path.exists():
             draft.chmod(path.stat().st_mode)
+        keep_owner(draft, path if path.exists() else path.parent)
         sync(draft)
         draft.replace(path)
         sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def keep_owner(path: Path, like: Path) -> None:
+    """A command under sudo must not lock the service out of its own files."""
+    owner, own = like.stat(), path.stat()
+    if os.geteuid() == 0 and owner.st_uid != own.st_uid:
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 def sync(path: Path) -> None:

@@ -17,6 +17,8 @@ BEGUN = 0.1  # a frame stands out once it has this share of the step
 WINDOW = 96  # frames; more than a change has at 25 Hz
 STEADY_SCATTER = 0.015  # how far a settled start strays from frame to frame
 INRUSH_FRAMES = 3  # a start that moves much within this many frames is never the same twice
+COARSE = 1.6  # a start learnt from frames this many times as long has no shape to go by
+UNSEEN_INRUSH, UNSEEN_INRUSH_S = 5.0, 0.4  # what a slower recording may have hidden, and how soon it is over
 TAILS = 4.0  # degrees of freedom: one wild frame must not rule a device out
 FRAME_NOISE_W = 1.0  # nodes round to whole watts
 EVIDENCE = 0.5  # neighbouring frames err together, so each counts for less than one
@@ -52,6 +54,7 @@ class Starts:
         responses = [shape.response() for shape in self._shapes]
         self._areas = [np.concatenate([[0], np.cumsum(response - 1)]) for response in responses]
         self._steps = [np.arange(len(area), dtype=float) for area in self._areas]
+        self._learnt_s = np.array([0.0 if shape in UNKNOWN else shape.step_s for shape in self._shapes])
         self._sampled: dict[int, Floats] = {}
         lasts_s = [len(r) * shape.step_s * bool(shape.a) for r, shape in zip(responses, self._shapes, strict=True)]
         self.lasts_s = np.array(lasts_s)[self._shape]
@@ -76,7 +79,14 @@ class Starts:
             figures[:, rows[rise], shape] = self._fit([rises[row] for row in rows], rise, shape, rate)
         figures = np.where(shapes, figures, figures[:, :, :1])
         figures[3] -= np.logaddexp.reduce(figures[3, :, : len(UNKNOWN)], axis=1, keepdims=True) - np.log(len(UNKNOWN))
+        coarse = self._too_coarse(2 ** (rates[:, None] / 4))
+        figures[1] += coarse * np.abs(figures[0] - figures[0, :, :1]) / 2  # nor of how far it has yet to settle
+        figures[3] *= ~coarse
         return Fits(*figures.take(self._shape, axis=2))
+
+    def _too_coarse(self, period_s: Floats | float) -> Flags:
+        """By shape: learnt from frames so much slower that it says nothing of how these open."""
+        return self._learnt_s > COARSE * period_s
 
     def _fit(self, rises: Sequence[Change], rise: Indices, shape: Indices, rate: int) -> Floats:
         """For each pair of a rise and a shape. The arrays are by pair, onset and frame."""
@@ -112,15 +122,16 @@ class Starts:
         step_s, scatter = self._shapes[shape].step_s, self._shapes[shape].scatter
         period_s = step_s if 0.8 < period_s / step_s < 1.25 else period_s
         ages_s = np.arange(WINDOW, dtype=np.float64) * period_s
-        response = np.concatenate([np.zeros(WINDOW), 1 + self._transient(shape, ages_s, ages_s + period_s)])
+        coarse = self._too_coarse(period_s)[shape]
+        from_s = np.maximum(ages_s, step_s * coarse)  # its first frame held the switch and any inrush
+        response = np.concatenate([np.zeros(WINDOW), 1 + self._transient(shape, from_s, from_s + period_s)])
         # A switch falls anywhere within a frame, so a frame is uncertain by as much as it differs from the last.
         variance = np.diff(response, prepend=0) ** 2
         variance[WINDOW - 1] = 0.1 * variance[WINDOW]
         variance[WINDOW:-INRUSH_FRAMES] += (
             response[WINDOW + INRUSH_FRAMES :] - response[WINDOW:-INRUSH_FRAMES]
         ) ** 2 / 2
-        if self._shapes[shape].a:
-            variance[WINDOW:] += ages_s + period_s < step_s  # a slower recording says nothing of these frames
+        variance[WINDOW:] += coarse * UNSEEN_INRUSH**2 * np.exp(-2 * ages_s / UNSEEN_INRUSH_S)
         return np.array([response, scatter**2 * variance + (STEADY_SCATTER * bool(scatter) * response) ** 2])
 
 

@@ -1,6 +1,5 @@
 """A backup is one SQLite file: the database as of one commit, and the library. Settings and secrets are not in it."""
 
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -8,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from edged.errors import InputError
-from edged.files import replacing
+from edged.files import keep_owner, replacing
 from edged.store.database import DATABASE, LIBRARY, LOCK, SPARE, set_aside, sole_use, version_of
 from edged.store.history import read_history
 
@@ -53,9 +52,7 @@ def restore(source: Path, state_dir: Path) -> list[Path]:
         if library:
             with replacing(state_dir / LIBRARY) as draft:
                 draft.write_bytes(library[0])
-        if os.geteuid() == 0:  # the service's user must be able to write them
-            for path in filter(Path.exists, (state_dir / name for name in (DATABASE, LIBRARY, LOCK))):
-                os.chown(path, state_dir.stat().st_uid, state_dir.stat().st_gid)
+        keep_owner(state_dir / LOCK, state_dir)
     return kept
 
 

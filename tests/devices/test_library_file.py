@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -68,6 +69,14 @@ def test_a_write_that_fails_leaves_the_old_library(tmp_path, monkeypatch):
         write_library(tmp_path / "library.yaml", plain_library(toaster=800))
     assert [path.name for path in tmp_path.iterdir()] == ["library.yaml"]
     assert read_library(tmp_path / "library.yaml") == plain_library(kettle=2000)
+
+
+def test_a_rewritten_library_keeps_its_owner_and_its_mode(tmp_path):
+    path, owner = tmp_path / "library.yaml", os.geteuid() or 1234
+    path.touch(0o640)
+    os.chown(path, owner, -1)
+    write_library(path, plain_library(kettle=2000))
+    assert (path.stat().st_uid, path.stat().st_mode & 0o777) == (owner, 0o640)
 
 
 def test_writers_at_the_same_time_lose_nothing(tmp_path):
