@@ -51,6 +51,11 @@ def usage(pid):
     return np.array([(int(user) + int(system)) / 100, int(written)])
 
 
+def write_back(state_dir):
+    for unsynced in ("edged.db-shm", "spare.state"):
+        sync(state_dir / unsynced)
+
+
 def delays_s(node, heard, frames):
     on = np.arange(len(frames)) // URN_FRAMES % 2
     sent_s = node.send(frames, extra_w=URN_W * on)
@@ -63,8 +68,7 @@ def delays_s(node, heard, frames):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=324)
-    parser.add_argument("--writeback", action=argparse.BooleanOptionalAction, default=True)
-    seconds = (options := parser.parse_args()).seconds
+    seconds = parser.parse_args().seconds
     home = Home(0, appliances=9)
     library = learn_home(home, EVENING_S).with_devices([Device.from_wattage("urn", URN_W)])
     frames = Frames.join(list(home.frames(EVENING_S, EVENING_S + seconds + 8200)))
@@ -84,8 +88,7 @@ def main() -> None:
             before = usage(pid)
             for first in range(warm, steady, WRITEBACK_FRAMES):
                 node.send(frames[first : min(first + WRITEBACK_FRAMES, steady)])
-                for unsynced in ("edged.db-shm", "spare.state") if options.writeback else ():
-                    sync(folder / "state" / unsynced)
+                write_back(folder / "state")
             processor, written = (usage(pid) - before) / seconds
             print(f"{processor:.2%} of a core, {written * 86_400 / 1e6:.0f} MB written a day, {memory_mb(pid):.0f} MB")
             delays = list(delays_s(node, heard, frames[steady:switching]))

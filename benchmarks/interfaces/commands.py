@@ -61,7 +61,7 @@ def _gemello(folder: Path) -> None:
     for method in ("twins", "totals", "paper"):
         match = "gemello", "match", "--method", method, *out, "--fleet", fleet(100)
         row(f"`gemello match`, {method}", "1,000 homes", lambda n, match=match: edged(*match, bills(1000 * n)))
-    row("`gemello evaluate`", "30 homes", lambda n: edged("gemello", "evaluate", fleet(30 * n)))
+    row("`gemello evaluate`", "10 homes", lambda n: edged("gemello", "evaluate", fleet(10 * n)))
     row("`gemello select`", "1,000 homes", lambda n: edged("gemello", "select", bills(1000 * n), "--count", 7, *out))
 
 

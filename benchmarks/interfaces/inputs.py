@@ -37,7 +37,7 @@ FORMS = {
 def _readings(count: int) -> list[dict[str, object]]:
     readings = []
     for n in range(1, count + 1):
-        day, clock = str(datetime.fromtimestamp(time_s := START_S + 10 * n, UTC))[:19].split()
+        day, clock = str(datetime.fromtimestamp(time_s := START_S + n, UTC))[:19].split()
         local = ".".join(reversed(day.split("-")))
         readings.append({"n": n, "t": time_s, "w": 300 + n % 7, "day": day, "clock": clock, "local": local})
     return readings
