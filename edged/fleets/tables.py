@@ -14,7 +14,7 @@ from edged.meter.frames import Flags, Floats
 from edged.recordings.layout import MAX_COLUMNS, SEPARATORS, cells_of, plain
 from edged.recordings.numbers import UNREADABLE, Numbers, is_number
 from edged.recordings.report import Report
-from edged.recordings.text import Lines, read_lines
+from edged.recordings.text import Lines, read_lines, refuse_unless_text
 
 HOME, AREA_M2 = "home", "area_m2"
 RUN_CHARS = 500_000
@@ -140,8 +140,7 @@ def _find_header(report: Report, head: Lines) -> tuple[str, int, list[str]]:
             for _, cells in cells_of(Lines(line, [text.lstrip("#")]), separator):
                 if len(cells) > 1 and HOME in map(_name, cells):
                     return separator, line, cells
-    if "\0" in "".join(head.texts[:1]):
-        raise report.refusal(1, "not UTF-8 text; save it as CSV in UTF-8")
+    refuse_unless_text(head, report)
     raise report.refusal(1, "no header with the columns home and total_1 to total_12")
 
 

@@ -18,7 +18,7 @@ class Cells:
         self._layout, self._report = layout, report
         self.numbers = Numbers(report, layout.separator, options.decimal)
         stamps = [layout.time_cell(row) for row in layout.sample]
-        time_name = layout.names[layout.time_columns[0]]
+        time_name = layout.time_name
         if plain(time_name) == "seconds_since_start" and options.start_s is None:
             raise report.refusal(layout.header_line, "the times count from a start that is not given; use --start")
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first

@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+
+import numpy as np
 
 from edged.meter.house import keys_for
 from edged.meter.settings import Channel, Channels
-from edged.recordings.numbers import UNITS, is_missing, is_number
+from edged.recordings.numbers import decimal_mark, is_missing, is_number, read_numbers
 from edged.recordings.options import Options
+from edged.recordings.units import ENERGY_J, POWER_UNITS, UNITS, split_unit
 from firmware_bridge.keys import canonical
 
 GRID, HOUSE, SOLAR, BATTERY = POWERS = "power_w", "house_w", "solar_w", "battery_w"
@@ -30,11 +32,10 @@ _STEMS = {
 _POWER = r"(p|ct|w|powerl?)_?\d*|.*_(p|ct|power)\d+|watts?|kw|(.*_)?(power|watts)(_.*)?"
 _NOT_POWER = (
     r"(msg|seq|e|t|temp|i|q|s|va?|vrms|pf|f|pulse|pulses|pulsecount|analog|rssi|id|index|table|unnamed)_?\d*"
-    r"|.*_(e|t|i|q|pf)\d+|(.*_)?(factor|apparent|reactive|temperature|humidity|frequency|current|voltage|time|timestamp|date)(_.*)?"
+    r"|.*_(e|t|i|q|pf)\d+|(.*_)?(factor|apparent|reactive|temperature|humidity|frequency|current|voltage"
+    r"|time|timestamp|date|cost|price)(_.*)?"
 )
-_ENERGY_J = {"wh": 3600.0, "kwh": 3.6e6}
-_WATTS = ("w", "watt", "watts", "kw", *_ENERGY_J)
-_UNIT = re.compile(rf"(.+?)[\s_(\[/]+(?:in )?({'|'.join([*UNITS, *_ENERGY_J])})[)\]]?")
+_SURE_STEPS = 8  # so many changes, all one way, are no chance, unless from 0 as at sunrise
 
 
 class UnclearError(Exception):
@@ -49,9 +50,7 @@ class Column:
 
     @cached_property
     def _stem_and_unit(self) -> tuple[str, str]:
-        name = self.name.strip().lower()
-        match = _UNIT.fullmatch(name)
-        stem, unit = match.groups() if match else (name, name if name in _WATTS else "")
+        stem, unit = split_unit(self.name)
         return re.sub(r"[^\w:]+", "_", stem.removeprefix("sensor.")).strip("_"), unit
 
     @property
@@ -65,9 +64,11 @@ class Column:
 
     @property
     def native(self) -> str:
+        bare = re.sub(r"\s*[(\[].*", "", self.name.lower())
         if self.path[0] == "plug" and len(self.path) == 2:
-            return PLUG + re.sub(r"\W+", "_", re.sub(r"\s*[(\[].*", "", self.name.lower()).split(":")[1].strip())
-        return re.sub(r"[^a-z]+", "_", self.name.lower()).strip("_") if not re.search(r"\d", self.name) else ""
+            return PLUG + re.sub(r"\W+", "_", bare.partition(":")[2].strip())
+        name = bare if bare.endswith(f"_{self.unit}") else self.name.lower()  # `power_w (W)` says it twice
+        return "" if re.search(r"\d", name) else re.sub(r"[^a-z]+", "_", name).strip("_")
 
     @property
     def key(self) -> str | None:
@@ -127,19 +128,37 @@ def plan_columns(columns: Sequence[Column], options: Options) -> Plan:
     return _companions(plan.get(GRID, []), columns) | plan
 
 
+def energy_unit(column: Column, quantity: str, options: Options) -> str | None:
+    """The unit of a column that gives a power as the energy of each interval."""
+    unit = _unit_of(column, quantity, options)
+    return unit if _is_power(quantity) and unit in ENERGY_J else None
+
+
 def scale_of(column: Column, quantity: str, options: Options, spacing_s: float) -> float:
     """What brings the column's bare numbers to the native unit."""
-    is_power = quantity in POWERS or quantity.startswith(PLUG)
-    unit = column.unit or ((options.unit or "").lower() if is_power else "")
     if quantity == VOLTAGE and any(re.fullmatch(r"[12]\d{4}", cell.strip()) for cell in column.sample):
         return 0.01  # as the oldest firmware sends it
-    if not is_power or unit not in _ENERGY_J:
-        return UNITS.get(unit, 1.0)
-    numbers = [float(cell.replace(",", ".")) for cell in column.sample if re.fullmatch(r"\d+([.,]\d+)?", cell.strip())]
-    steps = [later - earlier for earlier, later in pairwise(numbers)]
-    if not spacing_s or (len(steps) > 2 and min(steps) * max(steps) >= 0 and 2 * sum(map(bool, steps)) > len(steps)):
+    if not (unit := energy_unit(column, quantity, options)):
+        return UNITS.get(_unit_of(column, quantity, options), 1.0)
+    if not spacing_s or _is_running_total(column.sample):
         raise UnclearError(f"{column} looks like a running total; give power, or the energy of each interval")
-    return _ENERGY_J[unit] / spacing_s
+    return ENERGY_J[unit] / spacing_s
+
+
+def _is_power(quantity: str) -> bool:
+    return quantity in POWERS or quantity.startswith(PLUG)
+
+
+def _unit_of(column: Column, quantity: str, options: Options) -> str:
+    return column.unit or ((options.unit or "").lower() if _is_power(quantity) else "")
+
+
+def _is_running_total(cells: Sequence[str]) -> bool:
+    numbers = read_numbers(cells, decimal_mark(cells)[0] or ".")
+    steps = np.diff(numbers := numbers[np.isfinite(numbers)])
+    changes = np.count_nonzero(steps)
+    one_way = len(steps) > 2 and steps.min() * steps.max() >= 0
+    return bool(one_way and (2 * changes > len(steps) or (changes >= _SURE_STEPS and numbers.all())))
 
 
 def _terms(text: str, columns: Sequence[Column]) -> list[Term]:
@@ -180,10 +199,10 @@ def _unused(columns: Sequence[Column], plan: Plan) -> list[Column]:
 
 def _may_be_power(column: Column, sure: bool = False) -> bool:
     stem = column.path[-1]
-    if column.unit not in ("", *_WATTS) or re.fullmatch(_NOT_POWER, stem):
+    if column.unit not in ("", *POWER_UNITS, *ENERGY_J) or re.fullmatch(_NOT_POWER, stem):
         return False
     if sure:
-        return column.unit in _WATTS[:4] or bool(re.fullmatch(_POWER, stem))
+        return column.unit in POWER_UNITS or bool(re.fullmatch(_POWER, stem))
     return bool(column.unit) or "energy" not in stem
 
 

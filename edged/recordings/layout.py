@@ -9,10 +9,11 @@ from itertools import islice
 
 import numpy as np
 
-from edged.recordings.numbers import UNITS, is_missing, is_number, read_numbers
+from edged.recordings.numbers import is_missing, is_number, read_numbers
 from edged.recordings.report import Report
-from edged.recordings.text import Lines
+from edged.recordings.text import Lines, refuse_unless_text
 from edged.recordings.times import is_stamp
+from edged.recordings.units import is_unit
 
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
@@ -35,6 +36,10 @@ class Layout:
     time_columns: list[int]  # a second one holds the time of day
     sample: list[list[str]]
 
+    @property
+    def time_name(self) -> str:
+        return self.names[self.time_columns[0]]
+
     def time_cell(self, row: Sequence[str]) -> str:
         return " ".join(row[column].strip() for column in self.time_columns)
 
@@ -51,8 +56,7 @@ def plain(name: str) -> str:
 
 
 def find_layout(head: Lines, report: Report) -> Layout:
-    if any("\0" in text for text in head.texts[:1]):
-        raise report.refusal(1, "not UTF-8 text; save it as CSV in UTF-8, plain or gzipped")
+    refuse_unless_text(head, report)
     opening = Lines(head.first, head.texts[:OPENING_LINES])
     separator = _separator(opening)
     numbered = list(cells_of(opening, separator, comments=True))
@@ -97,9 +101,8 @@ def _header(numbered: Sequence[tuple[int, list[str]]], width: int, time_column: 
     first = next(timed, 0)
     above = [n for n in range(first) if not any(map(is_stamp, rows[n])) and not is_number(rows[n][0])]
     headers = [n for n in above if len(rows[n]) > 1 and any(_time_name(cell) in _TIME_NAMES for cell in rows[n])]
-    headers = headers or [
-        n for n in above if len(rows[n]) == width and not _is_units(rows[n]) and all(map(str.strip, rows[n][1:]))
-    ]
+    full = [n for n in above if len(rows[n]) == width and all(map(str.strip, rows[n][1:]))]
+    headers = headers or [n for n in full if not _is_units(rows[n])] or full  # a unit may be a column's only name
     if not headers:
         while first and _time_likeness(_cell(rows[first - 1], time_column)) > 1:
             first -= 1  # a row whose reading is damaged, to be reported as such
@@ -148,7 +151,7 @@ def _is_data(cells: Sequence[str]) -> bool:
 
 
 def _is_units(cells: Sequence[str]) -> bool:
-    return not _is_data(cells) and any(cell.strip("()[] ").lower() in (*UNITS, "kwh", "wh") for cell in cells)
+    return not _is_data(cells) and any(map(is_unit, cells))
 
 
 def _time_likeness(cell: str) -> int:

@@ -29,7 +29,7 @@ def is_log(head: Lines) -> bool:
 
 class Log:
     def __init__(self, head: Lines, options: Options, report: Report) -> None:
-        self._report = report
+        self.options, self._report = options, report
         head = Lines(head.first, head.texts[: 2 * SAMPLE_ROWS])
         _, stamps, readings = _decode(head, Report(report.path))
         if not readings:

@@ -8,9 +8,8 @@ import numpy as np
 
 from edged.meter.frames import Floats
 from edged.recordings.report import Report
+from edged.recordings.units import UNITS
 
-UNITS = {"w": 1.0, "watt": 1.0, "watts": 1.0, "kw": 1e3, "va": 1.0, "kva": 1e3, "var": 1.0, "kvar": 1e3}
-UNITS |= {"v": 1.0, "kv": 1e3, "a": 1.0, "ma": 1e-3, "°c": 1.0, "c": 1.0}
 MISSING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "-", "--", "\u2013", "\u2014", "unavailable", "unknown"}
 UNREADABLE = np.inf  # apart from NaN, which stands for a cell that is empty on purpose
 

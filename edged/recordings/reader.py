@@ -10,7 +10,7 @@ import numpy as np
 from edged.meter.frames import Frames
 from edged.meter.house import IDLE_W, balance
 from edged.recordings import columns, timing
-from edged.recordings.columns import AFTER_GAP, BATTERY, CURRENT, GRID, HOUSE, PLUG, SOLAR, SPAN, UnclearError
+from edged.recordings.columns import AFTER_GAP, BATTERY, CURRENT, GRID, HOUSE, PLUG, SOLAR, SPAN
 from edged.recordings.layout import find_layout
 from edged.recordings.logs import Log, is_log
 from edged.recordings.options import Options
@@ -22,6 +22,7 @@ from edged.recordings.tables import Table
 from edged.recordings.text import Lines, read_lines
 
 HEAD_CHARS = 131_072
+_ASSUMED = "assumed_s:"  # before a quantity's name: the span with which its energy was turned into power
 _AS_THEY_ARE = (columns.VOLTAGE, CURRENT, columns.REACTIVE, columns.OUTDOOR)
 
 
@@ -67,7 +68,7 @@ class Recordings:
             )
             for rows in timed:
                 if len((rows := keep(rows, rows[TIME] > last_s))[TIME]):
-                    yield _frames(rows, last_s)
+                    yield _frames(_over_own_spans(rows), last_s)
                     last_s = rows[TIME][-1]
 
 
@@ -79,16 +80,30 @@ class _File:
         with self._explaining():
             if is_log(head):
                 self.form: Log | Series | Table = Log(head, options, self.report)
-                return
-            layout = find_layout(head, self.report)
-            self._header_line = max(layout.header_line, 1)
-            self.form = (Series if is_series(layout) else Table)(layout, options, self.report)
+            else:
+                layout = find_layout(head, self.report)
+                self._header_line = max(layout.header_line, 1)
+                self.form = (Series if is_series(layout) else Table)(layout, options, self.report)
+        if self.form.stamps != "change" and self.form.opening.spacing_s > timing.LONGEST_SPACING_S:
+            raise self.report.refusal(
+                self._header_line, "the rows are over a day apart; bills go to `edged gemello features --bill`"
+            )
 
     def rows(self, after_s: float, advance: Callable[[int], object]) -> Iterator[Rows]:
         with self._explaining():
             given = self.form.rows(self._runs(advance), after_s)
-            yield from native_rows(given, self.form.plan, self.report, on_change=self.form.stamps == "change")
+            for rows in native_rows(given, self.form.plan, self.report, on_change=self.form.stamps == "change"):
+                spacing_s = self.form.opening.spacing_s
+                yield rows | {_ASSUMED + name: np.full(len(rows[TIME]), spacing_s) for name in self._ledger_energies()}
         self.report.refuse_if_unusable()
+
+    def _ledger_energies(self) -> set[str]:
+        """The powers that a meter gave as the energy of each interval."""
+        form = self.form
+        if form.stamps == "change" or form.opening.spacing_s <= timing.SLOW_S:
+            return set()
+        names = {name for name, terms in form.plan.items() if columns.energy_unit(terms[0].column, name, form.options)}
+        return names | {GRID} if HOUSE in names and GRID not in form.plan else names
 
     def _runs(self, advance: Callable[[int], object]) -> Iterator[Lines]:
         done = 0
@@ -101,7 +116,7 @@ class _File:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except UnclearError as error:
+        except columns.UnclearError as error:
             raise self.report.refusal(self._header_line, str(error)) from error
 
 
@@ -112,6 +127,16 @@ def _chained(files: Iterable[_File], advance: Callable[[int], object]) -> Iterat
             if len(rows[TIME]):
                 last_s = rows[TIME][-1]
                 yield rows
+
+
+def _over_own_spans(rows: Rows) -> Rows:
+    """An interval's energy stands, though a meter changes its interval or a day has 23 hours."""
+    spread = {}
+    for name in rows:
+        if (assumed_s := rows.get(_ASSUMED + name)) is not None:
+            known = (assumed_s > 0) & (rows[SPAN] > 0)
+            spread[name] = rows[name] * np.divide(assumed_s, rows[SPAN], out=np.ones(len(known)), where=known)
+    return rows | spread
 
 
 def _frames(rows: Rows, last_s: float) -> Frames:

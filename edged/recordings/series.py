@@ -9,12 +9,12 @@ import numpy as np
 from edged.recordings.cells import Cells
 from edged.recordings.columns import Column, Plan, plan_columns, scale_of
 from edged.recordings.layout import SAMPLE_ROWS, Layout, plain
-from edged.recordings.numbers import UNITS
 from edged.recordings.options import Options
 from edged.recordings.quantities import hold_slow_columns, pacing_column
 from edged.recordings.report import Report
 from edged.recordings.rows import LINE, TIME, Rows, Spool, in_order, keep, take
 from edged.recordings.text import Lines
+from edged.recordings.units import is_unit
 
 MAX_SERIES = 200
 VALUE = "value"
@@ -30,12 +30,12 @@ def is_series(layout: Layout) -> bool:
 
 class Series:
     def __init__(self, layout: Layout, options: Options, report: Report) -> None:
-        self._layout, self._options, self._report = layout, options, report
+        self._layout, self.options, self._report = layout, options, report
         self._cells = Cells(layout, options, report)
         self.opening = self._cells.clock.opening
         self.stamps = options.stamps or ("change" if "state" in map(plain, layout.names) else self.opening.stamps)
         self.plan: Plan = {}  # known once the whole file has been seen
-        self._time_name = plain(layout.names[layout.time_columns[0]])
+        self._time_name = plain(layout.time_name)
         self._take_header(layout.names)
 
     def rows(self, runs: Iterable[Lines], after_s: float) -> Iterator[Rows]:
@@ -50,7 +50,7 @@ class Series:
                         spools[name] = stack.enter_context(closing(Spool()))
                         columns.append(Column(len(spools), name, cells[:SAMPLE_ROWS]))
                     spools[name].add(self._parse(numbers, stamps, cells))
-            self.plan.update(plan_columns(columns, self._options))
+            self.plan.update(plan_columns(columns, self.options))
             streams = {
                 str(term.column.number): self._stream(spools[term.column.name], term.column, quantity, after_s)
                 for quantity, terms in self.plan.items()
@@ -91,7 +91,7 @@ class Series:
         return keep(rows, ~np.isnan(rows[TIME]))
 
     def _stream(self, spool: Spool, column: Column, quantity: str, after_s: float) -> Iterator[Rows]:
-        scale = scale_of(column, quantity, self._options, self.opening.spacing_s)
+        scale = scale_of(column, quantity, self.options, self.opening.spacing_s)
         for rows in in_order(spool.blocks(), self._report, after_s):
             yield rows | {VALUE: np.where(np.isnan(rows[VALUE]), _SILENT, rows[VALUE] * scale)}
 
@@ -99,7 +99,7 @@ class Series:
 def _name(key: Sequence[str]) -> str:
     """`emontx:P1`. Home Assistant files its readings in InfluxDB under their unit."""
     parts = [part.strip() for part in key if part.strip() not in ("", VALUE)]
-    units = [part for part in parts[1:] if part.lower() in (*UNITS, "kwh", "wh")]
+    units = [part for part in parts[1:] if is_unit(part)]
     return ":".join(part for part in parts if part not in units) + "".join(f" ({unit})" for unit in units[:1])
 
 

@@ -1,19 +1,21 @@
 """Tables with a row for each time and a column for each quantity: the native form, emoncms, Grafana, meters."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from edged.recordings.cells import Cells
 from edged.recordings.columns import SPAN, Column, plan_columns, scale_of
-from edged.recordings.layout import Layout
+from edged.recordings.layout import Layout, plain
 from edged.recordings.numbers import decimal_mark
 from edged.recordings.options import Options
 from edged.recordings.quantities import hold_slow_columns
 from edged.recordings.report import Report
 from edged.recordings.rows import LINE, TIME, Rows, in_order, keep, oldest_first
 from edged.recordings.text import Lines
+from edged.recordings.units import is_unit
 
 
 class Table:
@@ -21,12 +23,14 @@ class Table:
         self._layout, self._report = layout, report
         self._cells = Cells(layout, options, report)
         self.opening = self._cells.clock.opening
-        self.stamps = options.stamps or self.opening.stamps
+        says_end = "end" in plain(layout.time_name).split("_")
+        self.stamps = options.stamps or ("end" if says_end else self.opening.stamps)
         columns = [
             Column(index + 1, name, [row[index] for row in layout.sample])
             for index, name in enumerate(layout.names)
             if index not in layout.time_columns
         ]
+        self.options = options = replace(options, unit=options.unit or _unit_beside(columns))
         self.plan = plan_columns(columns, options)
         self._scales = {
             term.column.number: scale_of(term.column, quantity, options, self.opening.spacing_s)
@@ -83,12 +87,17 @@ class Table:
     def _parse(self, lines: Lines) -> Rows:
         width, table, kept = len(self._layout.names), [], []
         last_line = lines.first + len(lines.texts) - 1
+        # A row of units has been added to the names, but not to a header that joined files repeat.
+        header_marks = {self._layout.time_name, self._layout.time_name.rpartition(" (")[0]} - {""}
         for number, cells in self._layout.rows(lines):
             if lines.unended and number == last_line and lines.texts[-1].count(self._layout.separator) < width - 1:
                 self._report.skip("cut short", [number])
             elif len(cells) > width and any(map(str.strip, cells[width:])):
                 self._report.skip(f"more than the table's {width} cells", [number])
-            elif cells != self._layout.names:  # files that were joined repeat their header
+            elif not header_marks.isdisjoint(cells):
+                if not all(map(str.startswith, self._layout.names, cells)):
+                    raise self._report.refusal(number, "the columns change here; give each table as a file of its own")
+            else:
                 table.append(cells)
                 kept.append(number)
         numbers = np.array(kept, np.float64)
@@ -96,3 +105,9 @@ class Table:
         values = self._cells.numbers.read(columns, self._scales.values(), numbers)
         time_s = self._cells.clock.read(list(map(self._layout.time_cell, table)), numbers)
         return dict(zip(map(str, self._scales), values, strict=True)) | {TIME: time_s, LINE: numbers}
+
+
+def _unit_beside(columns: Sequence[Column]) -> str | None:
+    """Utilities write the unit in a column of its own."""
+    units = {cell.strip() for c in columns if plain(c.name) in ("unit", "units", "uom") for cell in c.sample}
+    return next(filter(is_unit, units), None) if len(units - {""}) == 1 else None

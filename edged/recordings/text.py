@@ -49,3 +49,8 @@ def read_lines(report: Report, run_chars: int = RUN_CHARS) -> Generator[Lines, N
         except (gzip.BadGzipFile, zlib.error) as error:
             raise report.refusal(number + len(texts), f"the compressed data is damaged ({error})") from error
         yield Lines(number, texts, stored.tell(), unended=bool(rest) and texts[-1:] == [rest])
+
+
+def refuse_unless_text(head: Lines, report: Report) -> None:
+    if "\0" in "".join(head.texts[:1]):
+        raise report.refusal(1, "not UTF-8 text; save it as CSV in UTF-8, plain or gzipped")

@@ -24,8 +24,10 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 STAMP = re.compile(
     r"(?:[a-z]{3,9},?\s+)??"
-    r"(?P<date>(?:\d{1,4}|[a-z]{3,9})[-/. ]{1,2}(?:\d{1,2}|[a-z]{3,9})[-/., ]{1,2}\d{1,4}|\d{8}(?=t))"
-    r"(?:[t_, ]{1,3}(?P<hour>\d\d?)[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?(?:\s?(?P<half>[ap])m)?"
+    r"(?P<date>(?:\d{1,4}|[a-z]{3,9})[-/. ]{1,2}(?:\d{1,2}|[a-z]{3,9})[-/., ]{1,2}\d{1,4}"
+    r"|\d{8}(?=t)|20\d{6}(?=\d{4}$|\d{6}$))"  # no count since 1970 has 12 or 14 digits today
+    r"(?:(?:[t_, ]{1,3}|(?<=\d{8}))(?P<hour>\d\d?)[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?:\s?(?P<half>[ap])m)?"
     r"(?:\s?(?P<utc>z|utc|gmt))?(?:\s?(?P<offset>[-+]\d\d(?::?\d\d)?))?)?",
     re.IGNORECASE,
 )

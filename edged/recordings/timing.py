@@ -48,7 +48,9 @@ def _spanned(rows: Rows, at_start: bool) -> Rows:
         steps_s[gaps] = usual_s
         return rows | {TIME: time_s + steps_s[1:], SPAN: steps_s[1:], AFTER_GAP: after_gap[:-1]}
     # How far back the first row reaches is a guess, on which no earlier quarter-hour or month should be opened.
-    steps_s[gaps[:-1]] = np.minimum(usual_s[:-1], time_s[gaps[:-1]] % QUARTER_HOUR_S)
+    # A ledger's is no guess.
+    reach_s = np.where(usual_s[:-1] > SLOW_S, np.inf, time_s[gaps[:-1]] % QUARTER_HOUR_S)
+    steps_s[gaps[:-1]] = np.minimum(usual_s[:-1], reach_s)
     span_s, after_gap = steps_s[:-1], after_gap[:-1]
     if SPAN in rows:  # the daemon's own recordings
         given, since_s = ~np.isnan(rows[SPAN]), np.diff(time_s, prepend=-np.inf)

@@ -45,6 +45,14 @@ FORMS = {
     "units in cells": "time,power_w\n" + rows("{t},{kw} kW"),
     "unit in the header": "Time,Power (kW)\n" + rows("{t},{kw}"),
     "row of units": "time,load\ns,kW\n" + rows("{t},{kw}"),
+    "native name and its unit": "time,power_w,solar_w\n,W,W\n" + rows("{t},{w},0"),
+    "unit as the only name": "Zeit,kW\n" + rows("{t},{kw}"),
+    "unit within the name": "time,Import kW avg\n" + rows("{t},{kw}"),
+    "unit in words": "time,Power (kilowatts)\n" + rows("{t},{kw}"),
+    "unit in a column": "time,value,unit\n" + rows("{t},{kw},kW"),
+    "milliwatts": "time,power_mw\n" + rows("{t},{w}e3"),
+    "joined files with units": "time,load\ns,kW\n" + rows("{t},{kw}\ntime,load"),
+    "date and time as digits": "time,power_w\n" + rows("{d:%Y%m%d%H%M%S},{w}"),
     "milliseconds": "time,power_w\n" + rows("{t}000,{w}"),
     "ISO with an offset": "time,power_w\n" + rows("{d:%F}T15:{d:%M:%S}+02:00,{w}"),
     "American clock": "time,power_w\n" + rows("{d:%m/%d/%Y %I:%M:%S %p},{w}"),
@@ -111,9 +119,18 @@ def test_settings_for_another_node_leave_a_native_file_alone(read):
     assert_allclose(read(CLEAN, channels=Channels(grid=["-emontx.1"])).grid_w, WATTS)
 
 
-def test_energy_of_each_interval_becomes_power(read):
-    frames = read("Start,Consumption (kWh)\n2026-01-14T00:00Z,0.5\n2026-01-14T00:30Z,0.25\n")
+@pytest.mark.parametrize(
+    "name", ["Consumption (kWh)", "KWH/hh (per half hour)", "kWh used", "Energy (kW·h)", "Use\uff08kWh\uff09", "netKWh"]
+)
+def test_energy_of_each_interval_becomes_power(read, name):
+    frames = read(f"Start,{name}\n2026-01-14T00:00Z,0.5\n2026-01-14T00:30Z,0.25\n")
     assert frames.house_w.tolist() == [1000, 500]
+
+
+def test_a_utilitys_table_with_its_unit_and_cost_beside_the_energy(read):
+    head = "Name,A N Other\n\nTYPE,DATE,START TIME,END TIME,USAGE,UNITS,COST\n"
+    frames = read(head + "".join(f"Electric usage,2026-01-14,0{h}:00,0{h}:59,0.5,kWh,0.12\n" for h in range(3)))
+    assert frames.house_w.tolist() == [500] * 3
 
 
 def test_elapsed_seconds_count_from_the_given_start(read):

@@ -83,6 +83,22 @@ def test_a_meters_rows_are_stamped_at_their_start_and_a_missing_one_is_a_gap(rea
     assert frames.after_gap.tolist() == [True, False, False, True, False]
 
 
+@pytest.mark.parametrize("steps_s", [(3600, 900), (900, 3600)])
+@pytest.mark.parametrize("time_name", ["Interval start", "Interval end"])
+@pytest.mark.parametrize("options", [{}, {"columns": {"house_w": "2", "solar_w": "3"}}])
+def test_every_intervals_energy_stands_when_a_meter_changes_its_interval(read, steps_s, time_name, options):
+    times_s = START_S + np.cumsum(np.repeat(steps_s, 250))
+    frames = read(f"{time_name},Use (Wh),PV (Wh)\n" + "".join(f"{s},100,0\n" for s in times_s), **options)
+    assert_allclose(frames.house_w * frames.span_s / 3600, [100] * 500)
+    assert_allclose(frames.grid_w, frames.house_w)
+    assert frames.time_s[0] == times_s[0] + steps_s[0] * time_name.endswith("start")
+
+
+def test_a_day_of_23_hours_keeps_its_energy(read):
+    frames = read("date,kWh\n" + "".join(f"2026-03-{day},10\n" for day in range(27, 31)), timezone=BERLIN)
+    assert energy_wh(frames) == pytest.approx(40_000)
+
+
 def test_the_daemons_spans_and_gaps_are_kept(read):
     frames = read(f"time,span_s,after_gap,power_w\n{START_S},2,1,5\n{START_S + 2},2,0,5\n{START_S + 4},1,1,5\n")
     assert (frames.span_s.tolist(), frames.after_gap.tolist()) == ([2, 2, 1], [True, False, True])
