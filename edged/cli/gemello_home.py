@@ -54,9 +54,8 @@ def _home_command(command: Callable[..., None]) -> click.Command:
                 series = Series.of_frames(blocks)
             months = list(months_of(series, zone))
         names = [home, config and config.home.id, *(path.name.split(".")[0] for path in recordings.paths), "home"]
-        command(
-            profile(next(name for name in names if isinstance(name, str) and name), zone, settings, series, months), out
-        )
+        name = next(name for name in names if isinstance(name, str) and name)
+        command(profile(click.format_filename(name), zone, settings, series, months), out)
 
     for option in reversed(_SETTINGS):
         option(with_row)
@@ -116,11 +115,11 @@ def _settings(
 def _history(config: "Config") -> tuple[Series, list[MonthOfUse]]:
     from edged.devices.library import read_library
     from edged.store.history import has_history, read_history
+    from edged.teaching.names import counted_types
 
     if not has_history(config.state_dir):
         return Series.of_periods([]), []
-    devices = read_library(config.library_path).devices if config.library_path.exists() else ()
-    types = {device.id: device.type for device in devices if device.type}
+    types = counted_types(read_library(config.library_path)) if config.library_path.exists() else {}
     with read_history(config.state_dir) as history:
         months = list(history.periods("month"))
         since_s = months[-1].end_s - YEAR_S if months else -math.inf

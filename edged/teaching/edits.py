@@ -6,7 +6,7 @@ from edged.bank.dwell import HABIT_S
 from edged.devices.device import OFF, Device, Mode, Switch
 from edged.devices.library import MAX_CORRECTIONS, MAX_DEVICES, Correction, Library
 from edged.errors import InputError
-from edged.teaching.names import checked_name, find, new_id, type_of
+from edged.teaching.names import checked_name, find, new_id, shown_name, type_of
 
 LEAST_W, MOST_W = 10.0, 100_000.0  # smaller steps are not seen in the mains
 FOREIGN_SPREAD = 0.06  # another home has another voltage, and another clamp
@@ -31,16 +31,16 @@ def rename(library: Library, id: str, name: str) -> Library:
     device = find(library.appliances, id)
     name = checked_name(library, name, device.id)
     update = {"name": name, "type": type_of(name) or device.type, "discovered": False, "suggestion": None}
-    return _typed(library.with_devices([device.model_copy(update=update)]), device.id)
+    return library.with_devices([device.model_copy(update=update)])
 
 
 def merge(library: Library, id: str, into: str) -> Library:
     part, whole = find(library.appliances, id), find(library.appliances, into)
     if part.id == whole.id:
         raise InputError("an appliance cannot be merged into itself")
-    return _typed(
-        library.revised(merged=library.merged | dict.fromkeys(_members(library, part.id), whole.id)), whole.id
-    )
+    merged = library.merged | dict.fromkeys(_members(library, part.id), whole.id)
+    merged.pop(whole.id, None)  # it may have been part of a device that was since deleted by hand
+    return library.revised(merged=merged)
 
 
 def forget(library: Library, id: str) -> Library:
@@ -55,8 +55,7 @@ def restore(library: Library, id: str) -> Library:
     """Undo a merge or a forgetting."""
     wholes = library.wholes
     device = find([*library.forgotten, *(d for d in library.devices if wholes[d.id] != d.id)], id)
-    if device.name:
-        checked_name(library, device.name)
+    checked_name(library, shown_name(device.id, device.name))
     members = [other for other in library.forgotten if library.merged.get(other.id) == device.id]
     merged = {part: whole for part, whole in library.merged.items() if part != device.id}
     return _with_new(library.revised(merged=merged), device, *members)
@@ -124,12 +123,3 @@ def _with_new(library: Library, *devices: Device) -> Library:
 
 def _members(library: Library, id: str) -> list[str]:
     return [id, *(part for part, whole in library.merged.items() if whole == id)]
-
-
-def _typed(library: Library, id: str) -> Library:
-    """Gemello groups history by type, so the parts of an appliance have its type."""
-    members, type = _members(library, id), find(library.devices, id).type
-    devices = [
-        device.model_copy(update={"type": type}) if device.id in members else device for device in library.devices
-    ]
-    return library.model_copy(update={"devices": tuple(devices)})

@@ -59,6 +59,12 @@ def type_of(name: str) -> str | None:
     return next((type for type, usual in TYPES.items() if ending.endswith((f"_{type}", f"_{_stem(usual)}"))), None)
 
 
+def counted_types(library: Library) -> dict[str, str]:
+    """The type under which each device's energy counts: a merged one has that of its appliance."""
+    types = {device.id: device.type for device in library.devices}
+    return {id: type for id, whole in library.wholes.items() if (type := types[whole])}
+
+
 def find(devices: Collection[Device], text: str) -> Device:
     """By id, or else by name."""
     found = [device for device in devices if device.id == text] or [d for d in devices if _is_called(d, text)]

@@ -13,6 +13,7 @@ from edged.pipeline import Pipeline
 from edged.simulation import Home
 from edged.teaching import edits
 from edged.teaching.likeness import twins
+from edged.teaching.names import counted_types
 from tests.support.daemons import KETTLE_AND_TOASTER
 
 
@@ -44,7 +45,26 @@ def test_merges_of_merges_stay_direct_and_parts_take_the_type_of_the_whole():
     library = edits.add(KETTLE_AND_TOASTER, edits.stated(60), "Dishwasher")
     library = edits.merge(edits.merge(library, "toaster", "kettle"), "kettle", "dishwasher")
     assert library.merged == {"toaster": "dishwasher", "kettle": "dishwasher"}
-    assert {device.type for device in library.devices} == {"dishwasher"}
+    assert counted_types(library) == dict.fromkeys(("kettle", "toaster", "dishwasher"), "dishwasher")
+
+
+def test_undoing_a_merge_gives_the_part_its_own_type_again():
+    library = Library()
+    for name in ("Fridge", "Freezer"):
+        library = edits.add(library, edits.stated(90), name)
+    library = edits.restore(edits.merge(library, "freezer", "fridge"), "freezer")
+    assert counted_types(library) == {"fridge": "fridge", "freezer": "freezer"}
+
+
+def test_a_device_whose_whole_was_deleted_by_hand_can_take_in_others():
+    library = edits.merge(KETTLE_AND_TOASTER.revised(merged={"kettle": "gone"}), "toaster", "kettle")
+    assert library.merged == {"toaster": "kettle"}
+
+
+def test_restoring_never_gives_two_appliances_one_name():
+    library = edits.forget(Library().with_devices([Device.from_wattage("kettle", 2000)]), "kettle")
+    with pytest.raises(InputError, match="already an appliance called Kettle"):
+        edits.restore(edits.add(library, edits.stated(3000), "Kettle"), "kettle")
 
 
 def test_merged_parts_may_run_together_and_the_whole_is_off_only_when_both_are():
