@@ -30,18 +30,7 @@ def speed(count: int) -> None:
             for first in range(0, count, RUN_HOMES):
                 text = table(unmetered(town(min(RUN_HOMES, count - first), seed=first + 1)))
                 file.write(text.partition("\n")[2] if first else text)
-        command = [
-            sys.executable,
-            "-m",
-            "edged",
-            "gemello",
-            "match",
-            str(homes),
-            "--fleet",
-            str(fleet),
-            "--out",
-            str(out),
-        ]
+        command = [sys.executable, "-m", "edged", "gemello", "match", homes, "--fleet", fleet, "--out", out]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
         assert status == 0
     print(f"{count:9,} homes: {usage.ru_utime + usage.ru_stime:5.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB")

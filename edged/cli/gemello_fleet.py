@@ -14,6 +14,7 @@ from edged.errors import InputError
 from edged.fleets.reading import HomesFile
 from edged.fleets.writing import refuse_to_overwrite, write_breakdowns, write_rows
 from edged.gemello import evaluation
+from edged.gemello.accuracy import standard_error
 from edged.gemello.breakdown import Breakdown
 from edged.gemello.evaluation import Score
 from edged.gemello.homes import any_known
@@ -155,8 +156,7 @@ def _show_scores(scores: Mapping[str, Mapping[str, Score]]) -> None:
     def cells(method: str, form: str) -> list[str]:
         return [method, *(form.format(scores[method][name]) if name in scores[method] else "" for name in appliances)]
 
-    rows = [[*cells("twins", "{0.homes}"), ""]]
-    rows[0][0] = "homes"
+    rows = [["homes", *(str(score.homes) for score in scores["twins"].values()), ""]]
     for method, row in scores.items():
         mean = f"{np.mean([row[name].accuracy for name in appliances]):.1f}" if set(appliances) <= set(row) else ""
         rows.append([*cells(method, "{0.accuracy:.1f} ± {0.standard_error:.1f}"), mean])
@@ -169,7 +169,7 @@ def _show_scores(scores: Mapping[str, Mapping[str, Score]]) -> None:
 
 
 def _mean(draws: Floats) -> str:
-    return f"{draws.mean():.2f}" + (f" ± {draws.std(ddof=1) / len(draws) ** 0.5:.2f}" if len(draws) > 1 else "")
+    return f"{draws.mean():.2f}" + (f" ± {standard_error(draws):.2f}" if len(draws) > 1 else "")
 
 
 def _show(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from edged.files import replacing
+from edged.gemello.accuracy import standard_error
 from edged.gemello.evaluation import Score
 from edged.meter.frames import Floats
 
@@ -30,7 +30,7 @@ def plot_fleet_sizes(path: Path, accuracies: Mapping[str, Mapping[int, Floats]])
     figure, axes = _figure()
     for name, by_size in accuracies.items():
         draws = list(by_size.values())
-        errors = [each.std(ddof=1) / np.sqrt(len(each)) for each in draws]
+        errors = list(map(standard_error, draws))
         axes.errorbar(list(by_size), [each.mean() for each in draws], errors, marker="o", label=name)
     sizes = sorted({size for by_size in accuracies.values() for size in by_size})
     axes.set(xscale="log", xlabel="Submetered homes", xticks=sizes, xticklabels=sizes)

@@ -12,7 +12,7 @@ from edged.gemello.monthly import derived_features
 from edged.gemello.settings import SQFT_PER_M2
 from edged.meter.frames import Flags, Floats
 from edged.recordings.layout import MAX_COLUMNS, SEPARATORS, cells_of, plain
-from edged.recordings.numbers import UNREADABLE, Numbers, is_number
+from edged.recordings.numbers import UNREADABLE, Numbers, is_missing, is_number
 from edged.recordings.report import Report
 from edged.recordings.text import Lines, read_lines, refuse_unless_text
 
@@ -26,7 +26,7 @@ _MONTH_NUMBERS = {
     spelling: number
     for number, name in zip(MONTHS, MONTH_NAMES.split(), strict=True)
     for spelling in (str(number), f"{number:02}", name, name[:3])
-}
+} | {"sept": 9}
 _OTHER_NAMES = {"home_id": HOME, "area_sq_ft": "area_sqft", "area_ft2": "area_sqft", "area_m²": AREA_M2}
 _NEEDLESS = ("", *derived_features(np.ones((1, 12))))  # they follow from the bills
 _SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean", "median"}
@@ -93,7 +93,8 @@ class _Table:
     def _is_about_the_table(self, line: int, cells: Sequence[str]) -> bool:
         """A row of sums, or of units under the header."""
         home = "".join(cells[self._home_column : self._home_column + 1]).strip(" :").lower()
-        if line == self._header_line + 1 and not any(map(is_number, cells)) and (not home or _UNIT.search(str(cells))):
+        may_be_units = line == self._header_line + 1 and not any(map(is_number, cells))
+        if may_be_units and (is_missing(home) or _UNIT.search(str(cells))):
             self._refuse_other_units(line, cells)
             return True
         return home in _SUMMARIES
@@ -104,10 +105,8 @@ class _Table:
                 raise self._report.refusal(line, f"{name} is in {unit[0]}: energy must be in kWh")
 
     def homes(self, rows: Sequence[Row]) -> Homes:
-        lines, cells = (
-            np.array([line for line, _ in rows], np.float64),
-            list(zip(*(row for _, row in rows), strict=True)),
-        )
+        lines = np.array([line for line, _ in rows], np.float64)
+        cells = list(zip(*(row for _, row in rows), strict=True))
         ids = [cell.strip() for cell in cells[self._home_column]]
         if "" in ids:
             raise self._report.refusal(rows[ids.index("")][0], "the home has no name")

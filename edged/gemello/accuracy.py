@@ -1,4 +1,4 @@
-"""The paper's measure (section 4.3)."""
+"""The paper's measure (section 4.3), and the statistics that go with it."""
 
 import numpy as np
 
@@ -16,10 +16,14 @@ def accuracy(estimate: Floats, truth: Floats) -> Floats:
 
 
 def known_median(values: Floats, axis: int = 0) -> Floats:
-    """The median of what is not NaN, or NaN if nothing is."""
+    """The median of what is not NaN, or NaN if nothing is, of which `np.nanmedian` would warn."""
     ordered, count = np.sort(values, axis), np.count_nonzero(~np.isnan(values), axis, keepdims=True)
     low, high = (np.take_along_axis(ordered, rank, axis).squeeze(axis) for rank in ((count - 1) // 2, count // 2))
     return (low + high) / 2
+
+
+def standard_error(draws: Floats) -> float:
+    return float(draws.std(ddof=1) / np.sqrt(len(draws)))
 
 
 def scored_months(appliance: str, kwh: Floats) -> Flags:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edged.gemello.accuracy import accuracy, known_median, scored_months
+from edged.gemello.accuracy import accuracy, known_median, scored_months, standard_error
 from edged.gemello.breakdown import Estimate
 from edged.gemello.homes import Homes
 from edged.gemello.matching import FEWEST_HOMES, Matcher, Method
@@ -34,11 +34,8 @@ def matching(method: Method, *, use_ami: bool = True) -> Predictor:
         wanted = {
             name: kwh for name, kwh in fleet.appliances_kwh.items() if method != "paper" or homes.cohort(name).any()
         }
-        return (
-            Matcher(replace(fleet, appliances_kwh=wanted, ami=fleet.ami if use_ami else {}), method)
-            .match(homes)
-            .appliances
-        )
+        matcher = Matcher(replace(fleet, appliances_kwh=wanted, ami=fleet.ami if use_ami else {}), method)
+        return matcher.match(homes).appliances
 
     return predict
 
@@ -129,7 +126,7 @@ def _score(appliance: str, truth: Floats, kwh: Floats, low_kwh: Floats, high_kwh
     return Score(
         homes=len(by_home),
         accuracy=by_home.mean(),
-        standard_error=by_home.std(ddof=1) / np.sqrt(len(by_home)),
+        standard_error=standard_error(by_home),
         bias=kwh.sum() / truth.sum() if truth.any() else np.nan,
         in_range=np.nan if np.isnan(low_kwh).any() else ((low_kwh <= truth) & (truth <= high_kwh)).mean(),
     )

@@ -39,10 +39,6 @@ class Matcher:
             if (cohort & has_ami).sum() >= FEWEST_WITH_AMI:
                 self._ami_models[name] = _Model(method, name, fleet[cohort], traits[cohort], use_ami=True)
 
-    @property
-    def appliances(self) -> list[str]:
-        return list(self._models)
-
     def match(self, homes: Homes) -> Breakdown:
         traits, has_ami = self._yardstick.traits(homes), self._has_ami(homes)
         appliances = {name: model.estimate(traits) for name, model in self._models.items()}

@@ -11,7 +11,7 @@ import numpy as np
 from edged.gemello.accuracy import accuracy, known_median
 from edged.gemello.monthly import baseload_kwh
 from edged.gemello.traits import FLOOR_KWH, Traits
-from edged.meter.frames import Floats
+from edged.meter.frames import Flags, Floats
 
 # Where the regression starts from: powers of the baseload, of the occupants, and of the bill less 0.5 and 0.8
 # baseloads. They suit a load that is the same everywhere, one that goes with the household, and heating or cooling.
@@ -45,6 +45,12 @@ def month_weights(kwh: Floats) -> Floats:
     return weights
 
 
+def busy_months(weights: Floats) -> Flags:
+    """Those from which a home's level is judged."""
+    busy: Flags = weights >= weights.max() / 2
+    return busy
+
+
 def spread(residuals: Floats) -> float:
     """A standard deviation that ignores outliers."""
     return 1.48 * float(np.nan_to_num(known_median(np.abs(residuals).ravel()))) + 0.01
@@ -65,7 +71,7 @@ def fit_scaling(traits: Traits, kwh: Floats, use_ami: bool) -> tuple[Scaling, Fl
 
 def _candidates(traits: Traits, kwh: Floats, use_ami: bool) -> Iterator[tuple[Scaling, Floats]]:
     weights = month_weights(kwh)
-    busy = weights >= weights.max() / 2
+    busy = busy_months(weights)
     log_kwh = np.log(np.where(kwh > 0, kwh, np.nan))
     design = np.column_stack((np.ones(len(kwh)), traits.scores, traits.ami))
     plain = 1 + traits.scores.shape[1]
@@ -100,7 +106,7 @@ def _unusual(traits: Traits) -> Floats:
 
 def _fit_months(ratio: Floats, unusual: Floats, weights: Floats) -> Floats:
     """What sets a home's months apart from each other: the season, and a bill that is unusual, as in a holiday."""
-    busy = weights >= weights.max() / 2
+    busy = busy_months(weights)
     season = np.nan_to_num(known_median(ratio - known_median(ratio[:, busy], axis=1)[:, None]))
     within = ratio - season - known_median((ratio - season)[:, busy], axis=1)[:, None]
     unusual = unusual - unusual[:, busy].mean(axis=1, keepdims=True)
@@ -134,7 +140,7 @@ def _robust_ridge(
     return coefficients, target - residual / (1 - leverage)
 
 
-def _telling(features: Floats, misses: Floats, unused: Floats) -> int | None:
+def _telling(features: Floats, misses: Floats, unused: Flags) -> int | None:
     """The feature that best explains what was missed, if that is beyond chance."""
     known = np.isfinite(misses)
     if known.sum() < 8 or not unused.any():

@@ -9,7 +9,7 @@ from edged.gemello.homes import Homes
 from edged.gemello.monthly import baseload_kwh
 from edged.meter.frames import Flags, Floats
 
-TRAITS = BASELOAD, LEVEL, AREA, ROOMS, OCCUPANTS, SWING, TILT, SKEW, JITTER = range(9)
+BASELOAD, LEVEL, AREA, ROOMS, OCCUPANTS, SWING, TILT, SKEW, JITTER = range(9)  # the columns of `Traits.scores`
 
 FLOOR_KWH = 5.0  # an empty house, so that every bill has a logarithm
 LEAST_STATICS = (200.0, 1.0, 0.7)  # likewise

@@ -11,7 +11,7 @@ import numpy as np
 
 from edged.gemello.accuracy import accuracy
 from edged.gemello.neighbours import NAMED, Singles, closeness, nearest
-from edged.gemello.scaling import fit_scaling, month_weights, spread
+from edged.gemello.scaling import busy_months, fit_scaling, month_weights, spread
 from edged.gemello.traits import AREA, BASELOAD, JITTER, LEVEL, OCCUPANTS, SWING, Traits
 from edged.meter.frames import Floats, Indices
 
@@ -36,7 +36,7 @@ class Twins:
         self._places = [_place(traits.scores[:, respect]) for respect in RESPECTS]
         weights = month_weights(kwh)
         ratio = kwh / np.exp(self._scaling.log_kwh(traits))
-        busy = ratio[:, weights >= weights.max() / 2]
+        busy = ratio[:, busy_months(weights)]
         self._answers = STEPS * min(spread(np.log(busy[busy > 0])) if (busy > 0).any() else 0.0, 1.0)
         self._gains = self._gains_of(ratio, weights)
         self.left_out_kwh = np.exp(left_out + self._answer(traits.scores, leave_out=True)[0][:, None])

@@ -38,11 +38,13 @@ def export(home, time_s, kwh, **changes):
         TEXT.replace(",", "\t").replace("\n", "\r\n\r\n"),
         "\ufeffBills, 2026\n\n" + TEXT + "Source: our ledger\n",
         TEXT.replace("total_1,", "Total Jan (kWh),")
+        .replace("total_9,", "Total Sept,")
         .replace("total_2,", "TOTAL_02,")
         .replace("area_sqft", "Area (sq ft)"),
         re.sub(r"[^,\n]+", r'"\g<0>"', TEXT),
         TEXT.replace("\n", ",,\n"),
         TEXT.replace("\n", "\n,sq ft,," + ",kWh" * 12 + "\n", 1) + "Total,,," + ",123456" * 12,
+        TEXT.replace("\n", "\n-" + ",-" * 15 + "\n", 1),
         re.sub(r"(?m)^h", r"address_1,h", TEXT),
     ],
     ids=[
@@ -53,6 +55,7 @@ def export(home, time_s, kwh, **changes):
         "quotes",
         "empty columns",
         "units and sums",
+        "dashes for units",
         "other columns",
     ],
 )
@@ -123,6 +126,12 @@ def test_exports_are_gathered_from_a_folder_and_the_latest_of_a_home_counts(fold
 def test_a_bad_export_is_refused_by_line(folder, line, message):
     (folder / "fleet.jsonl").write_text(f"{json.dumps(export('a', 1, 1))}\n{line}\n")
     assert f"fleet.jsonl, line 2: {message}" in match(fleet="fleet.jsonl", status=2)
+
+
+def test_a_homes_name_that_is_not_utf_8_is_still_exported():
+    assert (
+        json.loads(gemello("export", "--bill", "2025-11=412", "--home", "Z\udce4hler").output)["home"] == "Z\ufffdhler"
+    )
 
 
 def test_evaluate_and_select_compare_with_their_baselines(folder):
