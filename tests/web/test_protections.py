@@ -94,11 +94,17 @@ def test_no_other_site_may_frame_or_read_it_and_a_link_changes_nothing(home):
     assert not home.library.forgotten
 
 
-@pytest.mark.parametrize("host", ["elsewhere.example", "localhost.elsewhere.example", "127.0.0.1.example:80", "[", ""])
+@pytest.mark.parametrize("host", ["elsewhere.example", "localhost.elsewhere.example", "127.0.0.1.example:80", ""])
 def test_a_foreign_host_header_gets_nothing(home, host):
     assert home.request("GET", "/api/home", Host=host).status == 403
     assert home.request(*RENAME, Host=host, Origin=f"http://{host}").status == 403
     assert home.request("GET", "/api/home", Host=f"localhost:{home.port}").status == 200
+
+
+def test_a_malformed_host_header_gets_nothing(home):
+    refused = 400, 403  # by waitress from 3.1, and otherwise by the guard
+    assert home.request("GET", "/api/home", Host="[").status in refused
+    assert home.request(*RENAME, Host="[", Origin="http://[").status in refused
 
 
 def test_a_listed_name_is_answered(tmp_path):
