@@ -49,8 +49,8 @@ class Bank:
         self._drift = Drift(models, gains)
         self._search = Search(models, Unknown(library.background), self._levels, self._drift)
         self._detector = Detector()
-        self._settled = Track(models, Drawing(models, self._levels, self.parts), settle_s)
-        self._live = Track(models, Drawing(models, self._levels, self.parts), 0) if live else None
+        self._settled = Track(models, Drawing(models, self.parts), settle_s)
+        self._live = Track(models, Drawing(models, self.parts), 0) if live else None
         self._tracks = [track for track in (self._settled, self._live) if track]
         self._last_s = -np.inf
         if memory.get("frame"):

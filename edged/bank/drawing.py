@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edged.bank.cells import CELL_S
-from edged.bank.dwell import AGE_EDGES_S, AGES_S
 from edged.bank.estimates import Estimates
 from edged.bank.hypotheses import EXCESS, MODE, RISE, SINCE, certain
-from edged.bank.levels import Levels
 from edged.bank.looks import Change
-from edged.bank.models import TRANSIENT, Models
+from edged.bank.models import Models
 from edged.meter.frames import Floats, Indices
 
 WHOLE = 0.9  # a frame that has this share of a step is past the switch
@@ -24,15 +22,13 @@ class Piece(NamedTuple):
     modes: list[float]
     runs: Floats
     always_on_w: float
-    level_w: float = np.nan  # of the house,
-    look_s: float = 0.0  # at this time
     blank: bool = False  # nothing is known of the devices, not even their standby
     towards: float = np.nan  # for a frame within a switch: how far it is on the way to the next whole piece
 
 
 class Drawing:
-    def __init__(self, models: Models, levels: Levels, parts: tuple[str, ...]) -> None:
-        self._models, self._levels, self._parts = models, levels, parts
+    def __init__(self, models: Models, parts: tuple[str, ...]) -> None:
+        self._models, self._parts = models, parts
         self._standby_w = np.append(models.standby_w, 0)[models.device]
         self.idle = certain(models, models.off, np.zeros(len(models.ids))).runs[0, : len(models.ids)]
         self.pieces = [Piece(-np.inf, self.idle[:, MODE].tolist(), self.idle, 0.0, blank=True)]
@@ -112,18 +108,13 @@ class Drawing:
 
     def _levels_w(self, pieces: list[Piece], runs: Floats, mode: Indices) -> Floats:
         """By piece, a column: each device without its start, room for the metered ones, and the always-on."""
-        models = self._models
-        always_on_w, level_w, look_s, blank, towards = np.array([piece[3:] for piece in pieces]).T
-        aged = mode * len(AGES_S) + AGE_EDGES_S.searchsorted(look_s[:, None] - runs[:, :, SINCE])
-        drawn_w = models.mains_w[mode] + runs[:, :, EXCESS] + runs[:, :, RISE] * models.by_age[aged, TRANSIENT]
-        above_w = level_w - always_on_w - models.standby_w.sum() - drawn_w.sum(axis=1)
-        wandered_w = self._levels.wandered_w(np.where(np.isnan(above_w), 0, above_w), models.wander_w[mode])
-        steady_w = self.steady_w(mode, runs[:, :, EXCESS] + wandered_w).T * (1 - blank)
+        always_on_w, blank, towards = np.array([piece[3:] for piece in pieces]).T
+        steady_w = self.steady_w(mode, runs[:, :, EXCESS]).T * (1 - blank)
         if len(within := (towards >= 0).nonzero()[0]):
             whole = np.isnan(towards).nonzero()[0]
             steady_w[:, within] += towards[within] * (
                 steady_w[:, whole[whole.searchsorted(within)]] - steady_w[:, within]
             )
         levels_w = np.zeros((len(pieces), len(self._parts) - 1, 1))
-        levels_w[:, : len(models.ids), 0], levels_w[:, -1, 0] = steady_w.T, always_on_w
+        levels_w[:, : len(steady_w), 0], levels_w[:, -1, 0] = steady_w.T, always_on_w
         return levels_w

@@ -45,13 +45,13 @@ class Explainer:
     ) -> tuple[Hypotheses, Floats | None, Left | None]:
         """The successors and their origins; and what is left, if that calls for a second switch."""
         models, drift = self._models, self._drift
-        now = Moment(models, present, change.halfway_s)
-        seen_w, change = change.step_w, self._deviation(now, change)
+        seen_w, change = change.step_w, self._deviation(present, change)
         if change.step_w / seen_w < max(0.5, LASTING * look.threshold_w / abs(seen_w)):
             return present, None, None  # the prediction holds
         if abs(change.step_w / seen_w - 1) > RESHAPING:
             seen_w, evidence = change.step_w, weigh(models, [change])[0]
 
+        now = Moment(models, present, change.halfway_s)
         miss_w, tight, tight_width, loose, loose_width, together = evidence[0].take(now.switch, axis=1)
         miss_w += now.excess_w.take(models.device, axis=1) + (change.step_w - seen_w - drift.excess_w)
         squared = miss_w * miss_w
@@ -118,13 +118,12 @@ class Explainer:
         slightness = np.abs(open_w) / (now.runs[:, first:, SINCE] - (now.time_s + 60))
         return np.add.reduce(undone, axis=1) + fresh, np.where(undone > fresh, undone, slightness).argmax(axis=1) + 1
 
-    def _deviation(self, now: Moment, change: Change) -> Change:
+    def _deviation(self, present: Hypotheses, change: Change) -> Change:
         """Less what the likeliest hypothesis expects of the starts that are still under way."""
         models, time_s = self._models, change.time_s
         least_per_s = max(MOVING * abs(change.step_w), MOVING_W) / (time_s.item(-1) - time_s.item(0))
-        slopes = models.slope.take(now.aged[0, : len(models.ids)]).tolist()
-        for (mode, since_s, _, rise_w), slope in zip(now.runs[0].tolist(), slopes, strict=False):
-            if rise_w * slope > least_per_s:
+        for mode, since_s, _, rise_w in present.runs[0, : len(models.ids)].tolist():
+            if rise_w and rise_w * models.slope(int(mode), change.halfway_s - since_s) > least_per_s:
                 age_s = time_s - since_s
                 change = change.less(rise_w * models.starts.transient(int(mode), age_s, age_s + change.period_s))
         return change

@@ -65,13 +65,6 @@ class Levels:
         suits: Floats = level ** min(elapsed_s / LEVEL_S, 1) * below ** min(elapsed_s / BELOW_FLOOR_S, 1)
         return suits
 
-    def wandered_w(self, above_w: Floats, wander_w: Floats) -> Floats:
-        """By moment and device: its share of what the house draws above its models. A busy house gives none."""
-        variance = (wander_w**2).sum(axis=1) + self._idle_w**2
-        idle = self._idle * peak(above_w, variance)
-        shares: Floats = wander_w**2 * (above_w / variance * idle / (idle + (1 - self._idle) / BUSY_W))[:, None]
-        return shares
-
     def sounds(self, look: Look, totals: Floats, elapsed_s: float) -> Floats:
         """The house is as noisy as the noisier of its known devices and its rest."""
         heard = log(look.noise_w + CALM_W)

@@ -4,11 +4,12 @@ After the last device comes one more, with one mode that draws nothing: to enter
 The tables by age have two more modes after that, for a remembered unknown fall and rise.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
 
-from edged.bank.dwell import AGES_S, BIN, hazards, is_by_hand
+from edged.bank.dwell import AGE_EDGES_S, AGES_S, BIN, hazards, is_by_hand
 from edged.bank.starts import Starts
 from edged.bank.unknown import undo_hazards
 from edged.devices.device import OFF, Device, Mode, Switch
@@ -31,6 +32,7 @@ OLD_S = 3600.0  # and so have any that are older than this
 SPENT, MARK, DRAWN, VARIANCE, FLUTTER, TRANSIENT = range(6)
 """The columns of `Models.by_age`. All but the last add up over the devices of a hypothesis."""
 
+_AGE_EDGES_S = AGE_EDGES_S.tolist()
 _NOTHING = Device(id="nothing", modes={OFF: Mode(power_w=0)})
 
 
@@ -50,6 +52,10 @@ class Models:
         self._lay_out_modes()
         self._lay_out_switches()
         self._lay_out_ages()
+
+    def slope(self, mode: int, age_s: float) -> float:
+        """How fast a start may yet move, per second."""
+        return float(self._slope.item(mode, bisect_left(_AGE_EDGES_S, age_s)))
 
     def _lay_out_modes(self) -> None:
         modes = [mode for _, _, mode in self._owned]
@@ -116,8 +122,7 @@ class Models:
         self.by_age = np.concatenate([by_age, remembered], axis=1).reshape(len(by_age), -1).T.copy()
         self.undone = np.append(np.zeros(by_age[SPENT].size), undone)
         slope = np.abs(np.diff(by_age[TRANSIENT], append=0)) / (BIN * AGES_S)
-        self.slope = np.maximum.accumulate(slope[:, ::-1], axis=1)[:, ::-1].ravel()
-        """How fast a start may yet move, per second."""
+        self._slope = np.maximum.accumulate(slope[:, ::-1], axis=1)[:, ::-1]
         met = (AGES_S * np.exp(-by_age[SPENT]) * (AGES_S < 86400)).cumsum(axis=1)
         self.usual_age_s = AGES_S[(met < 0.3 * met[:, -1:]).sum(axis=1)]
         """How long a mode that is met at a random moment has lasted; on the young side, which forgives more."""

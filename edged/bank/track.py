@@ -82,7 +82,7 @@ class Track:
             confidence = min(max(self._confidences.item(device) + confidences.item(device) - 1, 0.0), 1.0)
             power_w = float(self.drawing.steady_w(mode, runs.item(device, EXCESS)))
             self._events.append(Event(begin_s, models.ids[device], models.names[mode], power_w, confidence))
-        piece = Piece(begin_s, modes, runs.copy(), generation.always_on_w, look.level_w, look.end_s, look.slow)
+        piece = Piece(begin_s, modes, runs.copy(), generation.always_on_w, look.slow)
         if switched and look.change:
             self.drawing.add_switch(piece, look.change, earliest_s)
         else:
