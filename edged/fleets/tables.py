@@ -30,6 +30,7 @@ _MONTH_NUMBERS = {
 _OTHER_NAMES = {"home_id": HOME, "area_sq_ft": "area_sqft", "area_ft2": "area_sqft", "area_m²": AREA_M2}
 _NEEDLESS = ("", *derived_features(np.ones((1, 12))))  # they follow from the bills
 _SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean", "median"}
+_CELL_UNITS = {"kwh": 1.0, "wh": 1e-3}
 _UNIT = re.compile(r"\b[kmg]?wh\b", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
@@ -111,7 +112,9 @@ class _Table:
         if "" in ids:
             raise self._report.refusal(rows[ids.index("")][0], "the home has no name")
         texts = [cells[n] for n in self._columns.values()]
-        columns = dict(zip(self._columns, self._numbers.read(texts, [1.0] * len(texts), lines), strict=True))
+        columns = dict(
+            zip(self._columns, self._numbers.read(texts, [1.0] * len(texts), lines, _CELL_UNITS), strict=True)
+        )
         faults = [
             (int(bad.argmax()), n, cause)
             for name, n in self._columns.items()

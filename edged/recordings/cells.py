@@ -8,7 +8,7 @@ from edged.recordings.numbers import Numbers
 from edged.recordings.options import Options
 from edged.recordings.report import Report
 from edged.recordings.text import read_lines
-from edged.recordings.times import Clock, date_order
+from edged.recordings.times import Clock, date_order, either_day
 
 _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
 
@@ -23,6 +23,7 @@ class Cells:
             raise report.refusal(layout.header_line, "the times count from a start that is not given; use --start")
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
         self.clock = Clock(stamps, options, day_first, report, in_utc=bool(re.search(r"utc|gmt", time_name.lower())))
+        self.stamps = options.stamps or ("end" if layout.says_end else self.clock.opening.stamps)
 
     def _day_first(self, stamps: Sequence[str]) -> bool:
         order = date_order(stamps)
@@ -35,9 +36,7 @@ class Cells:
                 f"{order} was read day first, as emoncms writes it; --dates month-first changes that"
             )
             return True
-        raise self._report.refusal(
-            self._layout.header_line + 1, f"{order} could be either of two days; give --dates day-first or month-first"
-        )
+        raise self._report.refusal(self._layout.header_line + 1, either_day(order))
 
     def _all_dates(self) -> Iterator[str]:
         for lines in read_lines(self._report):

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from edged.meter.house import keys_for
 from edged.meter.settings import Channel, Channels
-from edged.recordings.numbers import decimal_mark, is_missing, is_number, read_numbers
+from edged.recordings.numbers import is_missing, is_number, unit_in
 from edged.recordings.options import Options
-from edged.recordings.units import ENERGY_J, POWER_UNITS, UNITS, split_unit
+from edged.recordings.units import ENERGY_J, POWER_UNITS, split_unit
 from firmware_bridge.keys import canonical
 
 GRID, HOUSE, SOLAR, BATTERY = POWERS = "power_w", "house_w", "solar_w", "battery_w"
@@ -22,7 +20,7 @@ PLUG = "plug:"
 _STEMS = {
     GRID: r"grid|mains|aggregate",
     HOUSE: r"house|use",
-    SOLAR: r"solar|pv|generation",
+    SOLAR: r"(solar|pv|generation)_?\d*",
     BATTERY: r"battery",
     VOLTAGE: r"(.*_)?(voltage|volts|vrms1?|v1?)",
     CURRENT: r"current|irms|amps",
@@ -35,7 +33,8 @@ _NOT_POWER = (
     r"|.*_(e|t|i|q|pf)\d+|(.*_)?(factor|apparent|reactive|temperature|humidity|frequency|current|voltage"
     r"|time|timestamp|date|cost|price)(_.*)?"
 )
-_SURE_STEPS = 8  # so many changes, all one way, are no chance, unless from 0 as at sunrise
+_USE = r"(.*_)?(consum[a-z]*|usage|used|load|home)(_.*)?"
+_PEAK = r"(.*_)?(demand|peak|max|maximum)(_.*)?"  # may be the interval's highest power, not its mean
 
 
 class UnclearError(Exception):
@@ -60,7 +59,12 @@ class Column:
 
     @property
     def unit(self) -> str:
-        return self._stem_and_unit[1]
+        """That of its name, or else its cells' unit of energy."""
+        return self._stem_and_unit[1] or (unit if (unit := unit_in(self.sample)) in ENERGY_J else "")
+
+    @property
+    def says_use(self) -> bool:
+        return bool(re.fullmatch(_USE, self.path[-1]))
 
     @property
     def native(self) -> str:
@@ -123,42 +127,18 @@ def plan_columns(columns: Sequence[Column], options: Options) -> Plan:
             fits = [column for column in fits if _may_be_power(column, sure=quantity == BATTERY)]
         if len(fits) == 1 or (fits and quantity not in POWERS):
             plan[quantity] = [Term(fits[0])]
+        elif fits and quantity in (SOLAR, BATTERY):
+            raise UnclearError(
+                f"columns {_listed(fits)} could each be {quantity}; choose or add them, as in "
+                f"--column '{quantity}={fits[0]}+{fits[1]}'"
+            )
     if GRID not in plan and not (HOUSE in plan and plan.keys() & {SOLAR, BATTERY}):
         plan[GRID] = plan.pop(HOUSE) if HOUSE in plan else [Term(_only_power(columns, plan))]
+        if (grid := plan[GRID][0].column).says_use and plan.keys() & {SOLAR, BATTERY}:
+            raise UnclearError(
+                f"column {grid} could be the grid or the house; give --grid '{grid}' or --column '{HOUSE}={grid}'"
+            )
     return _companions(plan.get(GRID, []), columns) | plan
-
-
-def energy_unit(column: Column, quantity: str, options: Options) -> str | None:
-    """The unit of a column that gives a power as the energy of each interval."""
-    unit = _unit_of(column, quantity, options)
-    return unit if _is_power(quantity) and unit in ENERGY_J else None
-
-
-def scale_of(column: Column, quantity: str, options: Options, spacing_s: float) -> float:
-    """What brings the column's bare numbers to the native unit."""
-    if quantity == VOLTAGE and any(re.fullmatch(r"[12]\d{4}", cell.strip()) for cell in column.sample):
-        return 0.01  # as the oldest firmware sends it
-    if not (unit := energy_unit(column, quantity, options)):
-        return UNITS.get(_unit_of(column, quantity, options), 1.0)
-    if not spacing_s or _is_running_total(column.sample):
-        raise UnclearError(f"{column} looks like a running total; give power, or the energy of each interval")
-    return ENERGY_J[unit] / spacing_s
-
-
-def _is_power(quantity: str) -> bool:
-    return quantity in POWERS or quantity.startswith(PLUG)
-
-
-def _unit_of(column: Column, quantity: str, options: Options) -> str:
-    return column.unit or ((options.unit or "").lower() if _is_power(quantity) else "")
-
-
-def _is_running_total(cells: Sequence[str]) -> bool:
-    numbers = read_numbers(cells, decimal_mark(cells)[0] or ".")
-    steps = np.diff(numbers := numbers[np.isfinite(numbers)])
-    changes = np.count_nonzero(steps)
-    one_way = len(steps) > 2 and steps.min() * steps.max() >= 0
-    return bool(one_way and (2 * changes > len(steps) or (changes >= _SURE_STEPS and numbers.all())))
 
 
 def _terms(text: str, columns: Sequence[Column]) -> list[Term]:
@@ -209,9 +189,12 @@ def _may_be_power(column: Column, sure: bool = False) -> bool:
 def _only_power(columns: Sequence[Column], plan: Plan) -> Column:
     has_header = any(column.name for column in columns)
     unused = [column for column in _unused(columns, plan) if column.name or not has_header]  # not a row index
+    possible = [column for column in unused if _may_be_power(column)]
+    sure = [column for column in unused if _may_be_power(column, sure=True)]
     found = (
-        [column for column in unused if _may_be_power(column, sure=True)]
-        or [column for column in unused if _may_be_power(column)]
+        [column for column in sure if not re.fullmatch(_PEAK, column.path[-1])]
+        or [column for column in unused if column in sure or (column in possible and column.unit)]
+        or possible
         or [terms[0].column for quantity, terms in plan.items() if quantity.startswith(PLUG)]
     )
     found = [column for column in found if column.has_numbers] or found

@@ -26,6 +26,9 @@ _TIME_NAMES = (  # the likeliest first
 )
 _BLANKS = re.compile(r"\s+(?!\s|\d\d?:\d\d|[AP]M\b)")  # but not those within a date and time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
+_SPAN = re.compile(r"^(\d\d?:\d\d)\s*[-\u2013].*")  # 09:00-09:30 has no offset from UTC
+_END_NAME = re.compile(r"(.*_)?(end(ing|ed|time|date)?|to|until)(_.*)?|(interval|period)end")
+_UNIT_NAME = re.compile(r"(.*_)?(units?|uom)(_of_.*)?")
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,14 @@ class Layout:
     def time_name(self) -> str:
         return self.names[self.time_columns[0]]
 
+    @property
+    def says_end(self) -> bool:
+        """Whether the times are named as the ends of intervals."""
+        return any(_is_end(self.names[column]) for column in self.time_columns)
+
     def time_cell(self, row: Sequence[str]) -> str:
-        return " ".join(row[column].strip() for column in self.time_columns)
+        date, *clock = self.time_columns
+        return row[date].strip() + (" " + _SPAN.sub(r"\1", row[clock[0]].strip()) if clock else "")
 
     def rows(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
         """The cells of each line that holds any, padded to the table's width."""
@@ -53,6 +62,11 @@ class Layout:
 def plain(name: str) -> str:
     """`Time (UTC)` and `_time` are both `time`."""
     return re.sub(r"[\W_]+", "_", re.sub(r"[(\[].*", "", name.lower())).strip("_")
+
+
+def names_units(name: str) -> bool:
+    """Utilities write the unit in a column of its own."""
+    return bool(_UNIT_NAME.fullmatch(plain(name)))
 
 
 def find_layout(head: Lines, report: Report) -> Layout:
@@ -80,7 +94,8 @@ def find_layout(head: Lines, report: Report) -> Layout:
         )
     time_columns = [time_column]
     if ":" not in (stamp := _cell(data[-1], time_column)) and is_stamp(stamp):
-        time_columns += [column for column, cell in enumerate(data[-1][: len(names)]) if _CLOCK.match(cell)][:1]
+        clocks = [column for column, cell in enumerate(data[-1][: len(names)]) if _CLOCK.match(cell)]
+        time_columns += sorted(clocks, key=lambda column: _is_end(names[column]) != _is_end(names[time_column]))[:1]
     layout = Layout(separator, names, header_line, time_columns, [])
     layout.sample.extend(cells for _, cells in islice(layout.rows(head), SAMPLE_ROWS))
     return layout
@@ -116,6 +131,10 @@ def _header(numbered: Sequence[tuple[int, list[str]]], width: int, time_column: 
 
 def _time_name(name: str) -> str:
     return re.sub("_(s|ms|utc|local)$", "", plain(name))
+
+
+def _is_end(name: str) -> bool:
+    return bool(_END_NAME.fullmatch(plain(name)))
 
 
 def _cell(cells: Sequence[str], column: int) -> str:

@@ -12,7 +12,7 @@ from edged.recordings.quantities import hold_slow_columns
 from edged.recordings.report import Report
 from edged.recordings.rows import LINE, TIME, Rows, in_order, keep
 from edged.recordings.text import Lines
-from edged.recordings.times import STAMP, Clock, date_order
+from edged.recordings.times import STAMP, Clock, date_order, either_day
 from firmware_bridge.lines import decode_line
 from firmware_bridge.messages import Damage, Reading, Values
 
@@ -41,7 +41,7 @@ class Log:
             )
         day_first = date_order(stamps) if options.day_first is None else options.day_first
         if isinstance(day_first, str):
-            raise report.refusal(1, f"{day_first} could be either of two days; give --dates day-first or month-first")
+            raise report.refusal(1, either_day(day_first))
         self._clock = Clock(stamps, options, day_first, report)
         self.opening, self.stamps = self._clock.opening, options.stamps or "end"
         names = _names(readings)

@@ -17,6 +17,7 @@ from edged.recordings.options import Options
 from edged.recordings.quantities import native_rows
 from edged.recordings.report import Report
 from edged.recordings.rows import TIME, Rows, keep
+from edged.recordings.scales import energy_unit
 from edged.recordings.series import Series, is_series
 from edged.recordings.tables import Table
 from edged.recordings.text import Lines, read_lines
@@ -102,7 +103,7 @@ class _File:
         form = self.form
         if form.stamps == "change" or form.opening.spacing_s <= timing.SLOW_S:
             return set()
-        names = {name for name, terms in form.plan.items() if columns.energy_unit(terms[0].column, name, form.options)}
+        names = {name for name, terms in form.plan.items() if energy_unit(terms[0].column, name, form.options)}
         return names | {GRID} if HOUSE in names and GRID not in form.plan else names
 
     def _runs(self, advance: Callable[[int], object]) -> Iterator[Lines]:

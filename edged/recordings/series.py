@@ -1,20 +1,22 @@
 """Tables with one value a row, grouped by what was measured: Home Assistant's history and InfluxDB's exports."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import numpy as np
 
 from edged.recordings.cells import Cells
-from edged.recordings.columns import Column, Plan, plan_columns, scale_of
-from edged.recordings.layout import SAMPLE_ROWS, Layout, plain
+from edged.recordings.columns import Column, Plan, plan_columns
+from edged.recordings.layout import SAMPLE_ROWS, Layout, names_units, plain
 from edged.recordings.options import Options
 from edged.recordings.quantities import hold_slow_columns, pacing_column
 from edged.recordings.report import Report
 from edged.recordings.rows import LINE, TIME, Rows, Spool, in_order, keep, take
+from edged.recordings.scales import scales_of
 from edged.recordings.text import Lines
-from edged.recordings.units import is_unit
+from edged.recordings.units import is_unit, split_unit
 
 MAX_SERIES = 200
 VALUE = "value"
@@ -25,7 +27,12 @@ _BOOKKEEPING = ("", "result", "table", "start", "stop", "time", VALUE)
 
 def is_series(layout: Layout) -> bool:
     names = set(map(plain, layout.names))
-    return bool(names & {VALUE, "state"} and names & set(_NAMING))
+    return _is_history(names) or bool(VALUE in names and names & set(_NAMING))
+
+
+def _is_history(names: Container[str]) -> bool:
+    """Home Assistant's. Beside a name alone, a state is where the customer lives."""
+    return "state" in names and "entity_id" in names
 
 
 class Series:
@@ -33,9 +40,8 @@ class Series:
         self._layout, self.options, self._report = layout, options, report
         self._cells = Cells(layout, options, report)
         self.opening = self._cells.clock.opening
-        self.stamps = options.stamps or ("change" if "state" in map(plain, layout.names) else self.opening.stamps)
+        self.stamps = options.stamps or ("change" if _is_history([*map(plain, layout.names)]) else self._cells.stamps)
         self.plan: Plan = {}  # known once the whole file has been seen
-        self._time_name = plain(layout.time_name)
         self._take_header(layout.names)
 
     def rows(self, runs: Iterable[Lines], after_s: float) -> Iterator[Rows]:
@@ -52,9 +58,8 @@ class Series:
                     spools[name].add(self._parse(numbers, stamps, cells))
             self.plan.update(plan_columns(columns, self.options))
             streams = {
-                str(term.column.number): self._stream(spools[term.column.name], term.column, quantity, after_s)
-                for quantity, terms in self.plan.items()
-                for term in terms
+                str(number): self._stream(spools[columns[number - 1].name], scale, after_s)
+                for number, scale in scales_of(self.plan, self.options, self.opening.spacing_s).items()
             }
             pacing = pacing_column(self.plan)
             for rows in hold_slow_columns(_merged(streams, pacing), self.plan, on_change=self.stamps == "change"):
@@ -64,10 +69,13 @@ class Series:
 
     def _take_header(self, cells: Sequence[str]) -> None:
         names = list(map(plain, cells))
-        self._width, self._time = len(names), names.index(self._time_name)
-        self._value = names.index("state" if "state" in names else VALUE)
+        times = [names.index("time")] if "_time" in cells else self._layout.time_columns
+        self._width, self._time_cell = len(names), replace(self._layout, time_columns=times).time_cell
+        self._value = names.index("state" if _is_history(names) else VALUE)
+        self._unit = split_unit(cells[self._value])[1]
         tags = [n for n, name in enumerate(names) if "field" in names and name not in (*_BOOKKEEPING, *_NAMING)]
         self._keys = tags + [names.index(name) for name in _NAMING if name in names]
+        self._keys += [n for n, name in enumerate(names) if names_units(name) and n not in tags]
 
     def _grouped(self, lines: Lines) -> dict[str, tuple[list[str], ...]]:
         groups: dict[tuple[str, ...], list[tuple[str, str, str]]] = defaultdict(list)
@@ -77,11 +85,11 @@ class Series:
             elif cells != self._layout.names:
                 cells += [""] * (self._width - len(cells))
                 groups[tuple(cells[key] for key in self._keys)].append(
-                    (str(number), cells[self._time], cells[self._value])
+                    (str(number), self._time_cell(cells), cells[self._value])
                 )
         named: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
         for key, group in groups.items():
-            named[_name(key)] += group
+            named[_name((*key, self._unit))] += group
         return {name: tuple(map(list, zip(*group, strict=True))) for name, group in named.items()}
 
     def _parse(self, numbers: Sequence[str], stamps: Sequence[str], cells: Sequence[str]) -> Rows:
@@ -90,8 +98,7 @@ class Series:
         rows = {TIME: self._cells.clock.read(stamps, lines), LINE: lines, VALUE: values}
         return keep(rows, ~np.isnan(rows[TIME]))
 
-    def _stream(self, spool: Spool, column: Column, quantity: str, after_s: float) -> Iterator[Rows]:
-        scale = scale_of(column, quantity, self.options, self.opening.spacing_s)
+    def _stream(self, spool: Spool, scale: float, after_s: float) -> Iterator[Rows]:
         for rows in in_order(spool.blocks(), self._report, after_s):
             yield rows | {VALUE: np.where(np.isnan(rows[VALUE]), _SILENT, rows[VALUE] * scale)}
 

@@ -1,42 +1,45 @@
 """Tables with a row for each time and a column for each quantity: the native form, emoncms, Grafana, meters."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from edged.recordings.cells import Cells
-from edged.recordings.columns import SPAN, Column, plan_columns, scale_of
-from edged.recordings.layout import Layout, plain
+from edged.recordings.columns import SPAN, Column, UnclearError, plan_columns
+from edged.recordings.layout import Layout, names_units
 from edged.recordings.numbers import decimal_mark
 from edged.recordings.options import Options
 from edged.recordings.quantities import hold_slow_columns
 from edged.recordings.report import Report
 from edged.recordings.rows import LINE, TIME, Rows, in_order, keep, oldest_first
+from edged.recordings.scales import scales_of
 from edged.recordings.text import Lines
-from edged.recordings.units import is_unit
+from edged.recordings.timing import SLOW_S
+from edged.recordings.units import ENERGY_J, UNITS, is_unit
+
+FEWEST_CLASHES = 8  # more than a repeated hour has
 
 
 class Table:
     def __init__(self, layout: Layout, options: Options, report: Report) -> None:
         self._layout, self._report = layout, report
         self._cells = Cells(layout, options, report)
-        self.opening = self._cells.clock.opening
-        says_end = "end" in plain(layout.time_name).split("_")
-        self.stamps = options.stamps or ("end" if says_end else self.opening.stamps)
+        self.opening, self.stamps = self._cells.clock.opening, self._cells.stamps
         columns = [
             Column(index + 1, name, [row[index] for row in layout.sample])
             for index, name in enumerate(layout.names)
             if index not in layout.time_columns
         ]
+        spacing_s = self.opening.spacing_s
+        if not 0 < spacing_s <= SLOW_S:  # a sensor's rows may share a rounded time, and one stands for the rest
+            _refuse_shared_times(layout)
         self.options = options = replace(options, unit=options.unit or _unit_beside(columns))
         self.plan = plan_columns(columns, options)
-        self._scales = {
-            term.column.number: scale_of(term.column, quantity, options, self.opening.spacing_s)
-            for quantity, terms in self.plan.items()
-            for term in terms
-        }
+        self._scales = scales_of(self.plan, options, spacing_s)
+        self._units = UNITS | {unit: joules / spacing_s for unit, joules in ENERGY_J.items() if spacing_s}
         sample = {row[number - 1] for row in layout.sample[:50] for number in self._scales}
         self._cells.numbers.decimal = self._cells.numbers.decimal or decimal_mark(sample)[0]
 
@@ -102,12 +105,22 @@ class Table:
                 kept.append(number)
         numbers = np.array(kept, np.float64)
         columns = [[row[number - 1] for row in table] for number in self._scales]
-        values = self._cells.numbers.read(columns, self._scales.values(), numbers)
+        values = self._cells.numbers.read(columns, self._scales.values(), numbers, self._units)
         time_s = self._cells.clock.read(list(map(self._layout.time_cell, table)), numbers)
         return dict(zip(map(str, self._scales), values, strict=True)) | {TIME: time_s, LINE: numbers}
 
 
+def _refuse_shared_times(layout: Layout) -> None:
+    """Keeping one row of each time would lose most of a meter's energy, or take another channel's."""
+    times = Counter(map(layout.time_cell, dict.fromkeys(map(tuple, layout.sample))))
+    if times.total() - len(times) >= max(FEWEST_CLASHES, len(times) / 2):
+        [(time, count)] = times.most_common(1)
+        raise UnclearError(
+            f"{count} different rows have the time {time}; "
+            "write times of day as 13:00, and give each meter and channel a file of its own"
+        )
+
+
 def _unit_beside(columns: Sequence[Column]) -> str | None:
-    """Utilities write the unit in a column of its own."""
-    units = {cell.strip() for c in columns if plain(c.name) in ("unit", "units", "uom") for cell in c.sample}
+    units = {cell.strip() for c in columns if names_units(c.name) for cell in c.sample}
     return next(filter(is_unit, units), None) if len(units - {""}) == 1 else None

@@ -15,6 +15,7 @@ from edged.recordings.options import Options, Stamps
 from edged.recordings.report import Report
 from edged.recordings.rows import is_newest_first
 from edged.recordings.timing import SLOW_S
+from edged.rollup.calendar import QUARTER_S
 
 LATEST_S = 4_102_444_800  # 2100
 HOUR_S, DAY_S = 3600, 86_400
@@ -56,6 +57,10 @@ def date_order(cells: Iterable[str]) -> bool | str:
             days = [(day_first, month_first)]
             doubtful = doubtful or (match["date"] if day_first != month_first else "")
     return doubtful or True
+
+
+def either_day(doubtful: str) -> str:
+    return f"{doubtful} could be either of two days; give --dates day-first or month-first"
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +156,7 @@ class Clock:
         if (zone := self._zone) is None:
             self._report.notes.add("the times name no zone and were read as UTC; --timezone changes that")
             return wall_s
-        quarters, which = np.unique(wall_s // 900 * 900, return_inverse=True)  # clocks change on quarter-hours
+        quarters, which = np.unique(wall_s // QUARTER_S * QUARTER_S, return_inverse=True)  # clocks change on these
         walls = [datetime.fromtimestamp(quarter, UTC).replace(tzinfo=zone) for quarter in quarters.tolist()]
         first_s, second_s = (
             wall_s + (np.array([wall.replace(fold=fold).timestamp() for wall in walls]) - quarters)[which]

@@ -7,6 +7,7 @@ import numpy as np
 from edged.meter.pace import SHORTEST_GAP_S, is_gap
 from edged.recordings.columns import AFTER_GAP, GRID, SPAN
 from edged.recordings.rows import BLOCK_ROWS, TIME, Rows, join, keep, medians_around, take
+from edged.rollup.calendar import QUARTER_S
 
 SLOW_S = 90.0  # rows further apart than this come from a meter's ledger, not from a sensor
 SLOW_GAP_SPACINGS = 1.5  # a ledger has no jitter, so any missing row is a gap
@@ -14,7 +15,6 @@ LONGEST_SPACING_S = 90_000.0  # a day with a clock change
 NEIGHBOURS = 10  # rows on each side that say what the usual spacing is, since it may change within a file
 HELD_FRAME_S = 10.0  # a value that holds is repeated this often, so that the bank sees time pass
 LONGEST_HOLD_S = 31 * 86_400.0
-QUARTER_HOUR_S = 900.0
 
 
 def periodic(blocks: Iterable[Rows], *, at_start: bool) -> Iterator[Rows]:
@@ -49,7 +49,7 @@ def _spanned(rows: Rows, at_start: bool) -> Rows:
         return rows | {TIME: time_s + steps_s[1:], SPAN: steps_s[1:], AFTER_GAP: after_gap[:-1]}
     # How far back the first row reaches is a guess, on which no earlier quarter-hour or month should be opened.
     # A ledger's is no guess.
-    reach_s = np.where(usual_s[:-1] > SLOW_S, np.inf, time_s[gaps[:-1]] % QUARTER_HOUR_S)
+    reach_s = np.where(usual_s[:-1] > SLOW_S, np.inf, time_s[gaps[:-1]] % QUARTER_S)
     steps_s[gaps[:-1]] = np.minimum(usual_s[:-1], reach_s)
     span_s, after_gap = steps_s[:-1], after_gap[:-1]
     if SPAN in rows:  # the daemon's own recordings

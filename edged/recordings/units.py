@@ -8,13 +8,14 @@ UNITS |= {"v": 1.0, "kv": 1e3, "mv": 1e-3, "a": 1.0, "ma": 1e-3, "°c": 1.0, "c"
 ENERGY_J = {"wh": 3600.0, "kwh": 3.6e6}
 POWER_UNITS = ("w", "watt", "watts", "kw", "mw")
 
+_ALL = UNITS | ENERGY_J
 _SPELLINGS = {r"kilo-?watts?|\bk w(?=h?\b)": "kw", r"(?:\b|(?<=k))w(?:att)?[-·\s]?h(?:ours?|rs?)?\b": "wh"}
-_AT_THE_END = re.compile(rf"(.+?)[\s_(\[/]+(?:in )?({'|'.join([*UNITS, *ENERGY_J])})[)\]]?")
+_AT_THE_END = re.compile(rf"(.+?)[\s_(\[/]+(?:in )?({'|'.join(_ALL)})[)\]]?")
 _ANYWHERE = re.compile(r"kwh|(?<![a-z])kw(?![a-z])|(?<=[(\[])wh(?![a-z])")  # these are part of no word
 
 
 def is_unit(text: str) -> bool:
-    return text.strip("()[] ").lower() in UNITS | ENERGY_J
+    return text.strip("()[] ").lower() in _ALL
 
 
 def split_unit(name: str) -> tuple[str, str]:

@@ -46,6 +46,7 @@ def export(home, time_s, kwh, **changes):
         TEXT.replace("\n", "\n,sq ft,," + ",kWh" * 12 + "\n", 1) + "Total,,," + ",123456" * 12,
         TEXT.replace("\n", "\n-" + ",-" * 15 + "\n", 1),
         re.sub(r"(?m)^h", r"address_1,h", TEXT),
+        re.sub(r"(?m)\.\d+$", r"\g<0> kWh", TEXT),
     ],
     ids=[
         "decimal commas",
@@ -57,6 +58,7 @@ def export(home, time_s, kwh, **changes):
         "units and sums",
         "dashes for units",
         "other columns",
+        "units in cells",
     ],
 )
 def test_a_table_is_read_however_it_was_saved(folder, text):

@@ -1,7 +1,8 @@
 """However a recording is written, it gives the frames of the clean file."""
 
 import gzip
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -125,6 +126,41 @@ def test_settings_for_another_node_leave_a_native_file_alone(read):
 def test_energy_of_each_interval_becomes_power(read, name):
     frames = read(f"Start,{name}\n2026-01-14T00:00Z,0.5\n2026-01-14T00:30Z,0.25\n")
     assert frames.house_w.tolist() == [1000, 500]
+
+
+LEDGERS = {
+    "Start,Usage": "{start},{kwh} kWh",
+    "Start,Energy": "{start},{wh} Wh",
+    "Start,Usage,Unit of Measure": "{start},{kwh},kWh",
+    "Meter,Start,kWh": "4711,{start},{kwh}",
+    "Name,State,Start,kWh": "Ann,TX,{start},{kwh}",
+    "Period ending,kWh": "{end},{kwh}",
+    "EndTime,kWh": "{end},{kwh}",
+    "To,From,kWh": "{end},{start},{kwh}",
+    "Date,End time,kWh": "{end:%F,%R},{kwh}",
+    "Date,End,Start,kWh": "{start:%F},{end:%R},{start:%R},{kwh}",
+    "Date,Time,kWh": "{start:%F,%R}-{end:%R},{kwh}",
+    "Name,Time,Value,Unit": "Flat 7,{start},{kwh},kWh",
+    "Name,Interval end,Value (kWh)": "Flat 7,{end},{kwh}",
+    "Name,Date,Time,Value (Wh)": "Flat 7,{start:%F,%R},{wh}",
+}
+
+
+@pytest.mark.parametrize("header", LEDGERS)
+def test_a_meters_ledger_gives_each_intervals_energy_at_its_time(read, header):
+    edges = [datetime(2026, 1, 14, 23, tzinfo=UTC) + timedelta(minutes=30 * n) for n in range(5)]
+    lines = (
+        LEDGERS[header].format(start=start, end=end, wh=wh, kwh=wh / 1000)
+        for (start, end), wh in zip(pairwise(edges), (500, 250, 750, 100), strict=True)
+    )
+    frames = read("\n".join([header, *lines]), timezone=UTC)
+    assert_allclose(frames.house_w, [1000, 500, 1500, 200])
+    assert frames.time_s.tolist() == [edge.timestamp() for edge in edges[1:]]
+
+
+def test_an_appliance_that_often_rests_is_no_running_total(read):
+    frames = read("time,Wh\n" + "".join(f"{START_S + 900 * n},{100 * (n % 3)}\n" for n in range(90)))
+    assert frames.house_w[:3].tolist() == [0, 400, 800]
 
 
 def test_a_utilitys_table_with_its_unit_and_cost_beside_the_energy(read):

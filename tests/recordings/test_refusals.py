@@ -11,7 +11,22 @@ from hypothesis import strategies as st
 from edged.errors import InputError
 
 ROWS = "1768395910,5\n1768395920,6\n"
+
+
+def ledger(header, row):
+    return header + "\n" + "".join(f"{1768395600 + 3600 * n},{row(n)}\n" for n in range(72))
+
+
 REFUSED = {
+    ledger("time,kWh today", lambda n: 1 + n % 24): "line 1: kWh today .* running total",
+    ledger("time,Meter kWh", lambda n: 0 if n == 30 else 9 + n): "line 1: Meter kWh .* running total",
+    ledger("time,Usage", lambda n: 250): "line 1: column Usage states no unit; give --unit",
+    "time,value\n1768395910,0.31\n1768395920,2.4\n": "line 1: column value states no unit",
+    "entity_id,state,last_changed\nsensor.grid,0.31,1768395910\n": "line 1: column sensor.grid states no unit",
+    ledger("time,Usage (kWh),Demand (kW)", lambda n: "1,3"): r"line 1: columns Usage \(kWh\), Demand .* be the grid",
+    "time,load,pv\n1768395910,900,600\n": "line 1: column load could be the grid or the house",
+    "time,grid,pv1,pv2\n1768395910,90,60,60\n": "line 1: columns pv1, pv2 could each be solar_w",
+    "Date,Hour,kWh\n" + "".join(f"2026-01-{14 + n // 24},{n % 24},1\n" for n in range(72)): "line 1: 24 different rows",
     "": "line 1: no rows",
     "time,power_w\n": "line 1: no rows",
     "time,P1,P2\n1768395910,5,6\n": "line 1: columns P1, P2 could each be the grid; choose with --grid",
