@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from edged.errors import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write. It takes the place of `path`, durably, only if the block ends without an error."""
+    if path.exists() and not path.is_file():  # a pipe or a device would be replaced, not written to
+        raise InputError(f"{path}: not a plain file")
     path = path.resolve()  # a link keeps pointing at the file
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
@@ -19,6 +23,10 @@ def replacing(path: Path) -> Iterator[Path]:
         sync(draft)
         draft.replace(path)
         sync(path.parent)
+    except OSError as error:
+        if error.filename == str(draft):  # a name that the user never gave
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
