@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from edged.files import replacing
 from edged.fleets.writing import refuse_to_overwrite, write_rows
 from edged.gemello.ami import YEAR_S
 from edged.gemello.export import Export
+from edged.gemello.homes import STATICS, TOTAL, by_month
 from edged.gemello.profile import MonthOfUse, months_of, profile
 from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
@@ -80,8 +82,9 @@ def features(row: Export, out: Path | None) -> None:
     for name, reason in row.missing.items():
         click.echo(f"{name:{width}}  missing: {reason}")
     if out:
-        cells: dict[str, str | float] = {"home": row.home, **row.features, **dict.fromkeys(row.missing, "")}
-        write_rows(out, [cells, cells.values()])
+        # In the same order whatever is missing, so that several homes' rows can stand under one header.
+        names = dict.fromkeys([*STATICS, *by_month(TOTAL), *sorted(row.features | row.missing)])
+        write_rows(out, [["home", *names], [row.home, *(row.features.get(name, "") for name in names)]])
 
 
 @_home_command
@@ -98,10 +101,8 @@ def export(row: Export, out: Path | None) -> None:
 def _settings(
     base: GemelloSettings, bills: tuple[str, ...], hvac_months: str | None, **statics: Any
 ) -> GemelloSettings:
-    if malformed := [bill for bill in bills if "=" not in bill]:
-        raise InputError(f"--bill {malformed[0]}: write the month and its kWh, as in 2025-11=412")
     given = {name: value for name, value in statics.items() if value is not None}
-    given["bills"] = base.bills | dict(bill.partition("=")[::2] for bill in bills)
+    given["bills"] = base.bills | _bills(bills)
     given |= {"hvac_months": hvac_months.split(",")} if hvac_months else {}
     given |= {"area_m2": None} if "area_sqft" in given else {}
     try:
@@ -110,6 +111,18 @@ def _settings(
         fault = error.errors()[0]
         option = str(fault["loc"][0]).replace("_", "-").replace("bills", "bill")
         raise InputError(f"--{option} {fault['input']}: {fault['msg'].removeprefix('Value error, ')}") from error
+
+
+def _bills(texts: Iterable[str]) -> dict[str, str]:
+    bills: dict[str, str] = {}
+    for text in texts:
+        month, _, kwh = map(str.strip, text.partition("="))
+        if not re.fullmatch(r"\d+\.?\d*", kwh):
+            raise InputError(f"--bill {text}: write the month and its kWh as a plain number, as in 2025-11=1412.5")
+        if month in bills:
+            raise InputError(f"--bill {text}: {month} is given twice")
+        bills[month] = kwh
+    return bills
 
 
 def _history(config: "Config") -> tuple[Series, list[MonthOfUse]]:

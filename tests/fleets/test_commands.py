@@ -146,3 +146,15 @@ def test_evaluate_and_select_compare_with_their_baselines(folder):
     assert "hvac accuracy" in gemello("select", "fleet.csv", "-n", 3, "--out", "chosen.csv").output
     assert sum(int(row["stands_for"]) for row in read_rows(folder / "chosen.csv")) == len(fleet)
     assert "cannot choose 7 of the 3" in gemello("select", "homes.csv", status=2).output
+
+
+def test_the_rows_of_homes_with_different_bills_can_be_joined_into_one_table(folder):
+    for home, bill in ("a", "2025-11=412"), ("b", "2025-02=530"):
+        gemello("features", "--bill", bill, "--home", home, "--out", f"{home}.csv")
+    (folder / "homes.csv").write_text((folder / "a.csv").read_text() + (folder / "b.csv").read_text())
+    bills_kwh = HomesFile(folder / "homes.csv").everything().bills_kwh
+    assert (bills_kwh[0, 10], bills_kwh[1, 1]) == (412, 530)
+
+
+def test_two_bills_for_one_month_are_refused():
+    assert "given twice" in gemello("export", "--bill", "2025-11=412", "--bill", "2025-11=530", status=2).output
