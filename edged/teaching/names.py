@@ -30,6 +30,15 @@ TYPES = {  # with the name that is offered for each
     "computer": "Computer",
     "hvac": "Heating or cooling",
 }
+_OTHER_NAMES = {  # and the types that they stand for, though some end in another's name
+    "refrigerator": "fridge",
+    "fridge_freezer": "fridge",
+    "dish_washer": "dishwasher",
+    "microwave_oven": "microwave",
+    "washer_dryer": "washer",
+    **dict.fromkeys(("hair_dryer", "blow_dryer", "hand_dryer", "towel_dryer", "pressure_washer", "power_washer")),
+    **dict.fromkeys(("curling_iron", "soldering_iron", "waffle_iron")),
+}
 
 
 def shown_name(id: str, name: str | None = None) -> str:
@@ -56,7 +65,8 @@ def new_id(name: str, taken: Collection[str]) -> str:
 def type_of(name: str) -> str | None:
     """The type that a name ends in, as "Garage fridge" and "Fridge 2" do."""
     ending = f"_{_stem(name)}".rstrip("_0123456789")
-    return next((type for type, usual in TYPES.items() if ending.endswith((f"_{type}", f"_{_stem(usual)}"))), None)
+    types = _OTHER_NAMES | {stem: type for type, usual in TYPES.items() for stem in (type, _stem(usual))}
+    return next((type for stem, type in types.items() if ending.endswith(f"_{stem}")), None)
 
 
 def counted_types(library: Library) -> dict[str, str]:

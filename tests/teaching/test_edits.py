@@ -99,3 +99,18 @@ def test_a_fridge_from_another_home_adapts_to_this_one():
     estimated_w = [w for one in (pipeline.feed(ours), pipeline.flush()) for w in one.settled.of("fridge")]
     last_day = slice(-len(ours) // 3, None)
     assert abs(estimated_w[last_day] - true_w[last_day]).sum() < 0.1 * true_w[last_day].sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "type"),
+    [
+        ("Garage fridge 2", "fridge"),
+        ("Tumble dryer", "dryer"),
+        ("Hair dryer", None),
+        ("Dish washer", "dishwasher"),
+        ("Fridge-freezer", "fridge"),
+        ("Microwave oven", "microwave"),
+    ],
+)
+def test_a_name_sets_the_type_that_it_means(name, type):
+    assert edits.add(Library(), edits.stated(500), name).devices[0].type == type
