@@ -16,6 +16,7 @@ from edged.discover.runs import Run, power_of
 from edged.discover.steps import Step
 from edged.discover.survey import Survey
 from edged.learn.background import fit_background
+from edged.learn.stretches import true_spans
 from edged.meter.frames import Floats
 
 BLOCK = 20_000  # frames
@@ -90,7 +91,7 @@ def _splits(survey: Survey, library: Library) -> Iterator[Split]:
 
 
 def _extend(runs: list[Run], first: int, watts: Floats) -> None:
-    for begin, end in np.diff(watts > ON_W, prepend=False, append=False).nonzero()[0].reshape(-1, 2).tolist():
+    for begin, end in true_spans(watts > ON_W).tolist():
         run = Run(first + begin, watts[begin:end].copy())
         if runs and runs[-1].end == run.first:
             run = Run(runs[-1].first, np.append(runs.pop().power_w, run.power_w))

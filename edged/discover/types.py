@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edged.discover.profiles import PROFILES
+from edged.learn.stretches import true_spans
 from edged.meter.frames import Floats, Frames
 
 BRIDGED_S = 8.0  # a shorter dip does not end a burst
@@ -38,7 +39,7 @@ def describe(frames: Frames, power_w: Floats) -> Traits:
     time_s, levels_w = frames.span_s.cumsum(), np.sort(power_w)
     main_w = levels_w[_middle(levels_w)]
     on = power_w > main_w / 2
-    firsts, ends = np.diff(on, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
+    firsts, ends = true_spans(on).T
     parted = time_s[firsts[1:]] - time_s[ends[:-1]] > BRIDGED_S
     firsts, lasts = firsts[np.append(True, parted)], ends[np.append(parted, True)] - 1
     lengths_s = time_s[lasts] - time_s[firsts] + frames.span_s[firsts]

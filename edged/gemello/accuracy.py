@@ -3,6 +3,7 @@
 import numpy as np
 
 from edged.gemello.homes import HVAC
+from edged.learn.figures import known_median
 from edged.meter.frames import Flags, Floats
 
 SEASON_MONTHS = 6
@@ -13,13 +14,6 @@ def accuracy(estimate: Floats, truth: Floats) -> Floats:
     used = truth > 0
     score: Floats = np.where(used, np.maximum(100 - 100 * np.abs(estimate / np.where(used, truth, 1.0) - 1), 0.0), 0.0)
     return score
-
-
-def known_median(values: Floats, axis: int = 0) -> Floats:
-    """The median of what is not NaN, or NaN if nothing is, of which `np.nanmedian` would warn."""
-    ordered, count = np.sort(values, axis), np.count_nonzero(~np.isnan(values), axis, keepdims=True)
-    low, high = (np.take_along_axis(ordered, rank, axis).squeeze(axis) for rank in ((count - 1) // 2, count // 2))
-    return (low + high) / 2
 
 
 def standard_error(draws: Floats) -> float:

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edged.gemello.accuracy import accuracy, known_median, scored_months, standard_error
+from edged.gemello.accuracy import accuracy, scored_months, standard_error
 from edged.gemello.breakdown import Estimate
 from edged.gemello.homes import Homes
 from edged.gemello.matching import FEWEST_HOMES, Matcher, Method
 from edged.gemello.national import national_breakdown
+from edged.learn.figures import known_median
 from edged.meter.frames import Floats, Indices
 
 Predictor = Callable[[Homes, Homes], Mapping[str, Estimate]]
 """From a fleet and the homes to break down. Only the oracle looks at their appliances."""
 
 FLEET_SIZES = (3, 7, 15, 30, 60, 120, 240)
+SIZE_DRAWS = 10  # fleets of each size
 ORACLE_SHORTLIST = 300  # homes whose pairs are tried
 
 
@@ -104,11 +106,11 @@ def random_choices(homes: int, count: int, draws: int) -> list[Indices]:
     return [random.choice(homes, count, replace=False) for _ in range(draws)]
 
 
-def by_fleet_size(fleet: Homes, predictor: Predictor, draws: int = 10) -> dict[str, dict[int, Floats]]:
+def by_fleet_size(fleet: Homes, predictor: Predictor) -> dict[str, dict[int, Floats]]:
     """The paper's figure 6: for each appliance and size, the accuracy of fleets drawn at random."""
     return {
         name: {
-            size: accuracy_with(cohort, random_choices(len(cohort), size, draws), predictor)
+            size: accuracy_with(cohort, random_choices(len(cohort), size, SIZE_DRAWS), predictor)
             for size in FLEET_SIZES
             if size <= len(cohort) * 2 / 3  # enough are left to score
         }

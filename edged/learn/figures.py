@@ -7,6 +7,13 @@ from edged.meter.frames import Floats
 PRIOR_EXAMPLES = 2.0  # few examples need broad priors, which count as this many
 
 
+def known_median(values: Floats, axis: int = 0) -> Floats:
+    """The median of what is not NaN, or NaN if nothing is, of which `np.nanmedian` would warn."""
+    ordered, count = np.sort(values, axis), np.count_nonzero(~np.isnan(values), axis, keepdims=True)
+    low, high = (np.take_along_axis(ordered, rank, axis).squeeze(axis) for rank in ((count - 1) // 2, count // 2))
+    return (low + high) / 2
+
+
 def centre_and_spread(values: Floats, prior: float, errors: Floats | float = 0.0) -> tuple[float, float]:
     """Where the next value will fall, apart from its own error of measurement. Outliers count for little."""
     centre, error = float(np.median(values)), float(np.median(errors))

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from edged.learn.stretches import Trace, changes_in, onset
+from edged.learn.stretches import Trace, changes_in, onset, true_spans
 from edged.meter.frames import Floats
 
 MOST_MODES = 6
@@ -116,7 +116,7 @@ def _cuts(trace: Trace) -> list[int]:
             step_w, from_w = change.step_w, change.before_w
             cuts.add(int(time_s.searchsorted(change.time_s[onset(change, trace.resting_w)])))
     # A drum's last turn is no larger than the ones before it, so the detector does not see it stop.
-    rests = np.diff(power_w < trace.resting_w, prepend=False, append=False).nonzero()[0].reshape(-1, 2)
+    rests = true_spans(power_w < trace.resting_w)
     ends, seen = rests[rests[:, 1] - rests[:, 0] >= REST_CELLS * trace.cell].ravel(), np.array(sorted(cuts))
     unseen = seen.searchsorted(ends - 2 * trace.cell) == seen.searchsorted(ends + 2 * trace.cell, "right")
     return sorted({*cuts, *ends[unseen].tolist()})

@@ -10,7 +10,7 @@ from edged.bank.looks import Change
 from edged.bank.starts import Starts
 from edged.devices.dynamics import Dynamics
 from edged.learn.arx import fit_start
-from edged.learn.figures import apart
+from edged.learn.figures import apart, known_median
 from edged.learn.modes import Visit
 from edged.learn.stretches import noise_w, onset
 from edged.meter.frames import Floats
@@ -102,8 +102,8 @@ class Profile:
                 _open_as_the_mains_does(response, change)
         # Runs differ in size, which would bend the median as the shorter ones drop out of it.
         early = slice(lengths[len(lengths) // 2])
-        sizes = _medians((responses / np.maximum(_medians(responses), 0.1))[:, early].T)
-        dynamics, gain = fit_start(_medians(responses / np.clip(sizes, 0.5, 2)[:, None]), period_s)
+        sizes = known_median((responses / np.maximum(known_median(responses), 0.1))[:, early].T)
+        dynamics, gain = fit_start(known_median(responses / np.clip(sizes, 0.5, 2)[:, None]), period_s)
         if dynamics:
             from_w = float(np.median(froms_w))
             self.levels_w[mode] = max(from_w + gain * (level_w - from_w), 1.0)
@@ -117,10 +117,3 @@ def _open_as_the_mains_does(response: Floats, change: Change) -> None:
     settled = response[len(moving) : len(moving) + len(shares) - change.last]
     if len(settled) and np.isfinite(settled).all():
         response[: len(moving)] = moving * settled.mean()
-
-
-def _medians(values: Floats) -> Floats:
-    """Of each column, without its NaNs; much quicker than numpy's own."""
-    values, count, columns = np.sort(values, axis=0), np.isfinite(values).sum(axis=0), np.arange(values.shape[1])
-    medians: Floats = (values[count // 2, columns] + values[(count - 1) // 2, columns]) / 2
-    return medians

@@ -10,7 +10,7 @@ from edged.bank.cells import CELL_S, MOVE_TO_SIGMA
 from edged.bank.changes import SLOWEST_S, SMALLEST_W, Detector
 from edged.bank.looks import Change, Look
 from edged.bank.starts import BEGUN
-from edged.meter.frames import Floats, Frames
+from edged.meter.frames import Flags, Floats, Frames, Indices
 
 BLOCK = 100_000  # frames; bounds the detector's memory
 SHORTEST = 6  # frames; fewer cannot hold a switch
@@ -42,6 +42,11 @@ def stretches(frames: Frames, usable: Floats) -> Iterator[Frames]:
     for first, end in zip([0, *cuts], [*cuts, len(frames)], strict=True):
         if end - first >= SHORTEST and good[first]:
             yield frames[first:end]
+
+
+def true_spans(flags: Flags) -> Indices:
+    """A row for each run of true values: its first place, and the one after its last."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def changes_in(frames: Frames, power_w: Floats) -> list[Look]:

@@ -25,14 +25,14 @@ class Draw(NamedTuple):
 
 
 class Appliance:
-    def __init__(self, kind: Kind, seed: tuple[int, ...], utc_offset_s: float, pace: float) -> None:
+    def __init__(self, kind: Kind, seed: tuple[int, ...], pace: float) -> None:
         """A `pace` of 2 packs two days' habits into one, and leaves the starts as they are."""
         random = np.random.default_rng(seed)
         self._kind, self._seed, self._pace = kind, seed, pace
         self._size, self._length = np.exp(random.uniform(-1, 1, 2) * SIZE_SPREAD)
         self._keenness = random.uniform(0.75, 1.25)
         self._hours = np.add(kind.hours, random.normal(0, HABIT_SPREAD_H))
-        self._origin_s = (DAY_STARTS_H * 3600 if kind.runs_per_day else random.uniform(0, DAY_S)) - utc_offset_s
+        self._origin_s = DAY_STARTS_H * 3600 if kind.runs_per_day else random.uniform(0, DAY_S)
         self._ripple_seed = int(random.integers(2**32))
         self._loads = np.array([astuple(step.load or Load(0.0)) for step in kind.programme])
         self._day = lru_cache(maxsize=4)(self._draw_day)

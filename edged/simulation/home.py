@@ -36,7 +36,6 @@ class Home:
         switches_per_day: float | None = None,
         drift: Mapping[str, float] | None = None,
         drift_from_s: float = 0.0,
-        utc_offset_s: float = 0.0,
     ) -> None:
         kinds = {
             kind.type + (f"_{index // len(KNOWN) + 1}" if index >= len(KNOWN) else ""): kind
@@ -46,14 +45,14 @@ class Home:
         self.types = {id: kind.type for id, kind in kinds.items()}
 
         def known(pace: float) -> dict[str, Appliance]:
-            return {id: Appliance(kinds[id], (seed, 0, index), utc_offset_s, pace) for index, id in enumerate(kinds)}
+            return {id: Appliance(kinds[id], (seed, 0, index), pace) for index, id in enumerate(kinds)}
 
         self._known = known(1.0)
         if switches_per_day:
             self._known = known(switches_per_day * 30 / self.switches(0, 30 * DAY_S))
         others = UNKNOWN if unknown_loads else ()
-        self._unknown = [Appliance(kind, (seed, 1, index), utc_offset_s, 1.0) for index, kind in enumerate(others)]
-        self._drift, self._drift_from_s, self._utc_offset_s = drift or {}, drift_from_s, utc_offset_s
+        self._unknown = [Appliance(kind, (seed, 1, index), 1.0) for index, kind in enumerate(others)]
+        self._drift, self._drift_from_s = drift or {}, drift_from_s
         random = np.random.default_rng((seed, 2))
         self.always_on_w = random.uniform(45, 110)
         self._seeds = random.integers(2**32, size=6).tolist()
@@ -71,7 +70,7 @@ class Home:
     def _block(self, counts: Floats, rate_hz: float) -> Frames:
         time_s, span_s = counts / rate_hz, 1 / rate_hz
         draws = [appliance.draw(time_s, span_s) for appliance in (*self._known.values(), *self._unknown)]
-        evening = np.cos(2 * np.pi * ((time_s + self._utc_offset_s) / DAY_S - 0.75))
+        evening = np.cos(2 * np.pi * (time_s / DAY_S - 0.75))
         voltage_v = NOMINAL_V - 2.5 * evening + 1.2 * wander(time_s, 240, self._seeds[0])
         voltage_v -= SAG_V_PER_W * sum(draw.power_w for draw in draws)
         excess = (voltage_v / NOMINAL_V) ** 2 - 1

@@ -40,8 +40,8 @@ def test_a_fridge_starts_with_an_inrush():
 
 
 def test_people_sleep_at_night():
-    frames = lived(Home(utc_offset_s=-5 * 3600), 0, 28 * DAY_S, 1 / 60)
-    hours = (frames.time_s[frames.plugs_w["kettle"] > 0] / 3600 - 5) % 24
+    frames = lived(Home(), 0, 28 * DAY_S, 1 / 60)
+    hours = frames.time_s[frames.plugs_w["kettle"] > 0] / 3600 % 24
     assert len(hours) > 100 and not ((hours > 1) & (hours < 3.5)).any()
 
 
