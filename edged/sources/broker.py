@@ -13,6 +13,16 @@ log = logging.getLogger(__name__)
 KEEPALIVE_S = 30
 RETRY_S = (1, 15)  # the first wait, and the longest
 QUEUED_MESSAGES = 200  # paho's own queue has no limit unless given one
+MAX_PACKET_BYTES = 16_000_000  # paho holds several copies of a message before we see it, and MQTT allows 268 MB
+
+
+class _CappedClient(Client):
+    def _sock_recv(self, bufsize: int) -> bytes:
+        """paho asks for the whole rest of a packet. MQTT 3.1.1 has no way to decline one but to hang up."""
+        if bufsize > MAX_PACKET_BYTES:
+            log.error("Hung up on the broker: it sent a message of over the limit of %s bytes", f"{MAX_PACKET_BYTES:,}")
+            raise ConnectionAbortedError
+        return super()._sock_recv(bufsize)
 
 
 class Broker(Login):
@@ -22,7 +32,7 @@ class Broker(Login):
 
     def client(self, client_id: str = "") -> Client:
         """A client that connects, and keeps reconnecting, once its loop is started."""
-        client = Client(CallbackAPIVersion.VERSION2, client_id)
+        client = _CappedClient(CallbackAPIVersion.VERSION2, client_id)
         client.suppress_exceptions = True  # or a fault in a callback ends the network thread unnoticed
         client.on_log = _log_faults
         if self.username:

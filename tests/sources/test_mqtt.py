@@ -4,6 +4,7 @@ from edged.meter.settings import Node
 from edged.sources import broker as broker_module
 from edged.sources.broker import Broker
 from edged.sources.inputs import Inputs
+from firmware_bridge.topics import MAX_PAYLOAD_BYTES
 from tests.support.programs import wait_for
 
 
@@ -62,3 +63,18 @@ def test_a_fault_in_a_callback_is_logged_and_paho_s_own_retries_are_not(mosquitt
     client.disconnect()
     client.loop_stop()
     assert caplog.messages == ["Caught exception in on_connect: division by zero"]
+
+
+def test_a_long_message_is_rejected_a_huge_one_is_not_even_read_and_readings_go_on(mosquitto, source, caplog):
+    (inputs, heard), hub = source, mosquitto.listen("none")
+    health = inputs.health()["tx"]
+    with inputs:
+        wait_for(lambda: health.connected)
+        hub.publish("emon/tx", '{"P1": 5}'.ljust(MAX_PAYLOAD_BYTES + 1))
+        wait_for(lambda: health.last_rejection == "longer than 8192 bytes")
+        hub.publish("emon/tx", bytes(broker_module.MAX_PACKET_BYTES))
+        wait_for(lambda: heard and health.connected, "a new connection")
+        hub.publish("emon/tx", '{"P1": 70}'.ljust(MAX_PAYLOAD_BYTES))
+        wait_for(lambda: heard[-1].values == {"p1_w": 70})
+    assert health.rejected == 1
+    assert "limit of 16,000,000 bytes" in caplog.text
