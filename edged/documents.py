@@ -1,6 +1,7 @@
 """YAML that people edit, checked against a model, with each fault named by its line."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -12,6 +13,8 @@ from pydantic_core import ErrorDetails
 from edged.errors import InputError
 
 MAX_BYTES = 4_000_000  # a library of 200 devices is under 1 MB
+MAX_VALUES = 100_000  # a learnt device has 40 to 200; each may become a fault to report, at a cost in memory
+MAX_CHARS = 4096  # of one key or value; tokens are the longest
 MAX_DEPTH = 20
 
 
@@ -36,22 +39,32 @@ Place = tuple[str | int, ...]
 
 def read_document(path: Path, model: type[Model]) -> Model:
     """Scalars reach the model as text, so that it decides what `off`, `010` and `12:30` mean, not YAML 1.1."""
-    lines: dict[Place, int] = {}
+    data, lines = _bytes_of(path), dict[Place, int]()
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-        events = yaml.parse(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        content = _Builder(events, lines).document()
-        return model.model_validate(content or {})
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        if (content := _Builder(events, lines).document()) is None:  # as a failed copy leaves it
+            raise InputError(f"{path}: the file is empty")
+        return model.model_validate(content)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not UTF-8 text") from error
+        raise InputError(f"{path}, line {line}: {error.problem}{_false_space(data)}") from error
+    except yaml.reader.ReaderError as error:
+        line = _line_at(data, error.position)
+        raise InputError(f"{path}, line {line}: not UTF-8 text, or a control character") from error
     except ValidationError as error:
-        raise InputError(f"{path}, {_explain(error.errors(), lines)}") from error
+        errors = error.errors(include_url=False, include_input=False)
+        raise InputError(f"{path}, {_explain(errors, lines)}{_false_space(data)}") from error
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)  # a pipe or a device has no size to ask for
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
+    return data
 
 
 class _Builder:
@@ -61,12 +74,20 @@ class _Builder:
         self._events, self._lines = events, lines
 
     def document(self) -> object:
-        return next((self._value(event, ()) for event in self._events if isinstance(event, yaml.NodeEvent)), None)
+        content = None
+        for event in (event for event in self._events if isinstance(event, yaml.NodeEvent)):
+            if content is None:
+                content = self._value(event, ())
+            elif self._value(event, ()) is not None:
+                raise _fault(event, "a second document begins here: remove the --- before it")
+        return content
 
     def _value(self, event: Any, place: Place) -> object:
         self._lines.setdefault(place, event.start_mark.line + 1)
+        if len(self._lines) > MAX_VALUES:
+            raise _fault(event, f"the file has more than the limit of {MAX_VALUES:,} values")
         if isinstance(event, yaml.ScalarEvent):
-            return None if not event.style and event.value in ("", "~", "null") else event.value
+            return None if not event.style and event.value in ("", "~", "null") else _text(event)
         if isinstance(event, yaml.AliasEvent):
             raise _fault(event, "aliases (*name) are not supported: write the value out")
         if len(place) > MAX_DEPTH:
@@ -80,11 +101,28 @@ class _Builder:
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise _fault(key, "a key must be plain text")
-            if key.value in entries:
+            if _text(key) in entries:
                 raise _fault(key, f"{key.value} is given twice")
             self._lines[*place, key.value] = key.start_mark.line + 1 if key.start_mark else 1
             entries[key.value] = self._value(next(self._events), (*place, key.value))
         return entries
+
+
+def _text(scalar: yaml.ScalarEvent) -> str:
+    if len(scalar.value) > MAX_CHARS:
+        raise _fault(scalar, f"a value is longer than the limit of {MAX_CHARS:,} characters")
+    return str(scalar.value)
+
+
+def _false_space(data: bytes) -> str:
+    """Editors and web pages leave these. They look like spaces, and the parser stumbles only later."""
+    if not (found := re.search(rb"(?m)^ *\t|(?:^ *|:)\xc2\xa0", data)):
+        return ""
+    return f" (line {_line_at(data, found.start())} has a tab or a no-break space, where YAML needs plain spaces)"
+
+
+def _line_at(data: bytes, position: int) -> int:
+    return data.count(b"\n", 0, position) + 1
 
 
 def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
@@ -103,6 +141,8 @@ def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
         cause = "unknown key" + (f"; did you mean {meant[0]}?" if meant else "")
     elif error["type"] == "missing":
         cause = "missing"
+    elif error["type"] == "too_long":
+        cause = f"more entries than the limit of {error['ctx']['max_length']:,}"
     elif error["type"] == "model_type":
         cause = "should hold keys and values"
     return f"line {line}: " + (f"{'.'.join(map(str, place))}: " if place else "") + cause

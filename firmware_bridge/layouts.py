@@ -13,6 +13,7 @@ from firmware_bridge.messages import Values
 SKIPPED = "_"
 WHITENING = 0x55
 MAX_PAYLOAD_BYTES = 66  # the radio's own limit
+MAX_COLUMNS = 200  # twelve clamps with all their quantities need 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Layout:
                     raise ValueError(f"{key} is no known key: use one such as P1, I1, E1, T1 or Vrms, or _ to skip it")
                 keys.append(key)
                 divisors.append(int(divisor or 1))
+        if len(keys) > MAX_COLUMNS:
+            raise ValueError(f"more columns than the limit of {MAX_COLUMNS}")
         if codes and _count_values(codes) != len(keys):
             raise ValueError(f"the codes hold {_count_values(codes)} values, but there are {len(keys)} columns")
         return cls(tuple(keys), tuple(divisors), codes and f"<{codes}", whitened)

@@ -34,6 +34,10 @@ def test_relative_paths_start_from_the_file(tmp_path):
     assert read(tmp_path, SMALLEST).library_path == tmp_path / "state/library.yaml"
 
 
+def test_document_marks_around_the_settings_change_nothing(tmp_path):
+    assert read(tmp_path, f"---\n{SMALLEST}---\n") == read(tmp_path, SMALLEST)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -49,6 +53,11 @@ def test_relative_paths_start_from_the_file(tmp_path):
         (SMALLEST.replace("flat7", "flat7_replay"), "line 1: home.id: an id that ends in _replay"),
         (SMALLEST.replace("[emontx", "[emonpi"), "line 5: channels: there is no node emonpi"),
         (SMALLEST.replace("serial: /dev/ttyUSB0", "mqtt: emon/tx"), "needs an `mqtt` section"),
+        (SMALLEST + "---\nmqtt: {host: pi}", "line 8: a second document"),
+        (SMALLEST + "# \x1b[0m", "line 7: not UTF-8 text, or a control character"),
+        (SMALLEST.replace("  grid", "\tgrid"), "line 6 has a tab or a no-break space"),
+        (SMALLEST.replace("  grid", "\xa0\xa0grid"), "line 6 has a tab or a no-break space"),
+        (SMALLEST.replace("dir: ", "dir:\xa0"), "line 2 has a tab or a no-break space"),
     ],
     ids=lambda text: text[-30:],
 )

@@ -2,15 +2,15 @@
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from edged.devices.device import Share
+from edged.devices.device import Divisor, Share, Watts
 from edged.documents import Section
 
 
 class Background(Section):
     """The defaults describe a typical home, and serve until this one has been measured."""
 
-    always_on_w: NonNegativeFloat | None = None
+    always_on_w: Watts | None = None
     idle: Share = 0.4  # the share of time in which it draws no more than that
-    idle_w: PositiveFloat = 12.0  # and how far it strays meanwhile
+    idle_w: Divisor = 12.0  # and how far it strays meanwhile
     days: NonNegativeFloat = 0.0  # how long it was watched
     steps: dict[PositiveFloat, NonNegativeFloat] = Field({}, max_length=500)  # how many it made, by their watts

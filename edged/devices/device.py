@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from edged.devices.dynamics import Dynamics
 from edged.documents import Identifier, Section
@@ -10,7 +10,11 @@ from edged.meter.settings import RESERVED_IDS
 
 OFF = "off"
 MAX_MODES = 12
+MAX_SIZE = 1e6  # far above any home's watts, and far below where the bank's squares of them overflow
 
+Watts = Annotated[float, Field(ge=0, le=MAX_SIZE)]
+Step = Annotated[float, Field(ge=-MAX_SIZE, le=MAX_SIZE)]
+Divisor = Annotated[float, Field(ge=1 / MAX_SIZE, le=MAX_SIZE)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Reactive = Literal["signed", "non_active"]
 """The second quantity that tells loads apart: measured, or what is left of volts times amps."""
@@ -28,24 +32,24 @@ DeviceId = Annotated[Identifier, AfterValidator(_not_reserved)]
 class Switch(Section):
     """One way out of a mode, as the mains shows it. What is left out follows from the two modes."""
 
-    seen: NonNegativeInt = 1
+    seen: int = Field(1, ge=0, le=10**9)
     after_s: tuple[PositiveFloat, ...] = Field((), max_length=32)  # typical times in the mode before it
-    step_w: float | None = None
-    spread_w: PositiveFloat | None = None
-    step_var: float | None = None
-    spread_var: PositiveFloat | None = None
+    step_w: Step | None = None
+    spread_w: Divisor | None = None
+    step_var: Step | None = None
+    spread_var: Divisor | None = None
     missed: Share = 0.03  # how often it is hidden, or coincides with another switch
 
 
 class Mode(Section):
-    power_w: NonNegativeFloat  # at the plug, once the start has died away
-    mains_w: NonNegativeFloat | None = None  # what the mains shows on top of standby, where that differs
-    min_w: NonNegativeFloat | None = None
-    max_w: NonNegativeFloat | None = None
-    spread_w: NonNegativeFloat | None = None  # between one run and the next
-    wander_w: NonNegativeFloat = 0.0  # within a run
-    flutter_w: NonNegativeFloat = 0.0  # from one moment to the next, as of a drum motor
-    rated_v: PositiveFloat | None = None  # a heater draws `power_w` at this voltage, and follows its square
+    power_w: Watts  # at the plug, once the start has died away
+    mains_w: Watts | None = None  # what the mains shows on top of standby, where that differs
+    min_w: Watts | None = None
+    max_w: Watts | None = None
+    spread_w: Watts | None = None  # between one run and the next
+    wander_w: Watts = 0.0  # within a run
+    flutter_w: Watts = 0.0  # from one moment to the next, as of a drum motor
+    rated_v: Divisor | None = None  # a heater draws `power_w` at this voltage, and follows its square
     share: Share | None = None  # of all time
     start: Dynamics | None = None  # on the way up; the way down is instant
     next: dict[Identifier, Switch] = Field({})

@@ -21,7 +21,7 @@ class Dynamics(Section):
     b: tuple[float, ...]
     c: tuple[float, ...]
     d: float
-    scatter: float = Field(0.4, ge=0)  # how far real starts stray from the model, relative to the transient
+    scatter: float = Field(0.4, ge=0, le=100)  # how far real starts stray from the model, relative to the transient
     odd: float = Field(0.2, ge=0, le=1)  # the share of starts that are unlike it altogether
 
     @model_validator(mode="after")

@@ -4,7 +4,7 @@ import fcntl
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
@@ -12,12 +12,15 @@ from pydantic import Field, NonNegativeInt, field_validator, model_validator
 from edged.devices.background import Background
 from edged.devices.device import Device
 from edged.documents import Identifier, Section, read_document
+from edged.errors import InputError
 from edged.files import replacing
 
 FORMAT = 1
 MAX_DEVICES = 200
 MAX_CORRECTIONS = 200
 HEADER = "# The appliances that edged knows. Edit freely: docs/library.md explains each key.\n"
+
+Devices = Annotated[tuple[Device, ...], Field(max_length=MAX_DEVICES, fail_fast=True)]  # only one fault is reported
 
 
 class Correction(Section):
@@ -30,11 +33,11 @@ class Correction(Section):
 class Library(Section):
     format: int = FORMAT
     revision: NonNegativeInt = 0
-    devices: tuple[Device, ...] = Field((), max_length=MAX_DEVICES)
+    devices: Devices = ()
     background: Background = Field(default_factory=Background)
     merged: dict[Identifier, Identifier] = Field({})  # each is still looked for, and is counted as part of the other
-    forgotten: tuple[Device, ...] = Field((), max_length=MAX_DEVICES)  # kept so that none is discovered again
-    corrections: tuple[Correction, ...] = Field((), max_length=MAX_CORRECTIONS)
+    forgotten: Devices = ()  # kept so that none is discovered again
+    corrections: tuple[Correction, ...] = Field((), max_length=MAX_CORRECTIONS, fail_fast=True)
 
     @field_validator("format")
     @classmethod
@@ -80,6 +83,8 @@ class Library(Section):
     def with_devices(self, devices: Iterable[Device]) -> Self:
         """The next revision, with these added, or in the place of those with the same ids."""
         by_id = {device.id: device for device in (*self.devices, *devices)}
+        if len(by_id) > MAX_DEVICES:
+            raise InputError(f"a library holds at most {MAX_DEVICES} devices: forget one first")
         forgotten = tuple(device for device in self.forgotten if device.id not in by_id)
         return self.revised(devices=tuple(by_id.values()), forgotten=forgotten)
 

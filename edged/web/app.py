@@ -131,7 +131,7 @@ def _body(model: type[Body]) -> Body:
     try:
         return model.model_validate_json(request.body.read())
     except ValidationError as error:
-        fault = error.errors()[0]
+        fault = error.errors(include_url=False, include_input=False)[0]
         raise InputError(f"{'.'.join(map(str, fault['loc'])) or 'the request'}: {fault['msg']}") from error
 
 

@@ -12,7 +12,7 @@ from edged.web.app import App, Live
 from edged.web.guard import Guard
 from edged.web.settings import WebSettings
 
-MOST_BODY_BYTES = 300_000  # holds a library of some 200 devices, and bounds the memory that reading one takes
+MOST_BODY_BYTES = 300_000  # holds a library of some 100 learnt devices, and bounds the memory that reading one takes
 MOST_HEADER_BYTES = 16_384
 MOST_CONNECTIONS = 50
 THREADS = 2

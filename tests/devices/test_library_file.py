@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from edged.devices.device import Device
-from edged.devices.library import change_library, read_library, write_library
+from edged.devices.library import MAX_DEVICES, change_library, read_library, write_library
 from edged.errors import InputError
 from tests.support.homes import busy_home, plain_library
 
@@ -49,6 +49,10 @@ def test_a_library_typed_by_hand_means_what_it_says(tmp_path, encoding):
         ("    on:", "\ton:", "line 7"),
         ("devices:", "a: &a [1]\nb: [*a, *a]\ndevices:", "line 3: aliases"),
         ("format: 1", "format: " + "[" * 100_000, "line 1: .*nest"),
+        ("2e3", "1e300", "line 7: .*power_w: .*less than or equal to 1000000"),
+        ("2e3", "2e3, flutter_w: 1e300", "line 7: .*flutter_w"),
+        ("2e3", "2e3, next: {off: {spread_var: 1e-300}}", "line 7: .*spread_var"),
+        (BY_HAND, "# only a comment", "the file is empty"),
         ("format: 1", "#" * 5_000_000, "larger than the limit"),
     ],
     ids=lambda text: text[:30],
@@ -86,3 +90,12 @@ def test_writers_at_the_same_time_lose_nothing(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add, range(12)))
     assert len(read_library(tmp_path / "library.yaml").devices) == 12
+
+
+def test_a_full_library_can_be_read_back_and_takes_no_more(tmp_path):
+    largest = max(busy_home(1.0)[1].devices, key=lambda device: len(device.model_dump_json()))
+    devices = [largest.model_copy(update={"id": f"d{number}"}) for number in range(MAX_DEVICES)]
+    full = change_library(tmp_path / "library.yaml", lambda old: old.with_devices(devices))
+    with pytest.raises(InputError, match="at most 200 devices"):
+        change_library(tmp_path / "library.yaml", lambda old: old.with_devices([largest]))
+    assert read_library(tmp_path / "library.yaml") == full
