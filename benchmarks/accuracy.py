@@ -9,11 +9,13 @@ import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.replay import START_S
 from edged.bank.bank import Bank
 from edged.devices.background import Background
 from edged.devices.library import Library
@@ -23,6 +25,7 @@ from edged.learn.plugs import learn_from_plugs
 from edged.learn.scoring import Score
 from edged.meter.frames import Frames
 from edged.recordings import read_recordings
+from edged.simulation import Home
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT.parent / "shared/data/cases"
@@ -127,18 +130,31 @@ IDEAS = {
     "Missed switches": {"search.MOST_UNSEEN": 0},
     "Loose sizes": {"evidence.LOOSE_SHARE": 0, "evidence.SAG_PER_W": 0},
     "The level of the house": {"levels.LEVEL_S": 1e12, "levels.BELOW_FLOOR_S": 1e12},
-    "An idle house's surplus": {"levels.Levels.wandered_w": lambda *_: 0},
     "Drift": {"drift.RATE": 0},
     "The supply": {"drift.SUPPLY_RATE": 0},
 }
 
 
+def ageing():
+    """A simulated home at 10 s, a month on, whose appliances have each moved by 15%: the real cases are too short."""
+    ids, day_s = Home().ids, 86400
+    home = Home(drift=dict(zip(ids, cycle((0.15, -0.15)))), drift_from_s=START_S)
+    before, month = (
+        Frames.join(list(home.frames(START_S + first * day_s, START_S + end * day_s, 0.1)))
+        for first, end in ((-14, 0), (0, 30))
+    )
+    return learn_from_plugs(before).added_to(Library()), month
+
+
 def ideas():
-    print(f"| Switched off | {' | '.join(CASES)} |")
+    tests = {case: (library_of(case), frames_of(case)) for case in CASES}
+    tests["panel at 1 s"] = library_of("panel"), averaged(frames_of("panel"), 1)
+    tests["ageing, simulated"] = ageing()
+    print(f"| Switched off | {' | '.join(tests)} |")
     for name, idea in IDEAS.items():
         patches = dict(idea)
         library, frames = (patches.pop(part, lambda same: same) for part in ("library", "frames"))
-        given = [(library(library_of(case)), frames(frames_of(case))) for case in CASES]
+        given = [(library(learnt), frames(test)) for learnt, test in tests.values()]
         with ExitStack() as stack:
             for constant, value in patches.items():
                 stack.enter_context(patch(f"edged.bank.{constant}", value))
