@@ -26,7 +26,7 @@ _TIME_NAMES = (  # the likeliest first
 )
 _BLANKS = re.compile(r"\s+(?!\s|\d\d?:\d\d|[AP]M\b)")  # but not those within a date and time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
-_SPAN = re.compile(r"^(\d\d?:\d\d)\s*[-\u2013].*")  # 09:00-09:30 has no offset from UTC
+_SPAN = re.compile(r"(\d\d?:\d\d)\s*[-\u2013]")  # 09:00-09:30 has no offset from UTC
 _END_NAME = re.compile(r"(.*_)?(end(ing|ed|time|date)?|to|until)(_.*)?|(interval|period)end")
 _UNIT_NAME = re.compile(r"(.*_)?(units?|uom)(_of_.*)?")
 
@@ -49,8 +49,11 @@ class Layout:
         return any(_is_end(self.names[column]) for column in self.time_columns)
 
     def time_cell(self, row: Sequence[str]) -> str:
-        date, *clock = self.time_columns
-        return row[date].strip() + (" " + _SPAN.sub(r"\1", row[clock[0]].strip()) if clock else "")
+        stamp = row[self.time_columns[0]].strip()
+        if len(self.time_columns) == 1:
+            return stamp
+        clock = row[self.time_columns[1]].strip()
+        return f"{stamp} {span[1] if (span := _SPAN.match(clock)) else clock}"
 
     def rows(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
         """The cells of each line that holds any, padded to the table's width."""
