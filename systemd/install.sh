@@ -58,9 +58,9 @@ if [ $first_time = yes ]; then
     cat <<END
 Installed. Next:
   sudoedit $settings
-  sudo -u edged edged check --config $settings
+  sudo edged check
   sudo systemctl start edged
 END
 else
-    echo "Upgraded and restarted. See: sudo -u edged edged status"
+    echo "Upgraded and restarted. See: sudo edged status"
 fi

@@ -14,6 +14,7 @@ from edged.checkup.findings import Finding
 from edged.checkup.listening import LONGEST_S, listen
 from edged.checkup.nodes import Heard
 from edged.checkup.servers import try_broker, try_database
+from edged.cli.configured import within_reach
 from edged.config import DEFAULT_PATH, Config, read_config
 from edged.meter.settings import Channels, Node
 from edged.sources.broker import Broker
@@ -36,8 +37,8 @@ def check(path: Path | None, port: str | None, baud: int, seconds: float) -> Non
     logging.getLogger("edged.sources").setLevel(logging.ERROR)  # the findings say it better
     if port:
         findings = _listen({"node": Node(serial=port, baud=baud)}, None, None, seconds)
-    elif path or DEFAULT_PATH.exists():
-        findings = _check(read_config(path or DEFAULT_PATH), seconds)
+    elif path or DEFAULT_PATH.parent.exists():
+        findings = _check(read_config(within_reach(path or DEFAULT_PATH)), seconds)
     else:
         findings = [Finding("note", "unset", "settings", f"there is no {DEFAULT_PATH}. Try `edged check --port PORT`")]
     ports = find_ports()
@@ -74,6 +75,7 @@ def _table(heard: Heard, channels: Channels | None) -> Table | str:
         else {}
     )
     use_of = {str(channel): use for use, listed in uses.items() for channel in listed}
+    thermometer = channels.outdoor.node if channels and channels.outdoor else None
     table = Table("Channel", "Used as", "Now", box=None)
     for name, arrivals in heard.items():
         rows: dict[str, list[str]] = {}
@@ -82,7 +84,7 @@ def _table(heard: Heard, channels: Channels | None) -> Table | str:
             if match and match[1] in "vt":
                 rows.setdefault(name, []).append(f"{match[1].upper()}{match[2]} {value:g} {UNITS[match[3]]}")
             elif match or key == "value":
-                number, unit = (match[2], UNITS[match[3]]) if match else ("1", "")
+                number, unit = (match[2], UNITS[match[3]]) if match else ("1", "C" if name == thermometer else "W")
                 rows.setdefault(f"{name}.{number}", []).append(f"{value:g} {unit}")
         for channel, cells in sorted(rows.items(), key=lambda row: (len(row[0]), row[0])):
             table.add_row(channel, use_of.get(channel, ""), ", ".join(cells))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edged.cli.reading import config_option, reading, reading_options
+from edged.cli.reading import library_option, reading, reading_options
 from edged.devices.device import OFF, Device
 from edged.devices.library import Library, change_library, read_library
 from edged.discover.search import find_loads
@@ -13,10 +13,7 @@ from edged.recordings import Recordings
 
 
 @click.command()
-@click.option(
-    "--library", required=True, type=click.Path(dir_okay=False, path_type=Path), help="Is created or added to."
-)
-@config_option
+@library_option
 @reading_options
 def discover(recordings: Recordings, library: Path, config: object) -> None:
     """Find recurring loads in the mains alone, and add them to the library as unnamed devices."""

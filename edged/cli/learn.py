@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from pydantic import TypeAdapter, ValidationError
 
-from edged.cli.reading import config_option, reading, reading_options
+from edged.cli.reading import library_option, reading, reading_options
 from edged.devices.device import OFF, DeviceId
 from edged.devices.library import change_library, read_library
 from edged.errors import InputError
@@ -23,12 +23,9 @@ def _device_id(text: str) -> str:
 
 @click.command()
 @click.option(
-    "--library", required=True, type=click.Path(dir_okay=False, path_type=Path), help="Is created or added to."
-)
-@click.option(
     "--device", type=_device_id, metavar="ID", help="The one appliance that was switched in these recordings."
 )
-@config_option
+@library_option
 @reading_options
 def learn(recordings: Recordings, library: Path, device: str | None, config: object) -> None:
     """Learn appliances from the mains with plug:<id> columns, or from recordings of one appliance being switched."""

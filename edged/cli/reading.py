@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import click
@@ -15,6 +15,9 @@ import click
 from edged.meter.frames import Frames
 from edged.recordings import Options, Recordings
 from edged.recordings.columns import BATTERY, CURRENT, GRID, HOUSE, OUTDOOR, PLUG, REACTIVE, SOLAR, VOLTAGE
+
+if TYPE_CHECKING:
+    from edged.config import Config
 
 QUANTITIES = (GRID, HOUSE, SOLAR, BATTERY, VOLTAGE, CURRENT, REACTIVE, OUTDOOR)
 
@@ -63,8 +66,22 @@ def _config(path: str) -> object:
 
 
 config_option = click.option(
-    "--config", type=_config, metavar="FILE", help="The home's settings: zone, channels, tariff."
+    "--config", type=_config, metavar="FILE", help="The home's settings: zone, channels, tariff, library."
 )
+
+
+def library_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--library`, and `--config` to stand in for it, to a command that needs a library."""
+
+    @click.option("--library", type=click.Path(dir_okay=False, path_type=Path), help="[default: that of the settings]")
+    @config_option
+    @functools.wraps(command)
+    def with_library(library: Path | None, config: "Config | None", **given: Any) -> None:
+        if not library and not config:
+            raise click.UsageError("give --library FILE, or --config FILE for a home's own")
+        command(library=library or (config and config.library_path), config=config, **given)
+
+    return with_library
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:

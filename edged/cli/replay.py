@@ -98,6 +98,8 @@ def replay(
             add_to_report(records)
             if upload:
                 upload.send(replace(records, settled_means=means))
+    if not report:
+        (out / REPORT).unlink(missing_ok=True)  # an earlier replay's would pass for this one's
     if recordings.is_slow:
         click.echo(f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so these are totals only.")
     _summarise(pipeline, out)

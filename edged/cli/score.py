@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from edged.bank.bank import SETTLE_S, Bank
-from edged.cli.reading import config_option, reading, reading_options
+from edged.cli.reading import library_option, reading, reading_options
 from edged.devices.library import read_library
 from edged.errors import InputError
 from edged.learn.scoring import Score
@@ -15,10 +15,7 @@ from edged.recordings import Recordings
 
 
 @click.command()
-@click.option(
-    "--library", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The appliances to check."
-)
-@config_option
+@library_option
 @reading_options
 def score(recordings: Recordings, library: Path, config: object) -> None:
     """Split the mains without looking at the plug:<id> columns, then compare the estimates with them."""

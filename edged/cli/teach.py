@@ -19,6 +19,7 @@ from edged.web import changes
 from edged.web.client import Client
 
 POLL_S = 0.2
+OWN_METER = " (has its own meter)"
 PROMPTS = {
     "wait": "Leave {name} off, and everything else as it is...",
     "on": "Switch on {name} now.",
@@ -47,7 +48,7 @@ def teach(name: str | None, config_path: Path, was: str | None, **options: Any) 
         raise click.UsageError("give a NAME and at most one thing to do; --was goes with --not-at")
     config = read_config(config_path)
     if name is None:
-        _list(read_library(config.library_path) if config.library_path.exists() else Library())
+        _list(read_library(config.library_path) if config.library_path.exists() else Library(), config.metered)
     elif not asked or "again" in asked:
         _tell(_lesson(config, name, bool(asked)))
     elif verdict := _change(config, name, was, *asked.popitem()).apply(config.place, time.time()):
@@ -115,7 +116,7 @@ def _tell(verdict: dict[str, Any]) -> None:
         click.secho(f"It cannot be told from {twin['name']} when it starts. If they are one: {merge}", fg="yellow")
 
 
-def _list(library: Library) -> None:
+def _list(library: Library, metered: tuple[str, ...]) -> None:
     wholes = library.wholes
     for device in (*library.devices, *library.forgotten):
         state = shown_name(device.id, device.name)
@@ -123,6 +124,9 @@ def _list(library: Library) -> None:
             state = "(no name yet" + (f"; looks like: {device.suggestion})" if device.suggestion else ")")
         if wholes.get(device.id) != device.id:
             state += f" (merged into {wholes[device.id]})" if device.id in wholes else " (forgotten)"
+        state += OWN_METER * (device.id in metered)
         click.echo(f"{device.id:<20}{usual_w(device):7,.0f} W  {state}")
-    if not library.devices:
+    for plug in (plug for plug in metered if plug not in library.used_ids):
+        click.echo(f"{plug:<31}{shown_name(plug, None)}{OWN_METER}")
+    if not (library.devices or metered):
         click.echo("No appliance is known yet.")

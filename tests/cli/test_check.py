@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from edged.checkup import listening
 from edged.cli import check as command
+from edged.cli import configured
 from edged.cli.main import main
 from edged.sources import ports
 from edged.store.database import sole_use
@@ -41,10 +42,34 @@ def test_a_sound_installation_shows_its_ports_channels_rate_and_servers(tmp_path
 
 
 def test_before_there_are_settings_it_lists_ports_and_listens_to_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "DEFAULT_PATH", tmp_path / "none.yaml")
+    monkeypatch.setattr(command, "DEFAULT_PATH", tmp_path / "none/config.yaml")
     assert "usb-CP2102" in check().output
     with node(tmp_path):
         assert "420 W" in check("--port", tmp_path / "port").output
+
+
+@pytest.mark.parametrize("name", ["check", "status"])
+def test_default_settings_that_cannot_be_read_point_to_sudo_and_to_the_option(tmp_path, monkeypatch, name):
+    for module in (command, configured):
+        monkeypatch.setattr(module, "DEFAULT_PATH", tmp_path / "config.yaml")
+    result = CliRunner().invoke(main, [name, "--config", str(tmp_path / "config.yaml")])
+    assert result.exit_code == 2
+    assert "use sudo if the service is installed, and otherwise --config" in result.output
+
+
+def test_a_smart_plug_and_a_thermometer_are_shown_with_their_units(tmp_path, mosquitto):
+    nodes, hub = {"emontx": {"mqtt": "tx"}, "tv": {"mqtt": "tv"}, "sky": {"mqtt": "sky"}}, mosquitto.listen("none")
+
+    def publish(_):
+        for topic, payload in {"tx": '{"P1": 420}', "tv": "61", "sky": "7.5"}.items():
+            hub.publish(topic, payload)
+        return ""
+
+    channels = {"plugs": {"tv": "tv"}, "outdoor": "sky"}
+    with ScriptedNode(tmp_path / "unused", publish):
+        output = check("--config", write_settings(tmp_path, broker=mosquitto, nodes=nodes, channels=channels)).output
+    assert "61 W" in output
+    assert "7.5 C" in output
 
 
 def test_a_problem_gives_status_1(tmp_path):

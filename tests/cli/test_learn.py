@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from edged.cli.main import COMMANDS, main
 from edged.devices.library import read_library
+from tests.support.daemons import write_settings
 from tests.support.homes import house
 
 BOILS = [("kettle", 100 + 600 * run, 220 + 600 * run, 2000) for run in range(6)]
@@ -36,6 +37,14 @@ def test_both_ways_of_learning_add_to_one_library_which_score_then_checks(tmp_pa
     output = edged("score", test, "--library", library).output
     assert re.search(r"iron .* 0\.00  not in the library", output)
     assert re.search(r"Error 0\.20\d settled, 0\.20\d live", output)  # 360 kJ of 1,800 kJ
+
+
+def test_the_settings_stand_in_for_the_library(tmp_path):
+    settings, week = write_settings(tmp_path, None), recorded(tmp_path / "week.csv", house(3700, *BOILS, period_s=2))
+    for command in ("learn", "discover", "score"):
+        assert "give --library FILE, or --config" in edged(command, week).output
+        assert edged(command, week, "--config", settings).exit_code == 0
+    assert [device.id for device in read_library(tmp_path / "state/library.yaml").devices] == ["kettle"]
 
 
 def test_bad_input_is_named_and_leaves_the_library_as_it_was(tmp_path):

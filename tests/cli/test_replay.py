@@ -200,3 +200,10 @@ def test_a_real_plugs_day_replays_as_it_is(folder, shared):
     mean_w = np.mean([float(line.split(b";")[1]) for line in gzip.decompress(day.read_bytes()).splitlines()])
     assert folder.table("days.csv")[0]["day"] == "2012-01-17"
     assert folder.column("days.csv", "house_kwh")[0] == pytest.approx(mean_w * 0.024, rel=0.15)
+
+
+def test_an_earlier_report_is_not_left_among_newer_results(tmp_path):
+    (tmp_path / "day.csv").write_text("time,power_w\n1767225600,100\n1767225610,100\n1767225620,100\n")
+    for options in (["--report"], []):
+        CliRunner().invoke(main, ["replay", str(tmp_path / "day.csv"), "--out", str(tmp_path / "out"), *options])
+        assert (tmp_path / "out/report.html").exists() == bool(options)

@@ -76,3 +76,9 @@ def test_what_cannot_be_done_is_refused_and_changes_nothing(tmp_path, arguments,
     result = teach(tmp_path, *arguments)
     assert (result.exit_code, read_library(tmp_path / "state/library.yaml")) == (2, KETTLE_AND_TOASTER)
     assert cause in result.output
+
+
+def test_the_list_has_the_appliances_with_meters_of_their_own_learnt_or_not(tmp_path):
+    write_settings(tmp_path, channels={"plugs": {"kettle": "emontx.2", "dryer": "emontx.3"}})
+    metered = [line.split()[0] for line in teach(tmp_path).output.splitlines() if "own meter" in line]
+    assert metered == ["kettle", "dryer"]
