@@ -2,17 +2,15 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from edged.config import read_config
+from edged.daemon.recorded import readable_blocks
 from edged.devices.library import Library, read_library
 from edged.discover.search import find_loads
-from edged.errors import InputError
 from edged.meter.frames import Frames
-from edged.recordings import read_recordings
 from edged.store.raw import DAY, recordings_in
 
 DAYS = 8  # today and the week before, which as a rule fit in one survey
@@ -22,11 +20,10 @@ def latest_blocks(folder: Path) -> Iterator[Frames]:
     paths, last_s = recordings_in(folder), -np.inf
     days = sorted({path.name[DAY] for path in paths})[-DAYS:]
     for path in (path for path in paths if path.name[DAY] in days):
-        with suppress(InputError, FileNotFoundError):  # one damaged or expired file must not hold up a week
-            for frames in read_recordings([path]):
-                if len(frames := frames[frames.time_s > last_s]):
-                    last_s = frames.time_s[-1]
-                    yield frames
+        for frames in readable_blocks(path):
+            if len(frames := frames[frames.time_s > last_s]):
+                last_s = frames.time_s[-1]
+                yield frames
 
 
 def main(config_path: Path) -> None:

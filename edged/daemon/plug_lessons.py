@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from edged.config import read_config
+from edged.daemon.recorded import readable_blocks
 from edged.devices.library import Library
 from edged.meter.frames import Floats, Frames
-from edged.recordings import read_recordings
 from edged.store.journal import COLUMNS
 from edged.store.raw import recordings_in
 
@@ -46,7 +46,7 @@ def latest_frames(folder: Path) -> Frames:
         if sum(map(len, blocks)) >= MOST_FRAMES:
             break
         day: list[Frames] = []
-        for frames in filter(len, read_recordings([path])):
+        for frames in readable_blocks(path):
             day.append(thinned(frames))
             while sum(map(len, (*day[1:], *blocks))) >= MOST_FRAMES:
                 del day[0]

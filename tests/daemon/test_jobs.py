@@ -3,7 +3,7 @@ import pytest
 
 from edged.daemon.chores import chores
 from edged.daemon.jobs import REST_S, Job
-from edged.daemon.plug_lessons import thinned
+from edged.daemon.plug_lessons import latest_frames, thinned
 from edged.devices.library import read_library
 from edged.meter.frames import Frames
 from tests.support.daemons import Rig, write_settings
@@ -72,3 +72,12 @@ def test_only_the_fast_frames_of_a_mixed_recording_are_averaged_for_learning(slo
     thin = thinned(frames)
     assert thin.span_s == pytest.approx([10] * slow_frames + [0.24] * 100)
     assert thin.house_w @ thin.span_s == pytest.approx(frames.house_w @ span_s)
+
+
+def test_a_damaged_recording_does_not_keep_the_others_from_being_learnt(tmp_path):
+    with Rig(write_settings(tmp_path)) as rig:
+        rig.feed([200] * 40)
+        rig.stop()
+    intact = latest_frames(rig.config.recordings_dir)
+    (rig.config.recordings_dir / "2001-01-01T000000.000000Z.csv.gz").write_bytes(b"\x1f\x8b not what it was")
+    assert len(latest_frames(rig.config.recordings_dir)) == len(intact) > 0
