@@ -18,10 +18,9 @@ from edged.errors import InputError
 from edged.means import Averager, Means
 from edged.merger import Merger
 from edged.meter.frames import Frames
-from edged.rollup import Billing, Period, Rollup
+from edged.rollup import NEVER_S, Billing, Period, Rollup
 
 SNAPSHOT_VERSION = 1
-NEVER_S = -1e15  # finite for the sake of JSON
 _NO_FRAMES = Frames.join([])
 
 

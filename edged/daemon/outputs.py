@@ -17,6 +17,7 @@ from edged.sinks.lines import Points, line, points_of
 from edged.sinks.mqtt import OFFLINE, ONLINE, Publisher, letter
 from edged.store.outbox import Kind, Sink
 from edged.store.store import Store
+from edged.teaching.names import shown_name
 
 POWER_EVERY_S = 5.0
 
@@ -56,7 +57,8 @@ class Outputs:
         return sorted(self._announced)
 
     def announce(self, library: Library) -> None:
-        labels = {id: id for id in self._config.metered} | {device.id: device.label for device in library.appliances}
+        names = dict.fromkeys(self._config.metered) | {device.id: device.name for device in library.appliances}
+        labels = {id: shown_name(id, name) for id, name in names.items()}
         self._present = set(labels)
         self._announced |= self._present
         if self._publisher:

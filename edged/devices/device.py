@@ -89,9 +89,5 @@ class Device(Section):
         return cls(id=id, modes={OFF: Mode(power_w=0), "on": Mode(power_w=power_w, spread_w=0.06 * power_w)})
 
     @property
-    def label(self) -> str:
-        return self.name or self.id
-
-    @property
     def standby_w(self) -> float:
         return self.modes[OFF].power_w

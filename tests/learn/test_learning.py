@@ -109,6 +109,6 @@ def test_learning_again_keeps_the_owners_name_and_the_other_devices():
     known = plain_library(kettle=1800, toaster=800)
     known = known.with_devices([known.devices[0].model_copy(update={"name": "Big kettle"})])
     library = Lesson([learn_alone("kettle", [house(30, (None, 10, 20, 2000))])]).added_to(known)
-    assert [device.label for device in library.devices] == ["Big kettle", "toaster"]
+    assert [(device.id, device.name) for device in library.devices] == [("kettle", "Big kettle"), ("toaster", None)]
     assert library.devices[0].modes["on"].power_w == pytest.approx(2000, abs=5)
     assert library.revision == known.revision + 1
