@@ -50,6 +50,7 @@ def forms(folder: Path) -> None:
         text = (header + "\n".join(lines[::-1] if form == "newest first" else lines) + "\n").encode()
         (path := folder / "form.csv").write_bytes(gzip.compress(text, 1) if "gzipped" in form else text)
         options = "--timezone", "UTC", "--dates", "day-first", "--every", 60
+        options += ("--grid", "p1_w") if form == "serial log" else ()  # of its four clamps
         return edged("replay", path, "--out", folder / "out", *options)
 
     for form in FORMS:
