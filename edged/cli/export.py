@@ -9,7 +9,7 @@ import click
 from edged.cli.configured import config_option
 from edged.config import read_config
 from edged.rollup import MEASURED, Kind, Rollup
-from edged.sinks.files import writing_files
+from edged.sinks.files import band_names, writing_files
 from edged.store.history import read_history
 
 
@@ -22,7 +22,8 @@ def export(out: Path, config_path: Path) -> None:
     with read_history(config.state_dir) as history:
         rollup = Rollup(config.home.timezone, config.billing, history.state().get("pipeline", {}).get("rollup"))
         parts = [name for name in rollup.totals_kwh if name not in MEASURED]
-        with writing_files(out, parts, priced=bool(config.billing.tariffs), power=False) as files:
+        bands = band_names(config.billing, chain(history.periods("month"), rollup.so_far()))
+        with writing_files(out, parts, bands, power=False) as files:
             files.write_events(history.events())
             files.write_periods(chain(*map(history.periods, get_args(Kind)), rollup.so_far()))
     click.echo(f"Wrote {out}")

@@ -16,7 +16,7 @@ from edged.errors import InputError
 from edged.pipeline import Pipeline, Records
 from edged.recordings import Recordings
 from edged.rollup import MEASURED
-from edged.sinks.files import NAMES, writing_files
+from edged.sinks.files import NAMES, band_names, writing_files
 
 if TYPE_CHECKING:
     from edged.cli.upload import Upload
@@ -82,9 +82,8 @@ def replay(
         live=False,
     )
     upload = _upload(config) if config and config.influxdb and not no_influxdb else None
-    priced = bool(config and config.billing.tariffs)
     with (
-        writing_files(out, pipeline.parts, priced=priced) as files,
+        writing_files(out, pipeline.parts, band_names(config.billing) if config else ()) as files,
         _report(out, pipeline, recordings, config) if report else nullcontext(lambda _: None) as add_to_report,
         reading(recordings) as blocks,
     ):

@@ -10,7 +10,9 @@ import numpy as np
 from edged.bank.estimates import Event
 from edged.files import replacing
 from edged.means import Means
-from edged.rollup import MEASURED, Period
+from edged.rollup import MEASURED, Billing, Period
+from edged.rollup.periods import Cost
+from edged.rollup.tariffs import STANDARD
 from edged.sinks.digits import csv_rows
 
 ESTIMATES, EVENTS = "estimates.csv", "events.csv"
@@ -23,19 +25,24 @@ PERIODS = {
 NAMES = (ESTIMATES, EVENTS, *(name for name, _ in PERIODS.values()))
 
 
+def band_names(billing: Billing, periods: Iterable[Period] = ()) -> list[str]:
+    """Those of the tariffs, and those that the periods were priced by under earlier settings."""
+    names = [name for tariff in billing.tariffs for name in (STANDARD, *(band.name for band in tariff.bands))]
+    return list(dict.fromkeys(names + [name for period in periods if period.cost for name in period.cost.bands]))
+
+
 class Files:
     """Ids and mode names are plain identifiers, so no cell needs quoting."""
 
-    def __init__(self, files: Mapping[str, BinaryIO], parts: Sequence[str], priced: bool) -> None:
-        self._files, self._energies, self._costs = files, (*MEASURED, *parts), parts if priced else ()
+    def __init__(self, files: Mapping[str, BinaryIO], parts: Sequence[str], bands: Sequence[str]) -> None:
+        self._files, self._energies, self._parts, self._bands = files, (*MEASURED, *parts), parts, bands
+        self._priced = list(self._prices(Cost({}, {}, {}, 0.0, 0.0))) if bands else []
         if ESTIMATES in files:
             self._write(ESTIMATES, [["time", "house", *parts]])
         self._write(EVENTS, [["time", "device", "mode", "watts", "confidence"]])
-        costs = ["bill", *(f"{part}_cost" for part in parts)] if priced else []
+        energies = [f"{energy}_kwh" for energy in self._energies]
         for name, label in PERIODS.values():
-            self._write(
-                name, [[label, "coverage", *(f"{energy}_kwh" for energy in self._energies), *costs, "estimated_kwh"]]
-            )
+            self._write(name, [[label, "coverage", *energies, *self._priced, "estimated_kwh"]])
 
     def write_means(self, means: Means) -> None:
         self._files[ESTIMATES].write(csv_rows(means.time_s, np.vstack([means.house_w, means.watts])))
@@ -48,25 +55,32 @@ class Files:
         for period in periods:
             cells = [period.label, f"{period.coverage:.6f}"]
             cells += [f"{period.kwh.get(energy, 0.0):.7f}" for energy in self._energies]
-            if self._costs and (cost := period.cost):
-                cells += [f"{amount:.5f}" for amount in (cost.bill, *(cost.parts.get(p, 0.0) for p in self._costs))]
-            elif self._costs:  # before the first tariff
-                cells += [""] * (1 + len(self._costs))
+            if self._priced and period.cost:
+                cells += [f"{amount:.5f}" for amount in self._prices(period.cost).values()]
+            else:  # before the first tariff
+                cells += [""] * len(self._priced)
             self._write(PERIODS[period.kind][0], [[*cells, f"{period.estimated_kwh:.7f}"]])
+
+    def _prices(self, cost: Cost) -> dict[str, float]:
+        columns = {"bill": cost.bill} | {f"{part}_cost": cost.parts.get(part, 0.0) for part in self._parts}
+        for band in self._bands:
+            columns[f"band_{band}_kwh"] = cost.band_kwh.get(band, 0.0)
+            columns[f"band_{band}_cost"] = cost.bands.get(band, 0.0)
+        return columns | {"standing": cost.standing, "export_credit": cost.export_credit}
 
     def _write(self, name: str, rows: Iterable[Sequence[str]]) -> None:
         self._files[name].write("".join(",".join(cells) + "\n" for cells in rows).encode())
 
 
 @contextmanager
-def writing_files(folder: Path, parts: Sequence[str], *, priced: bool, power: bool = True) -> Iterator[Files]:
-    """Without `power` there is no estimates.csv, and an older one is left alone."""
+def writing_files(folder: Path, parts: Sequence[str], bands: Sequence[str], *, power: bool = True) -> Iterator[Files]:
+    """Without `bands` nothing is priced. Without `power` there is no estimates.csv, and an older one is left alone."""
     with ExitStack() as stack:
         for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
             missing.mkdir(exist_ok=True)
             stack.callback(_remove_if_empty, missing)
         drafts = {name: stack.enter_context(replacing(folder / name)) for name in NAMES if power or name != ESTIMATES}
-        yield Files({name: stack.enter_context(draft.open("wb")) for name, draft in drafts.items()}, parts, priced)
+        yield Files({name: stack.enter_context(draft.open("wb")) for name, draft in drafts.items()}, parts, bands)
 
 
 def _remove_if_empty(folder: Path) -> None:
