@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from edged.config import read_config
 from edged.devices.library import change_library
-from tests.support.daemons import Rig, write_settings
+from edged.web.client import Client
+from tests.support.daemons import Rig, Running, write_settings
 from tests.support.programs import wait_for
 from tests.support.servers import Mosquitto, make_certificate
 
@@ -91,3 +93,18 @@ def test_login_and_tls_with_the_password_in_a_credential(tmp_path, monkeypatch, 
                 wait_for(lambda: "refused: Not authorized" in rig.daemon.outputs.problems()["mqtt"])
             else:
                 wait_for(lambda: heard.texts("edged/flat7/status") == ["online"])
+
+
+def test_a_dead_node_s_retained_message_leaves_the_sensors_unavailable_over_three_connections(tmp_path, mosquitto):
+    heard = mosquitto.listen()
+    heard.publish("emon/tx/P1", "3000", retain=True)
+    settings = write_settings(tmp_path, broker=mosquitto, nodes={"emontx": {"mqtt": "emon/tx"}})
+    for count in (1, 2, 3):
+        with Running(settings) as daemon:
+            wait_for(lambda: "retained" in str(Client(read_config(settings).web).ask("health")))
+            wait_for(lambda count=count: len(heard.texts("edged/flat7/input")) >= count)
+            daemon.stop()
+    discovery = heard.json(DISCOVERY)[-1]
+    assert any(set(heard.texts(entry["topic"])) == {"offline"} for entry in discovery["availability"])
+    assert discovery["availability_mode"] == "all"
+    assert not any(heard.texts(sensor["state_topic"]) for sensor in discovery["components"].values())
