@@ -36,9 +36,13 @@ class Decoder:
         return len(self._unfinished)
 
     def feed(self, data: bytes) -> list[Message]:
+        """A line is rejected as soon as it is too long, since its end may never come."""
+        already_rejected = len(self._unfinished) > MAX_LINE_BYTES
         *lines, rest = (self._unfinished + data).split(b"\n")
         self._unfinished = rest[: MAX_LINE_BYTES + 1]
-        return [decode_line(line, self._layouts) for line in lines]
+        if len(rest) > MAX_LINE_BYTES:
+            lines.append(rest)
+        return [decode_line(line, self._layouts) for line in lines[already_rejected:]]
 
 
 def lost_a_stretch(before: Values, now: Values) -> bool:

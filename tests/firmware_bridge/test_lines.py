@@ -162,8 +162,9 @@ def test_no_bytes_make_the_decoder_raise_or_hoard(chunks):
     assert all(math.isfinite(n) for m in messages if isinstance(m, Reading) for n in m.values.values())
 
 
-def test_an_endless_line_is_rejected_once_and_the_next_is_read():
+def test_an_endless_line_is_rejected_once_without_waiting_for_its_end_and_the_next_is_read():
     decoder = Decoder()
+    (rejected,) = decoder.feed(b"9" * (MAX_LINE_BYTES + 1))
     assert [message for _ in range(100) for message in decoder.feed(b"9" * 65_536)] == []
-    rejected, reading = decoder.feed(b"\nMSG:2,P1:70\n")
+    (reading,) = decoder.feed(b"\nMSG:2,P1:70\n")
     assert (rejected.cause, reading.values["p1_w"]) == ("longer than 1024 bytes", 70)
