@@ -10,11 +10,12 @@ nodes:
   emontx:
     serial: /dev/ttyUSB0      # better a name from /dev/serial/by-id, which `edged check` lists
     # mqtt: emon/emontx       # instead, if emonHub holds the port
+  # dryer: {mqtt: zigbee2mqtt/dryer}    # a smart plug; it needs the `mqtt` section
 
 channels:
   grid: [emontx.1]            # node.clamp; several are summed; -emontx.1 for a reversed clamp
   # solar: [emontx.2]
-  # plugs: {heat_pump: emontx.3}
+  # plugs: {heat_pump: emontx.3, dryer: dryer}
 
 # mqtt:
 #   host: localhost

@@ -26,7 +26,7 @@ def test_the_example_is_valid_as_it_is_and_with_every_section_switched_on(tmp_pa
     assert read_config(EXAMPLE).mqtt is None
     config = read(tmp_path, re.sub(r"(?m)^( {0,2})# (?!Settings)", r"\1", EXAMPLE.read_text()))
     assert config.influxdb.password_file == tmp_path / "influxdb.token"
-    assert config.metered == ("heat_pump",)
+    assert config.metered == ("heat_pump", "dryer")
     assert config.billing.tariffs[0].bands[0].start == "00:30"
 
 

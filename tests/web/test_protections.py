@@ -9,7 +9,7 @@ from edged.config import read_config
 from edged.daemon.page import Page
 from edged.errors import InputError
 from edged.web.guard import TRIES, Guard, RefusedError
-from edged.web.server import MOST_BODY_BYTES
+from edged.web.server import MOST_BODY_BYTES, MOST_HEADER_BYTES
 from edged.web.settings import WebSettings
 from tests.support.daemons import Rig, edged, write_settings
 from tests.support.pages import site
@@ -122,6 +122,10 @@ def test_an_opened_page_answers_to_addresses_and_the_machine_s_name_and_to_no_ot
 
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(home):
     assert home.request("POST", "/api/offered", b"", Content_Length=str(MOST_BODY_BYTES + 1)).status == 413
+
+
+def test_headers_past_the_limit_are_refused(home):
+    assert home.request("GET", "/", Cookie="x" * MOST_HEADER_BYTES).status == 431
 
 
 @pytest.mark.parametrize(
