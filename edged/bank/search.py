@@ -50,16 +50,16 @@ class Search:
         for first in range(0, len(looks), BATCH):
             batch = looks[first : first + BATCH]
             changes = [look.change for look in batch if look.change]
-            evidence = iter(weigh(self._models, changes) if changes else ())
+            evidence = iter(weigh(self._models, changes) if changes and self._models.ids else ())
             for look in batch:
-                origins = self._advance(look, next(evidence) if look.change else None)
+                origins = self._advance(look, next(evidence, None) if look.change else None)
                 yield Generation(look, origins, self._present, self._levels.always_on_w)
 
     def _advance(self, look: Look, evidence: Floats | None) -> Floats:
         origins, left = None, None
         due = self._lost or look.slow or look.end_s >= self._recovered_s + LOOK_EVERY_S
-        if look.slow:
-            self._lost = True
+        if look.slow or not self._models.ids:  # there is only the floor to follow
+            self._lost = look.slow
         elif self._lost:
             origins, self._lost = self._guess(look), False
         else:
