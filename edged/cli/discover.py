@@ -1,6 +1,7 @@
 """`edged discover`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,11 +12,14 @@ from edged.discover.search import find_loads
 from edged.errors import InputError
 from edged.recordings import Recordings
 
+if TYPE_CHECKING:
+    from edged.config import Config
+
 
 @click.command()
 @library_option
 @reading_options
-def discover(recordings: Recordings, library: Path, config: object) -> None:
+def discover(recordings: Recordings, library: Path, config: "Config | None") -> None:
     """Find recurring loads in the mains alone, and add them to the library as unnamed devices."""
     known = read_library(library) if library.exists() else Library()
     if recordings.is_slow:
@@ -24,7 +28,7 @@ def discover(recordings: Recordings, library: Path, config: object) -> None:
             " discovery needs one a minute or more"
         )
     with reading(recordings) as blocks:
-        findings = find_loads(blocks, known)
+        findings = find_loads(blocks, known, config.metered if config else ())
     if findings.devices:
         click.echo(f"{'load':<10}{'may be':<14}{'runs':>5}{'kWh a day':>11}  modes, W")
     else:

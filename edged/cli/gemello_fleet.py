@@ -1,15 +1,14 @@
 """The Gemello commands for a utility or an energy group."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
 
+from edged.cli.reading import decimal_option, progress
 from edged.errors import InputError
 from edged.fleets.reading import HomesFile
 from edged.fleets.writing import refuse_to_overwrite, write_breakdowns, write_rows
@@ -27,7 +26,6 @@ MOST_CHOSEN = 1000
 
 _PATH = click.Path(path_type=Path)
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_decimal_option = click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234.")
 
 
 @click.command()
@@ -41,7 +39,7 @@ _decimal_option = click.option("--decimal", type=click.Choice([".", ","]), help=
     show_default=True,
     help="twins is best for one home, totals is unbiased for adding up, and paper is the published method.",
 )
-@_decimal_option
+@decimal_option
 def match(homes: Path, fleet: Path | None, out: Path, method: Method, decimal: str | None) -> None:
     """Estimate each appliance's monthly energy in HOMES.
 
@@ -58,7 +56,7 @@ def match(homes: Path, fleet: Path | None, out: Path, method: Method, decimal: s
             flagged.update({"": len(breakdown.ids)} | {flag: int(on.sum()) for flag, on in breakdown.flags.items()})
             yield breakdown
 
-    with _progress("Matching", homes.stat().st_size) as bar:
+    with progress("Matching", homes.stat().st_size) as bar:
         runs = asked.runs(bar.update)
         break_down = (
             Matcher(known.fleet(), method).match if known else partial(national_breakdown, means=method == "totals")
@@ -81,7 +79,7 @@ def match(homes: Path, fleet: Path | None, out: Path, method: Method, decimal: s
 @click.option("--folds", type=click.IntRange(2), default=10, show_default=True, help="Taken by row number.")
 @click.option("--leave-one-out", is_flag=True, help="A fold for each home, as in the paper.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for the figures and plots.")
-@_decimal_option
+@decimal_option
 def evaluate(fleet: Path, folds: int, leave_one_out: bool, out: Path | None, decimal: str | None) -> None:
     """Measure a FLEET on its own homes, left out in turn."""
     refuse_to_overwrite(out / "scores.csv" if out and out.exists() else out, fleet)
@@ -94,7 +92,7 @@ def evaluate(fleet: Path, folds: int, leave_one_out: bool, out: Path | None, dec
     no_ami = {f"{m} without AMI": evaluation.matching(m, use_ami=False) for m in METHODS if homes.ami and m != "totals"}
     baselines = {"fleet median": evaluation.fleet_median, "no fleet": evaluation.no_fleet, "oracle": evaluation.oracle}
     predictors = {**methods, **no_ami, **baselines}
-    with _progress("Evaluating", folds * len(predictors)) as bar:
+    with progress("Evaluating", folds * len(predictors)) as bar:
         scores = {name: evaluation.cross_validate(homes, each, folds, bar.update) for name, each in predictors.items()}
     if not scores["twins"]:
         raise InputError(f"{fleet}: too few homes have an appliance in all of its months")
@@ -123,7 +121,7 @@ def evaluate(fleet: Path, folds: int, leave_one_out: bool, out: Path | None, dec
 @click.argument("homes", type=_PATH)
 @click.option("--count", "-n", type=click.IntRange(1, MOST_CHOSEN), default=7, show_default=True)
 @click.option("--out", type=_FILE, help="Also write the chosen homes as CSV.")
-@_decimal_option
+@decimal_option
 def select(homes: Path, count: int, out: Path | None, decimal: str | None) -> None:
     """Choose which HOMES to submeter, compared with chance."""
     refuse_to_overwrite(out, homes)
@@ -178,10 +176,6 @@ def _show(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for first, *rest in table:
         click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
     click.echo()
-
-
-def _progress(label: str, length: int) -> Any:
-    return click.progressbar(length=length, label=label, file=sys.stderr, hidden=not sys.stderr.isatty())
 
 
 def _tell(*files: HomesFile | None) -> None:

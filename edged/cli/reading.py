@@ -36,6 +36,7 @@ def _column(text: str) -> tuple[str, str]:
     return quantity, columns
 
 
+decimal_option = click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234.")
 _PARAMETERS = (
     click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path)),
     click.option("--timezone", type=_zone, metavar="ZONE", help="The home's zone, for local times.  [default: UTC]"),
@@ -54,7 +55,7 @@ _PARAMETERS = (
         help="A row's time is the end of its interval, the start, or a change that holds until the next.",
     ),
     click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="For dates such as 01/02/2026."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234."),
+    decimal_option,
     click.option("--start", type=datetime.fromisoformat, metavar="TIME", help="When elapsed seconds begin (ISO 8601)."),
 )
 
@@ -113,11 +114,15 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_recordings
 
 
+def progress(label: str, length: int) -> Any:
+    return click.progressbar(length=length, label=label, file=sys.stderr, hidden=not sys.stderr.isatty())
+
+
 @contextmanager
 def reading(recordings: Recordings) -> Iterator[Iterator[Frames]]:
     """The frames, with a progress bar on a terminal, and afterwards the account of what was skipped."""
     size = sum(path.stat().st_size for path in recordings.paths)
-    with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+    with progress("Reading", size) as bar:
         yield recordings.frames(bar.update)
     for report in recordings.reports:
         for message in report.messages():

@@ -17,7 +17,7 @@ def add(library: Library, model: Device, name: str, taken: Collection[str] = ())
     """It comes last among the devices, under a new id. `taken` are ids that are in use outside the library."""
     name = checked_name(library, name)
     labels = {"id": new_id(name, {*library.used_ids, *taken}), "name": name, "type": model.type or type_of(name)}
-    return _with_new(library, model.model_copy(update=labels | {"discovered": False, "suggestion": None}))
+    return library.with_devices([model.model_copy(update=labels | {"discovered": False, "suggestion": None})])
 
 
 def relearn(library: Library, id: str, model: Device) -> Library:
@@ -58,7 +58,7 @@ def restore(library: Library, id: str) -> Library:
     checked_name(library, shown_name(device.id, device.name))
     members = [other for other in library.forgotten if library.merged.get(other.id) == device.id]
     merged = {part: whole for part, whole in library.merged.items() if part != device.id}
-    return _with_new(library.revised(merged=merged), device, *members)
+    return library.revised(merged=merged).with_devices([device, *members])
 
 
 def correct(
@@ -79,7 +79,7 @@ def correct(
         "on": Mode(power_w=power_w, spread_w=round(RIVAL_SPREAD * power_w, 1), next={OFF: stop}),
     }
     rival = Device(id=new_id("other", library.used_ids), discovered=not was, modes=modes)
-    library = _with_new(library, rival).revised(corrections=(*library.corrections, correction)[-MAX_CORRECTIONS:])
+    library = library.with_devices([rival]).revised(corrections=(*library.corrections, correction)[-MAX_CORRECTIONS:])
     return merge(library, rival.id, was) if was else library
 
 
@@ -113,12 +113,6 @@ def adopted(device: Device) -> Device:
 
 def _waits_for_people(rest: Mode) -> bool:
     return any(wait_s > HABIT_S for switch in rest.next.values() for wait_s in switch.after_s)
-
-
-def _with_new(library: Library, *devices: Device) -> Library:
-    if len({device.id for device in (*library.devices, *devices)}) > MAX_DEVICES:
-        raise InputError(f"a library holds at most {MAX_DEVICES} devices: forget one first")
-    return library.with_devices(devices)
 
 
 def _members(library: Library, id: str) -> list[str]:

@@ -47,6 +47,13 @@ def test_the_settings_stand_in_for_the_library(tmp_path):
     assert [device.id for device in read_library(tmp_path / "state/library.yaml").devices] == ["kettle"]
 
 
+def test_a_load_with_a_meter_of_its_own_is_not_discovered_again(tmp_path):
+    settings = write_settings(tmp_path, None, channels={"plugs": {"kettle": "emontx.2"}})
+    week = recorded(tmp_path / "week.csv", house(3700, *BOILS, period_s=2))
+    assert "load_1" in edged("discover", week, "--library", tmp_path / "other.yaml").output
+    assert "Found no new load" in edged("discover", week, "--config", settings).output
+
+
 def test_bad_input_is_named_and_leaves_the_library_as_it_was(tmp_path):
     library, quiet = tmp_path / "library.yaml", recorded(tmp_path / "quiet.csv", house(30))
     library.write_text("revision: 7\n")
