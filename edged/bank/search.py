@@ -77,7 +77,8 @@ class Search:
     def _recover(self, look: Look, left: Left | None) -> Floats:
         """Any device may have switched unseen since the last time; the level of the house says which did."""
         models, levels, time_s = self._models, self._levels, look.change.halfway_s if look.change else look.start_s
-        now, elapsed_s = Moment(models, self._present, time_s), max(look.end_s - self._recovered_s, LOOK_EVERY_S / 10)
+        now = Moment(models, self._present, look.end_s)  # when the level was seen: by then an inrush is over
+        elapsed_s = max(look.end_s - self._recovered_s, LOOK_EVERY_S / 10)
         too_small = 1 / (1 + (models.step_w / look.threshold_w) ** 6)
         unseen = np.maximum(HIDDEN * models.missed, too_small)
         if look.doubt_w:

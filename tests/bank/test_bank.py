@@ -50,6 +50,19 @@ def test_two_that_stop_together_are_both_seen_to_stop():
     assert sorted(said.switches[2:]) == [("kettle", OFF, 150), ("toaster", OFF, 150)]
 
 
+@pytest.mark.parametrize("period_s", [1 / 12, 2])
+def test_an_inrush_is_not_held_against_a_start_in_a_busy_house(period_s):
+    def pump_w(age_s):
+        return 300 * (1 + 5 * np.exp(-age_s / 0.5))
+
+    lesson = house(120, (None, 40, 100, pump_w), period_s=period_s)
+    library = Library(devices=[learn_alone("pump", [lesson] * 3).device])
+    for start_s in range(200, 330, 10):  # wherever it falls between two checks of the level
+        runs = (None, 10, 66, 40), (None, 146, 196, 70), ("pump", start_s, 380, pump_w)
+        said = split(library, house(400, *runs, period_s=period_s))
+        assert said.switches == [("pump", "on", start_s), ("pump", OFF, 380)]
+
+
 def test_what_ran_before_a_long_gap_is_not_assumed_to_run_after_it():
     before, after = house(100, ("kettle", 50, 100, 2000)), house(100, start_s=START_S + 5000)
     said = split(KITCHEN, Frames.join([before, after]))
