@@ -16,7 +16,8 @@ from edged.meter.frames import Floats, Frames, Indices
 
 SLOWEST_S = 90.0  # slower frames blur switches together, so they are not searched
 LOOK_EVERY_S = 120.0  # a level house is still looked at, for switches that were missed
-SLOW_LOOK_EVERY_S = 3600.0  # and slow frames for their floor
+WAIT_SHARE, LONGEST_WAIT_S = 0.5, 900.0  # but only after this share of a level's age: an old one has little more to say
+SLOW_LOOK_EVERY_S = 3600.0  # slow frames are looked at for their floor
 SMALLEST_W = 10.0  # below the smallest appliance worth naming
 SMALLEST_SHARE = 0.012  # the mains voltage moves a running load by about this much
 SIGMAS = 3.2  # how far out of the noise a cell must stand
@@ -39,6 +40,7 @@ class Detector:
         self._origin_s = self._previous_s = 0.0
         self._level_from = 0  # the first cell of the present level
         self._next = 0  # the first cell not yet examined
+        self._level_since_s = np.inf
         self._due_s = -np.inf if levels else np.inf
         self.open_from_s = -np.inf
         """No look that is yet to come starts before this."""
@@ -82,8 +84,14 @@ class Detector:
                 )
             if look:
                 looks.append(look)
-                self._due_s = max(self._due_s, look.end_s + (SLOW_LOOK_EVERY_S if look.slow else LOOK_EVERY_S))
+                self._plan_after(look)
         return looks
+
+    def _plan_after(self, look: Look) -> None:
+        self._level_since_s = look.end_s if look.change else min(self._level_since_s, look.end_s)
+        wait_s = min(max(WAIT_SHARE * (look.end_s - self._level_since_s), LOOK_EVERY_S), LONGEST_WAIT_S)
+        if self._due_s < np.inf:
+            self._due_s = look.end_s + (SLOW_LOOK_EVERY_S if look.slow else wait_s)
 
 
 def _least_w(cells: Cells, at: slice | Indices) -> Floats:
