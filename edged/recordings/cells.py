@@ -23,7 +23,8 @@ class Cells:
             raise report.refusal(layout.header_line, "the times count from a start that is not given; use --start")
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
         self.clock = Clock(stamps, options, day_first, report, in_utc=bool(re.search(r"utc|gmt", time_name.lower())))
-        self.stamps = options.stamps or ("end" if layout.says_end else self.clock.opening.stamps)
+        says_end = layout.says_end or self.clock.ends_days
+        self.stamps = options.stamps or ("end" if says_end else self.clock.opening.stamps)
 
     def _day_first(self, stamps: Sequence[str]) -> bool:
         order = date_order(stamps)

@@ -18,6 +18,7 @@ from edged.recordings.units import is_unit
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
 OPENING_LINES = 120  # titles and notes, then enough rows to tell their shape
+HOURS = 24
 SEPARATORS = "\t;|, "  # a tie goes to the first, since commas and spaces also occur within cells
 
 _TIME_NAMES = (  # the likeliest first
@@ -27,6 +28,7 @@ _TIME_NAMES = (  # the likeliest first
 _BLANKS = re.compile(r"\s+(?!\s|\d\d?:\d\d|[AP]M\b)")  # but not those within a date and time
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 _SPAN = re.compile(r"(\d\d?:\d\d)\s*[-\u2013]")  # 09:00-09:30 has no offset from UTC
+_ZONED = re.compile(r"(.+:\d\d(?: [AP]M)?) (?!GMT)([A-Z]{2,4}T)\s*")
 _END_NAME = re.compile(r"(.*_)?(end(ing|ed|time|date)?|to|until)(_.*)?|(interval|period)end")
 _UNIT_NAME = re.compile(r"(.*_)?(units?|uom)(_of_.*)?")
 
@@ -77,6 +79,7 @@ def find_layout(head: Lines, report: Report) -> Layout:
     opening = Lines(head.first, head.texts[:OPENING_LINES])
     separator = _separator(opening)
     numbered = list(cells_of(opening, separator, comments=True))
+    _refuse_unread_forms(numbered, report)
     if not (data := [cells for _, cells in numbered if _is_data(cells)][-15:]):
         raise report.refusal(numbered[0][0] if numbered else 1, "no rows of a time and a power")
     width = Counter(map(len, data)).most_common(1)[0][0]
@@ -89,7 +92,8 @@ def find_layout(head: Lines, report: Report) -> Layout:
         raise report.refusal(max(header_line, 1), f"more than the limit of {MAX_COLUMNS} columns")
 
     plains = list(map(_time_name, names[:width]))
-    if named := [plains.index(name) for name in _TIME_NAMES if name in plains]:
+    named = [plains.index(name) for name in _TIME_NAMES if name in plains]
+    if named := [column for column in named if not _CLOCK.match(_cell(data[-1], column))]:  # it needs its date
         time_column = max(named, key=lambda column: likeness[column] > len(data))
     if time_column >= len(names) or not likeness[time_column] or (not named and _is_unordered(data, time_column)):
         raise report.refusal(
@@ -102,6 +106,16 @@ def find_layout(head: Lines, report: Report) -> Layout:
     layout = Layout(separator, names, header_line, time_columns, [])
     layout.sample.extend(cells for _, cells in islice(layout.rows(head), SAMPLE_ROWS))
     return layout
+
+
+def _refuse_unread_forms(numbered: Sequence[tuple[int, list[str]]], report: Report) -> None:
+    for number, cells in numbered:
+        if sum(bool(_CLOCK.match(cell)) for cell in cells) >= HOURS:
+            raise report.refusal(number, "has a column for each time of day; give a row for each interval instead")
+    zoned = [(number, match) for number, cells in numbered for match in map(_ZONED.fullmatch, cells) if match]
+    if 2 * len(zoned) > len(numbered) and is_stamp(zoned[0][1][1]):  # in the rows, and not only in a title
+        number, match = zoned[0]
+        raise report.refusal(number, f"{match[2]} can mean several zones; remove it from the times and give --timezone")
 
 
 def _separator(opening: Lines) -> str:

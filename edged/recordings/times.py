@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -107,6 +108,8 @@ class Clock:
             self._start_s = 0.0
         elif len(counts) and not self._in_days and options.start_s is None:
             report.notes.add("the times were read as seconds since 1970; --start gives another beginning")
+        self.ends_days = self.is_text and self._has_midnight_last(sample)
+        """Whether 00:00 stands for the end of its date, as some meters write it."""
         self._report = Report(report.path)  # the sample will be read again
         self.opening = Opening.of(self.read(sample, np.zeros(len(sample))))
         self._report, self._recent_s = report, []
@@ -115,6 +118,8 @@ class Clock:
         """NaN for a row that has no possible time, which is reported."""
         if self.is_text:
             time_s, local = np.array([self._parse(str(cell).strip()) for cell in cells]).reshape(-1, 2).T
+            if self.ends_days:
+                time_s += DAY_S * local * (time_s % DAY_S == 0)
         else:
             time_s = cells if isinstance(cells, np.ndarray) else self._counts(cells)
             if self._in_days:
@@ -126,6 +131,15 @@ class Clock:
         if (local := possible & (local > 0)).any():
             time_s[local] = self._from_local(time_s[local], lines[local])
         return np.asarray(time_s, np.float64)
+
+    def _has_midnight_last(self, sample: Sequence[str]) -> bool:
+        moments = (divmod(self._parse(cell.strip())[0], DAY_S) for cell in sample)
+        beside_midnight_s = [
+            max(one_s, other_s)
+            for (day, one_s), (other_day, other_s) in pairwise(moments)
+            if day == other_day and min(one_s, other_s) == 0
+        ]
+        return min(beside_midnight_s, default=0) >= DAY_S - HOUR_S
 
     @staticmethod
     def _counts(cells: Sequence[str]) -> Floats:

@@ -138,6 +138,8 @@ LEDGERS = {
     "EndTime,kWh": "{end},{kwh}",
     "To,From,kWh": "{end},{start},{kwh}",
     "Date,End time,kWh": "{end:%F,%R},{kwh}",
+    "Date,Interval end,kWh": "{start:%F},{end:%R},{kwh}",
+    "Day,Time,kWh": "{start:%F},{end:%I:%M %p},{kwh}",
     "Date,End,Start,kWh": "{start:%F},{end:%R},{start:%R},{kwh}",
     "Date,Time,kWh": "{start:%F,%R}-{end:%R},{kwh}",
     "Name,Time,Value,Unit": "Flat 7,{start},{kwh},kWh",

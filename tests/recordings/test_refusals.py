@@ -18,6 +18,8 @@ def ledger(header, row):
 
 
 REFUSED = {
+    "time,kWh\n2026-01-05 01:00 EST,1\n2026-01-05 02:00 EST,1\n": "line 2: EST can mean several zones",
+    "Date," + ",".join(f"{hour}:00" for hour in range(24)) + "\n2026-01-05" + ",1" * 24: "line 1: .* each time of day",
     ledger("time,kWh today", lambda n: 1 + n % 24): "line 1: kWh today .* running total",
     ledger("time,Meter kWh", lambda n: 0 if n == 30 else 9 + n): "line 1: Meter kWh .* running total",
     ledger("time,Usage", lambda n: 250): "line 1: column Usage states no unit; give --unit",
