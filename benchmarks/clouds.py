@@ -2,7 +2,7 @@
 
 from tests.support.sunny_home import simulate
 
-SEEDS, HOURS = range(200, 205), 8
+SEEDS, HOURS = range(300, 305), 8
 
 
 def main():

@@ -23,6 +23,7 @@ SMALLEST_SHARE = 0.012  # the mains voltage moves a running load by about this m
 SIGMAS = 3.2  # how far out of the noise a cell must stand
 DOUBTS = 1.5  # and how far out of what a stale solar reading may explain
 SUDDEN = 0.6  # under a doubtful sun, a switch makes this share of its step in three frames; a cloud does not
+SURELY_SUDDEN = 0.8  # and this share where the doubt is large, or an edge beside it would add to its size
 LASTING = 0.7  # a spike is no step: this share of the threshold must remain
 LEVEL_CELLS = 4  # the level before a change is taken over at most this many
 AGREEMENT = 0.1  # two cells that differ by less than this share of the step have settled
@@ -179,7 +180,8 @@ class _Jump:
         passed = power_w[first:] > halfway_w if level_w > before_w else power_w[first:] < halfway_w
         halfway_s, step_w, voltage_v = time_s.item(first + passed.argmax()), level_w - before_w, means[VOLTS][at + last]
         settled, doubt_w = edges[after.start] - begin, means[DOUBT][at]
-        if doubt_w and not single and ((power_w[3:] - power_w[:-3]) / step_w).max() < SUDDEN:
+        sudden = min(SUDDEN + doubt_w / abs(step_w), SURELY_SUDDEN)
+        if doubt_w and not single and ((power_w[3:] - power_w[:-3]) / step_w).max() < sudden:
             return None
         reactive = self._reactive(frames, first, settled, share)
         change = Change(

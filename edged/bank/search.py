@@ -19,7 +19,7 @@ from edged.meter.frames import Floats, Indices
 BATCH = 64  # changes that are weighed together; their arrays then fit in a cache
 HIDDEN = 0.03  # the share of missed switches that leave no step at all
 MOST_UNSEEN = 3.0  # the odds that an overdue switch has happened since the last look
-CLOUD = 10.0  # nothing starts unseen that is less than this many times the doubt: a cloud may have raised the level
+CLOUD = 10.0  # a start without a step of its own must be this many times the doubt: a cloud may have raised the level
 LEAP = 5.0  # after a step of this many thresholds, the noise that was heard is of other loads than now run
 
 
@@ -81,11 +81,11 @@ class Search:
         elapsed_s = max(look.end_s - self._recovered_s, LOOK_EVERY_S / 10)
         too_small = 1 / (1 + (models.step_w / look.threshold_w) ** 6)
         unseen = np.maximum(HIDDEN * models.missed, too_small)
-        if look.doubt_w:
-            unseen[(models.step_w > 0) & (models.step_w < CLOUD * look.doubt_w)] = 0
         odds = np.minimum(now.hazard * elapsed_s, MOST_UNSEEN) * unseen.take(now.switch)
         if left:
             odds += self._explainer.second_switch(now, left)
+        if look.doubt_w:
+            odds *= ((models.step_w <= 0) | (models.step_w >= CLOUD * look.doubt_w)).take(now.switch)
         odds[:, -1] = 1
         _, rows, modes, weight = now.branches(odds, LEAST_BRANCH * IMPOSSIBLE**0.5)
         runs, places = self._usual_runs(modes, time_s), models.device.take(modes)
