@@ -16,6 +16,7 @@ BELIEF = np.array([8.0, 1.0, 8.0, 4.0])  # the runs that this guess is worth: a 
 RANGE = np.array([5.0, 6.0, 1.5, 2.0])  # how far different loads lie apart
 MOST_POOLS = 1000  # keeps the clustering within seconds
 FEWEST_RUNS = 3
+FEWEST_CYCLES = 8  # a thermostat makes more in a day
 WIDEST = 0.03  # in log size; runs that spread more are of several loads, or of none
 NEIGHBOURHOOD = 0.4  # in log size: the runs this near show how many chance would bring
 CHANCE = 2e-3
@@ -33,10 +34,10 @@ def find_clusters(runs: Sequence[Run]) -> tuple[list[list[Run]], list[list[Run]]
     cores = (members[_core(values[members])] for members in _cluster(values))
     doubtful, sure = sorted((core.tolist() for core in cores if len(core) >= FEWEST_RUNS), key=len, reverse=True), []
     for members in 2 * doubtful:  # a load that is picked out no longer hides its neighbours
-        if members in doubtful and _stands_out(values[members], values[free]):
+        if members in doubtful and (own := _standing_out(members, values, values[free])):
             doubtful.remove(members)
-            sure.append(members)
-            free[members] = False
+            sure.append(own)
+            free[own] = False
     found, rest = ([[runs[member] for member in members] for members in each] for each in (sure, doubtful))
     return found, rest
 
@@ -81,6 +82,14 @@ def _centre_and_spread(values: Floats) -> tuple[Floats, Floats]:
 def _core(values: Floats) -> Flags:
     near: Flags = np.abs(values[:, SIZE] - np.sort(values[:, SIZE])[len(values) // 2]) < 2.5 * WIDEST
     return near
+
+
+def _standing_out(members: list[int], values: Floats, free: Floats) -> list[int]:
+    """All of them, or else the long ones: a fridge's runs are easily lumped with brief ones of its size."""
+    if _stands_out(values[members], free):
+        return members
+    long = [member for member in members if values[member, LENGTH] > np.log(BY_HAND_S)]
+    return long if len(long) >= FEWEST_CYCLES and _stands_out(values[long], free) else []
 
 
 def _stands_out(own: Floats, free: Floats) -> bool:

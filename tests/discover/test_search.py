@@ -126,8 +126,10 @@ def test_at_12_hz_a_fridge_is_learnt_with_its_inrush_and_followed():
     assert np.abs(estimate_w - later.plugs_w["fridge"]).sum() < 0.1 * later.plugs_w["fridge"].sum()
 
 
-@pytest.mark.parametrize(("case", "fridge_w"), [("redd1", 175), ("redd3", 115), ("refit2", 72)])
-def test_a_real_fridge_is_found_in_the_first_day(shared, case, fridge_w):
-    frames = Frames.join(list(read_recordings(sorted(shared.glob(f"data/cases/{case}/train/*.gz"))[:2])))
-    devices = discovered(frames[frames.span_s.cumsum() <= DAY_S]).devices
+@pytest.mark.parametrize(
+    ("case", "day", "fridge_w"), [("redd1", 0, 175), ("redd3", 0, 115), ("refit2", 0, 72), ("refit2", 6, 72)]
+)
+def test_a_real_fridge_is_found_in_a_first_day_even_a_busy_one(shared, case, day, fridge_w):
+    frames = Frames.join(list(read_recordings(sorted(shared.glob(f"data/cases/{case}/*/*.gz")))))
+    devices = discovered(frames[frames.span_s.cumsum() // DAY_S == day]).devices
     assert [sizes_w(device) for device in devices if device.suggestion == "fridge"] == [near(fridge_w)]
