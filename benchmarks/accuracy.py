@@ -1,11 +1,12 @@
 """Accuracy on the real cases in ../shared/data/cases, which may not be passed on.
 
-python -m benchmarks.accuracy [cases] [swapped] [rates] [ideas] [confidence] [plot]
+python -m benchmarks.accuracy [cases] [swapped] [rates] [ideas] [confidence] [plot] [speed]
 
 The error is misassigned energy over true appliance energy, as in `edged score`.
 """
 
 import sys
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -203,8 +204,19 @@ def plot():
     plt.savefig(ROOT / "docs/images/real_day.png", dpi=90)
 
 
+def speed():
+    """The bank alone, as the peers were timed. Slow frames each hold more time, and so more to explain."""
+    for case in HOUSES:
+        frames, bank, began_s = frames_of(case), Bank(library_of(case), live=False), time.process_time()
+        bank.feed(frames)
+        bank.flush()
+        print(f"{case}: {len(frames) / (time.process_time() - began_s):,.0f} frames a second")
+
+
 if __name__ == "__main__":
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (cases, swapped, rates, ideas, confidence, plot)}
+    benchmarks = {
+        benchmark.__name__: benchmark for benchmark in (cases, swapped, rates, ideas, confidence, plot, speed)
+    }
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(__doc__)
     for name in sys.argv[1:] or benchmarks:

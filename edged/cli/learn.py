@@ -9,7 +9,9 @@ from edged.cli.reading import library_option, reading, reading_options
 from edged.devices.device import OFF, DeviceId
 from edged.devices.library import change_library, read_library
 from edged.errors import InputError
+from edged.learn.alone import learn_alone
 from edged.learn.lesson import Fit, Lesson
+from edged.learn.plugs import learn_from_plugs
 from edged.meter.frames import Frames
 from edged.recordings import Recordings
 
@@ -36,14 +38,10 @@ def learn(recordings: Recordings, library: Path, device: str | None, config: obj
             f"{recordings.paths[0]}: no plug:<id> column to learn from; if one appliance was switched, use --device"
         )
     if device:
-        from edged.learn.alone import learn_alone  # the control library takes seconds to load
-
         lesson = Lesson(
             [learn_alone(device, [_whole(Recordings([path], recordings.options)) for path in recordings.paths])]
         )
     else:
-        from edged.learn.plugs import learn_from_plugs
-
         for plug in recordings.plugs:
             try:
                 _device_id(plug)

@@ -12,6 +12,7 @@ import numpy as np
 from edged.config import read_config
 from edged.daemon.recorded import readable_blocks
 from edged.devices.library import Library
+from edged.learn.plugs import learn_from_plugs
 from edged.meter.frames import Floats, Frames
 from edged.store.journal import COLUMNS
 from edged.store.raw import recordings_in
@@ -59,8 +60,6 @@ def latest_frames(folder: Path) -> Frames:
 def main(config_path: Path) -> None:
     config = read_config(config_path)
     frames = latest_frames(config.recordings_dir)
-    from edged.learn.plugs import learn_from_plugs  # only now, so that it reuses the memory that reading freed
-
     plugs_w = {id: watts for id, watts in frames.plugs_w.items() if id in config.metered}
     fits = learn_from_plugs(replace(frames, plugs_w=plugs_w)).fits if plugs_w else []
     print(Library(devices=tuple(fit.device for fit in fits if fit.device)).model_dump_json())

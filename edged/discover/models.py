@@ -7,8 +7,10 @@ import numpy as np
 from edged.devices.device import Device
 from edged.discover.programmes import uses
 from edged.discover.runs import Run, power_of
+from edged.discover.starts import sharpened
 from edged.discover.survey import Survey
 from edged.discover.types import describe, suggest
+from edged.learn.appliance import Appliance
 from edged.learn.stretches import Trace
 
 LAST_RUNS = 5
@@ -16,10 +18,6 @@ SAME_RUN_S = 300.0  # to its owner, a shorter pause does not end a run
 
 
 def fit(survey: Survey, id: str, runs: Sequence[Run]) -> Device | None:
-    # Only now, since the control library takes seconds and 100 MB, and most searches find nothing to fit.
-    from edged.discover.starts import sharpened
-    from edged.learn.appliance import Appliance
-
     frames, power_w, others_w = survey.frames, power_of(survey, runs), np.zeros(len(survey.frames))
     traces = [Trace(frames[rows], power_w[rows], others_w[rows]) for rows in survey.stretches]
     appliance = Appliance(0, traces, survey.looks, watched=True)

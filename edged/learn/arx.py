@@ -6,7 +6,6 @@ ARX models are fitted at several strides, and the few of their poles that best r
 
 from itertools import combinations
 
-import control
 import numpy as np
 
 from edged.devices.dynamics import Dynamics
@@ -69,6 +68,8 @@ def _arx_poles(response: Floats) -> list[float]:
 
 def _realised(poles: Floats, sizes: Floats, step_s: float) -> Dynamics:
     """In modal form, where each state is one decay: y[k] = 1 + sum(size * pole^k)."""
+    import control  # only now, since it takes seconds and 100 MB, and a plain step needs no system
+
     sizes = sizes.round(4)
     system = control.ss(np.diag(poles), (1 - poles)[:, None], -sizes[None], 1 + sizes.sum(), step_s)
     a, b, c, d = (matrix.round(8).tolist() for matrix in (system.A, system.B[:, 0], system.C[0], system.D[0, 0]))
