@@ -103,7 +103,7 @@ def appliances(folder: Path) -> None:
 def learning(folder: Path) -> None:
     print("Learning ten appliances from a week with plugs (target: at most 10 s)")
     home = Home()
-    for rate_hz in (0.1, 1):
+    for rate_hz in (0.1, 1, RATE_HZ):
         week = record(folder / "week.csv", home, START_S, 7, rate_hz, plugs=home.ids)
         used = cost(*EDGED, "learn", week, "--library", folder / f"week_{rate_hz}.yaml", runs=1)
         print(f"  at {rate_hz} Hz: {used.cpu_s:.2f} s, {used.peak_mb:.0f} MB")
