@@ -92,16 +92,17 @@ def find_layout(head: Lines, report: Report) -> Layout:
         raise report.refusal(max(header_line, 1), f"more than the limit of {MAX_COLUMNS} columns")
 
     plains = list(map(_time_name, names[:width]))
+    typical = data[len(data) // 2]  # the last row may be a total
     named = [plains.index(name) for name in _TIME_NAMES if name in plains]
-    if named := [column for column in named if not _CLOCK.match(_cell(data[-1], column))]:  # it needs its date
+    if named := [column for column in named if not _CLOCK.match(_cell(typical, column))]:  # it needs its date
         time_column = max(named, key=lambda column: likeness[column] > len(data))
     if time_column >= len(names) or not likeness[time_column] or (not named and _is_unordered(data, time_column)):
         raise report.refusal(
             max(header_line, 1), "no column of times: Unix seconds, or dates such as 2026-01-02 13:05:10"
         )
     time_columns = [time_column]
-    if ":" not in (stamp := _cell(data[-1], time_column)) and is_stamp(stamp):
-        clocks = [column for column, cell in enumerate(data[-1][: len(names)]) if _CLOCK.match(cell)]
+    if ":" not in (stamp := _cell(typical, time_column)) and is_stamp(stamp):
+        clocks = [column for column, cell in enumerate(typical[: len(names)]) if _CLOCK.match(cell)]
         time_columns += sorted(clocks, key=lambda column: _is_end(names[column]) != _is_end(names[time_column]))[:1]
     layout = Layout(separator, names, header_line, time_columns, [])
     layout.sample.extend(cells for _, cells in islice(layout.rows(head), SAMPLE_ROWS))

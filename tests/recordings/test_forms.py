@@ -148,14 +148,16 @@ LEDGERS = {
 }
 
 
+@pytest.mark.parametrize("totalled", [False, True])
 @pytest.mark.parametrize("header", LEDGERS)
-def test_a_meters_ledger_gives_each_intervals_energy_at_its_time(read, header):
+def test_a_meters_ledger_gives_each_intervals_energy_at_its_time(read, header, totalled):
     edges = [datetime(2026, 1, 14, 23, tzinfo=UTC) + timedelta(minutes=30 * n) for n in range(5)]
     lines = (
         LEDGERS[header].format(start=start, end=end, wh=wh, kwh=wh / 1000)
         for (start, end), wh in zip(pairwise(edges), (500, 250, 750, 100), strict=True)
     )
-    frames = read("\n".join([header, *lines]), timezone=UTC)
+    total = ["Total" + "," * header.count(",") + "1.6"] if totalled and header.endswith("kWh") else []
+    frames = read("\n".join([header, *lines, *total]), timezone=UTC)
     assert_allclose(frames.house_w, [1000, 500, 1500, 200])
     assert frames.time_s.tolist() == [edge.timestamp() for edge in edges[1:]]
 
