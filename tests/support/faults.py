@@ -172,19 +172,22 @@ class FaultRun:
         starts = [max([0, *(last for _, last in self._outages if last < kill + 2)]) for kill in self._kills]
         losses = [kill - max([start, *last]) for kill, start, last in zip(self._kills, starts, saved, strict=True)]
         worst_s = max(losses, default=0) / RATE_HZ
-        points = self._check_database(frames, state_dir)
+        points = self._check_database(frames, numbers, state_dir)
         return Account(len(sent_w), len(lost), worst_s, undisturbed_wh, measured_wh, estimated_wh, points)
 
-    def _check_database(self, frames, state_dir):
+    def _check_database(self, frames, numbers, state_dir):
         """Every interval with a frame in it arrived, at its own time or at one that a step of the clock corrected."""
         shifts_s = {sum(self._steps_s[i:j]) for j in range(len(self._steps_s) + 1) for i in range(j + 1)}
         wanted_s = set(((frames.time_s - 0.001) // 5 * 5).tolist())
         rows = self._influxd.query("SELECT live_w, settled_w FROM edged_power WHERE device = 'house'")
-        stored_s = [row["time"] / 1000 for row in rows if None not in row.values()]
-        for time_s in wanted_s:
-            assert any(abs(np.subtract(stored_s, time_s + shift_s)).min() < 0.5 for shift_s in shifts_s), time_s
-        assert len(stored_s) >= len(wanted_s)
-        assert max(stored_s) <= time.time() + sum(self._steps_s), "a point lies in the future"
+        # A step of the clock cuts an interval in two, and correcting the first half's time makes them one again.
+        cuts = ((np.diff(frames.time_s) > 5) & (np.diff(numbers) == 1)).sum()
+        for field in ("live_w", "settled_w"):  # apart, since one may be sent before a correction and one after
+            stored_s = [row["time"] / 1000 for row in rows if row[field] is not None]
+            for time_s in wanted_s:
+                assert any(abs(np.subtract(stored_s, time_s + shift_s)).min() < 0.5 for shift_s in shifts_s), time_s
+            assert len(stored_s) >= len(wanted_s) - cuts
+            assert max(stored_s) <= time.time() + sum(self._steps_s), "a point lies in the future"
         with read_history(state_dir) as history:
             assert history.backlogs()["influxdb"] == (0, 0, 0, 0)
             closed_kwh = [period.kwh["house"] for period in history.periods("quarter_hour")]
