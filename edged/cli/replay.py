@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 DAY_S = 86_400
 REPORT = "report.html"
+REPORT_TITLE = b"<title>edged</title>"  # tells ours from another program's
 
 
 def _every(text: str) -> float | None:
@@ -97,8 +98,8 @@ def replay(
             add_to_report(records)
             if upload:
                 upload.send(replace(records, settled_means=means))
-    if not report:
-        (out / REPORT).unlink(missing_ok=True)  # an earlier replay's would pass for this one's
+    if not report and (earlier := out / REPORT).is_file() and REPORT_TITLE in earlier.read_bytes():
+        earlier.unlink()  # it would pass for this replay's
     if recordings.is_slow:
         click.echo(f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so these are totals only.")
     _summarise(pipeline, out)

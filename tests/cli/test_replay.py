@@ -207,3 +207,10 @@ def test_an_earlier_report_is_not_left_among_newer_results(tmp_path):
     for options in (["--report"], []):
         CliRunner().invoke(main, ["replay", str(tmp_path / "day.csv"), "--out", str(tmp_path / "out"), *options])
         assert (tmp_path / "out/report.html").exists() == bool(options)
+
+
+def test_another_programs_report_is_left_alone(tmp_path):
+    (tmp_path / "day.csv").write_text("time,power_w\n1767225600,100\n1767225610,100\n1767225620,100\n")
+    (tmp_path / "report.html").write_text("<title>My thesis</title>")
+    assert CliRunner().invoke(main, ["replay", str(tmp_path / "day.csv"), "--out", str(tmp_path)]).exit_code == 0
+    assert (tmp_path / "report.html").read_text() == "<title>My thesis</title>"
