@@ -12,7 +12,7 @@ from edged.bank.looks import Change, Look
 from edged.bank.starts import BEGUN
 from edged.meter.frames import Flags, Floats, Frames, Indices
 
-BLOCK = 100_000  # frames; bounds the detector's memory
+BLOCK = 20_000  # frames; bounds the detector's memory
 SHORTEST = 6  # frames; fewer cannot hold a switch
 
 
