@@ -17,15 +17,15 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.replay import START_S
-from edged.bank.bank import Bank
-from edged.devices.background import Background
-from edged.devices.library import Library
-from edged.learn.alone import learn_alone
-from edged.learn.lesson import Lesson
-from edged.learn.plugs import learn_from_plugs
-from edged.learn.scoring import Score
+from edged.io.recordings import read_recordings
 from edged.meter.frames import Frames
-from edged.recordings import read_recordings
+from edged.nilm.bank.bank import Bank
+from edged.nilm.devices.background import Background
+from edged.nilm.devices.library import Library
+from edged.nilm.learn.alone import learn_alone
+from edged.nilm.learn.lesson import Lesson
+from edged.nilm.learn.plugs import learn_from_plugs
+from edged.nilm.learn.scoring import Score
 from edged.simulation import Home
 
 ROOT = Path(__file__).parents[1]
@@ -158,7 +158,7 @@ def ideas():
         given = [(library(learnt), frames(test)) for learnt, test in tests.values()]
         with ExitStack() as stack:
             for constant, value in patches.items():
-                stack.enter_context(patch(f"edged.bank.{constant}", value))
+                stack.enter_context(patch(f"edged.nilm.bank.{constant}", value))
             print(f"| {name} | {' | '.join(f'{scored(*case)[0].error:.3f}' for case in given)} |", flush=True)
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.demo.setup import learn_home
-from edged.devices.device import Device
-from edged.files import sync
+from edged.app.demo.setup import learn_home
+from edged.base.files import sync
+from edged.io.recordings import read_recordings
+from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
-from edged.recordings import read_recordings
+from edged.nilm.devices.device import Device
 from edged.simulation import Home
-from edged.store.raw import recordings_in
 from tests.support.daemons import Cable, Running, memory_mb, write_settings
 from tests.support.servers import Influxd, Mosquitto
 

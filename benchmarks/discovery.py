@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.replay import cost
-from edged.bank.bank import Bank
-from edged.devices.library import Library
-from edged.discover.search import find_loads
+from edged.io.recordings import read_recordings
+from edged.io.store.raw import End, append
 from edged.meter.frames import Frames
-from edged.recordings import read_recordings
+from edged.nilm.bank.bank import Bank
+from edged.nilm.devices.library import Library
+from edged.nilm.discover.search import find_loads
 from edged.simulation import Home
-from edged.store.raw import End, append
 from tests.support.daemons import write_settings
 from tests.support.strays import strays as stray_mains
 
@@ -84,7 +84,7 @@ def job(switches_per_day=None):
         for frames in Home(switches_per_day=switches_per_day).frames(START_S, START_S + 8 * DAY_S - 1):
             mains = replace(frames, plugs_w={})
             end = append(Path(folder, "state/recordings"), end, mains, {})
-        used = cost(sys.executable, "-m", "edged.daemon.discovery", settings, runs=1)
+        used = cost(sys.executable, "-m", "edged.app.daemon.discovery", settings, runs=1)
         print(f"eight days at 12.5 Hz: {used.cpu_s:.0f} s, {used.peak_mb * 1.048576:.0f} MB")
 
 

@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from edged.daemon.chores import chores
-from edged.demo.node import in_steps
-from edged.devices.library import read_library
+from edged.app.daemon.chores import chores
+from edged.app.demo.node import in_steps
+from edged.io.library import read_library
 from edged.simulation import Home
 from tests.support.daemons import Rig, memory_mb, write_settings
 from tests.support.mock_influx import MockInflux
@@ -22,8 +22,8 @@ STEP_S = 60  # live it is about a second, but the output does not depend on it
 # In a child, so that what learning takes is not counted as the daemon's.
 LEARN = f"""
 import sys, pathlib
-from edged.demo.setup import learn_home
-from edged.devices.library import write_library
+from edged.app.demo.setup import learn_home
+from edged.io.library import write_library
 from edged.simulation import Home
 write_library(pathlib.Path(sys.argv[1]), learn_home(Home(0), {START_S}))
 """

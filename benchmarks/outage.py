@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from benchmarks.month import DAY_S, START_S, learnt_library, megabytes
-from edged.demo.node import in_steps
+from edged.app.demo.node import in_steps
 from edged.simulation import Home
 from tests.support.daemons import Rig, write_settings
 from tests.support.servers import Influxd

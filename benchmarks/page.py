@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.daemon import Node, usage
-from edged.config import read_config
-from edged.demo.setup import get_to_know, write_history
-from edged.devices.library import change_library
+from edged.app.config import read_config
+from edged.app.demo.setup import get_to_know, write_history
+from edged.io.library import change_library
+from edged.io.store.history import has_history, read_history
 from edged.meter.frames import Frames
 from edged.simulation import Home
-from edged.store.history import has_history, read_history
 from tests.support.browser import chromium
 from tests.support.daemons import Cable, Running, memory_mb, write_settings
 from tests.support.programs import wait_for

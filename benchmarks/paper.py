@@ -7,12 +7,12 @@ from collections import Counter
 
 import numpy as np
 
-from edged.bank.bank import Bank
-from edged.devices.background import Background
-from edged.devices.device import OFF, Device, Mode
-from edged.devices.dynamics import Dynamics
-from edged.devices.library import Library
 from edged.meter.frames import Frames
+from edged.nilm.bank.bank import Bank
+from edged.nilm.devices.background import Background
+from edged.nilm.devices.device import OFF, Device, Mode
+from edged.nilm.devices.dynamics import Dynamics
+from edged.nilm.devices.library import Library
 
 DRAWS, FRAMES, PERIOD_S = 200, 450, 1 / 12
 UNIT_W, NOISE_W = 1000.0, 20.0

@@ -19,7 +19,7 @@ from edged.simulation import Home
 START_S, DAY_S = 1_767_225_600, 86_400
 RATE_HZ, SWITCHES_PER_DAY = 12, 3000
 QUANTITIES = ("voltage_v", "current_a", "reactive_var")
-EDGED = [sys.executable, "-c", "from edged.cli.main import main; main()"]
+EDGED = [sys.executable, "-c", "from edged.app.cli.main import main; main()"]
 LOADTXT = [sys.executable, "-c", "import sys, numpy; numpy.loadtxt(sys.argv[1], delimiter=',', skiprows=1)"]
 # A child's peak memory starts from its parent's, so the parent that measures must be small.
 MEASURE = """

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from edged.bank.estimates import Estimates
+from edged.ledger import Billing, Rollup
 from edged.meter.frames import Frames
-from edged.rollup import Billing, Rollup
+from edged.nilm.bank.estimates import Estimates
 
 PARTS = (*(f"device_{n}" for n in range(10)), "always_on", "unexplained")
 NIGHT = {"name": "night", "start": "00:30", "end": "04:30", "price_per_kwh": 0.1}

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from edged.meter.frames import Frames
+from edged.nilm.learn.rounds import Rounds
 from edged.simulation import Home
-from edged.teaching.rounds import Rounds
 
 LESSONS, REACTION_S, LONGEST_S = 30, 3.0, 1800
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.discover import profiles as module
-from edged.discover.survey import MEAN_S
-from edged.discover.types import Traits, describe, suggest
 from edged.meter.frames import Frames
+from edged.nilm.discover import profiles as module
+from edged.nilm.discover.survey import MEAN_S
+from edged.nilm.discover.types import Traits, describe, suggest
 
 FOLDER = Path(__file__).parents[2] / "shared/data/tracebase"
 # Kinds of which there is only one plug are left out: no profile of theirs could be tested.

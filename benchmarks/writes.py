@@ -9,9 +9,9 @@ from pathlib import Path
 
 from benchmarks.daemon import EVENING_S, RATE_HZ, WRITEBACK_FRAMES, usage, write_back
 from benchmarks.page import BILLING
-from edged.daemon.daemon import COMMIT_EVERY_S
-from edged.demo.node import in_steps
-from edged.demo.setup import learn_home
+from edged.app.daemon.daemon import COMMIT_EVERY_S
+from edged.app.demo.node import in_steps
+from edged.app.demo.setup import learn_home
 from edged.simulation import Home
 from tests.support.daemons import Rig, write_settings
 from tests.support.mock_influx import MockInflux

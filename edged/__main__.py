@@ -1,5 +1,5 @@
 """`python -m edged`, by which the daemon starts its child processes."""
 
-from edged.cli.main import main
+from edged.app.cli.main import main
 
 main(prog_name="edged")

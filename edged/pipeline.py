@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from edged.bank.bank import SETTLE_S, Bank
-from edged.bank.estimates import Estimates, Event, Split
-from edged.devices.library import Library
-from edged.errors import InputError
-from edged.means import Averager, Means
-from edged.merger import Merger
+from edged.base.errors import InputError
+from edged.ledger import NEVER_S, Billing, Period, Rollup
+from edged.ledger.means import Averager, Means
+from edged.ledger.merger import Merger
 from edged.meter.frames import Frames
-from edged.rollup import NEVER_S, Billing, Period, Rollup
+from edged.nilm.bank.bank import SETTLE_S, Bank
+from edged.nilm.bank.estimates import Estimates, Event, Split
+from edged.nilm.devices.library import Library
 
 SNAPSHOT_VERSION = 1
 _NO_FRAMES = Frames.join([])

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from edged.devices.device import Device
-from edged.devices.library import Library
-from edged.errors import InputError
+from edged.app.replay import replay
+from edged.base.errors import InputError
 from edged.meter.frames import Frames
+from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
 from edged.pipeline import Pipeline
-from edged.replay import replay
 
 START_S = 1_768_392_000
 LIBRARY = Library().with_devices([Device.from_wattage("kettle", 2000), Device.from_wattage("toaster", 800)])

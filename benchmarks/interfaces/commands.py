@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.interfaces.table import HOME, edged, library, row
 from benchmarks.replay import START_S, record
-from edged.cli.main import COMMANDS
+from edged.app.cli.main import COMMANDS
 from tests.support.fleets import table, town, unmetered
 from tests.support.homes import house
 from tests.support.nodes import ScriptedNode

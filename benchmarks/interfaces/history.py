@@ -9,11 +9,11 @@ from pathlib import Path
 from benchmarks.daemon import usage
 from benchmarks.interfaces.table import HOME, TIMES, edged, here, library, row
 from benchmarks.replay import DAY_S, START_S, Cost
-from edged.config import read_config
-from edged.devices.library import read_library
+from edged.app.config import read_config
+from edged.io.library import read_library
+from edged.io.store.store import Store
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline
-from edged.store.store import Store
 from tests.support.daemons import Running, memory_mb, write_settings
 from tests.support.pages import site
 

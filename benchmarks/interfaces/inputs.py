@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks.interfaces.table import edged, here, row
 from benchmarks.replay import START_S
+from edged.io.sources.broker import Broker
+from edged.io.sources.inputs import Inputs
 from edged.meter.settings import Node
-from edged.sources.broker import Broker
-from edged.sources.inputs import Inputs
 from tests.support.daemons import Cable
 from tests.support.programs import wait_for
 from tests.support.servers import Mosquitto

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.interfaces.table import HOME, edged, here, library, row
 from benchmarks.replay import START_S, record
-from edged.demo.node import in_steps
-from edged.devices.library import read_library
+from edged.app.demo.node import in_steps
+from edged.io.library import read_library
 from tests.support.daemons import Rig, write_settings
 from tests.support.servers import Influxd, Mosquitto
 

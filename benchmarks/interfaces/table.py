@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.replay import DAY_S, EDGED, START_S, Cost, cost
-from edged.demo.setup import learn_home
-from edged.devices.library import write_library
+from edged.app.demo.setup import learn_home
+from edged.io.library import write_library
 from edged.simulation import Home
 
 HOME = Home(11)  # a seed that nothing was tuned on

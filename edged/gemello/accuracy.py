@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from edged.base.arrays import Flags, Floats, known_median
 from edged.gemello.homes import HVAC
-from edged.learn.figures import known_median
-from edged.meter.frames import Flags, Floats
 
 SEASON_MONTHS = 6
 

@@ -9,12 +9,12 @@ from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 
+from edged.base.arrays import Floats
 from edged.gemello.homes import AMI
 from edged.gemello.series import Series
 from edged.gemello.stl import stl
-from edged.meter.frames import Floats
-from edged.rollup.calendar import QUARTER_S
-from edged.rollup.tariffs import WEEKDAYS
+from edged.ledger.calendar import QUARTER_S
+from edged.ledger.tariffs import WEEKDAYS
 
 HOUR, DAY, WEEK = 4, 96, 672  # in quarter-hours
 MONDAY = 4 * DAY  # the first after the epoch

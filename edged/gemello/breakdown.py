@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.meter.frames import Flags, Floats
+from edged.base.arrays import Flags, Floats
 
 RANGE = 0.8  # the share of homes and months in which the truth should lie between low and high
 

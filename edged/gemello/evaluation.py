@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edged.base.arrays import Floats, Indices, known_median
 from edged.gemello.accuracy import accuracy, scored_months, standard_error
 from edged.gemello.breakdown import Estimate
 from edged.gemello.homes import Homes
 from edged.gemello.matching import FEWEST_HOMES, Matcher, Method
 from edged.gemello.national import national_breakdown
-from edged.learn.figures import known_median
-from edged.meter.frames import Floats, Indices
 
 Predictor = Callable[[Homes, Homes], Mapping[str, Estimate]]
 """From a fleet and the homes to break down. Only the oracle looks at their appliances."""

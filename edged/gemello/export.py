@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from edged.documents import Identifier, Section
+from edged.base.documents import Identifier, Section
 from edged.gemello.homes import AMI, MOST_KWH, STATICS, TOTAL, Homes
-from edged.rollup.tariffs import Month
+from edged.ledger.tariffs import Month
 
 VERSION: Literal[1] = 1  # of the layout and of the features' definitions
 

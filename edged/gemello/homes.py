@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.meter.frames import Flags, Floats, Indices
+from edged.base.arrays import Flags, Floats, Indices
 
 MONTHS = range(1, 13)
 STATICS = ("area_sqft", "rooms", "occupants")

@@ -4,13 +4,12 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
+from edged.base.arrays import Flags, Floats, Indices, known_median
 from edged.gemello.accuracy import scored_months
 from edged.gemello.breakdown import RANGE, Breakdown, Estimate, missing_bills, within_bills
 from edged.gemello.homes import Homes, any_known
 from edged.gemello.traits import Traits, Yardstick
 from edged.gemello.twins import Twins
-from edged.learn.figures import known_median
-from edged.meter.frames import Flags, Floats, Indices
 
 Method = Literal["twins", "totals", "paper"]
 METHODS: tuple[Method, ...] = get_args(Method)

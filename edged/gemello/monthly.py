@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edged.meter.frames import Floats
+from edged.base.arrays import Floats
 
 
 def derived_features(bills_kwh: Floats) -> dict[str, Floats]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edged.base.arrays import known_median
 from edged.gemello.breakdown import Breakdown, Estimate, missing_bills, within_bills
 from edged.gemello.homes import HVAC, Homes
 from edged.gemello.monthly import baseload_kwh
-from edged.learn.figures import known_median
 
 
 class Yearly(NamedTuple):

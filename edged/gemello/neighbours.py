@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.meter.frames import Floats, Indices
+from edged.base.arrays import Floats, Indices
 
 Singles = NDArray[np.float32]  # twice as fast, and likeness needs no more
 

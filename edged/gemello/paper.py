@@ -6,12 +6,11 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
+from edged.base.arrays import Flags, Floats, Indices, known_median
 from edged.gemello.accuracy import accuracy
 from edged.gemello.monthly import derived_features
 from edged.gemello.neighbours import closeness, nearest
 from edged.gemello.traits import Traits
-from edged.learn.figures import known_median
-from edged.meter.frames import Flags, Floats, Indices
 
 MOST_NEIGHBOURS = 6
 MOST_FEATURES = 10

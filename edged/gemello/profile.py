@@ -14,8 +14,8 @@ from edged.gemello.homes import AMI, MONTHS, MOST_KWH, TOTAL
 from edged.gemello.monthly import derived_features
 from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
-from edged.rollup import HOUSE, Period
-from edged.rollup.calendar import QUARTER_S, Calendar
+from edged.ledger import HOUSE, Period
+from edged.ledger.calendar import QUARTER_S, Calendar
 
 WHOLE = 0.95  # a month that is known this far is scaled up to the whole; any other is missing
 

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edged.base.arrays import Flags, Floats, known_median
 from edged.gemello.accuracy import accuracy
 from edged.gemello.monthly import baseload_kwh
 from edged.gemello.traits import FLOOR_KWH, Traits
-from edged.learn.figures import known_median
-from edged.meter.frames import Flags, Floats
 
 # Where the regression starts from: powers of the baseload, of the occupants, and of the bill less 0.5 and 0.8
 # baseloads. They suit a load that is the same everywhere, one that goes with the household, and heating or cooling.

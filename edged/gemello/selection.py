@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from edged.base.arrays import Floats, Indices
 from edged.gemello.evaluation import accuracy_with, cohorts, matching, random_choices
 from edged.gemello.homes import Homes
 from edged.gemello.matching import FEWEST_HOMES
 from edged.gemello.traits import AREA, BASELOAD, JITTER, LEVEL, OCCUPANTS, SWING, Yardstick
-from edged.meter.frames import Floats, Indices
 
 CLUSTERED = [BASELOAD, LEVEL, AREA, OCCUPANTS, SWING]
 INWARD = 0.7  # a home on the fleet's side of a cluster's centre is less likely to be an oddity

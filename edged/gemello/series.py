@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from edged.meter.frames import Floats, Frames
-from edged.rollup import HOUSE, Period
-from edged.rollup.calendar import QUARTER_S
-from edged.rollup.quarters import MICRO, integrate
+from edged.base.arrays import Floats
+from edged.ledger import HOUSE, Period
+from edged.ledger.calendar import QUARTER_S
+from edged.ledger.quarters import MICRO, integrate
+from edged.meter.frames import Frames
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from edged.documents import Section
+from edged.base.documents import Section
 from edged.gemello.homes import MOST_KWH
-from edged.rollup.tariffs import Month
+from edged.ledger.tariffs import Month
 
 SQFT_PER_M2 = 10.7639
 MOST_STATIC = 99_999

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edged.meter.frames import Floats, Indices
+from edged.base.arrays import Floats, Indices
 
 SEASONAL_WINDOW = 7  # periods
 PASSES = 5

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edged.base.arrays import Flags, Floats, known_median
 from edged.gemello.homes import Homes
 from edged.gemello.monthly import baseload_kwh
-from edged.learn.figures import known_median
-from edged.meter.frames import Flags, Floats
 
 BASELOAD, LEVEL, AREA, ROOMS, OCCUPANTS, SWING, TILT, SKEW, JITTER = range(9)  # the columns of `Traits.scores`
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edged.base.arrays import Floats, Indices
 from edged.gemello.accuracy import accuracy
 from edged.gemello.neighbours import NAMED, Singles, closeness, nearest
 from edged.gemello.scaling import busy_months, fit_scaling, month_weights, spread
 from edged.gemello.traits import AREA, BASELOAD, JITTER, LEVEL, OCCUPANTS, SWING, Traits
-from edged.meter.frames import Floats, Indices
 
 RESPECTS = (
     (BASELOAD, LEVEL, AREA, OCCUPANTS, SWING),

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edged.meter.frames import Floats, Frames
+from edged.base.arrays import Floats
+from edged.meter.frames import Frames
 from edged.meter.settings import Channel, Channels
 from firmware_bridge.keys import SOLE
 

@@ -4,7 +4,8 @@ import math
 from collections import deque
 from dataclasses import replace
 
-from edged.meter.frames import Floats, Frames
+from edged.base.arrays import Floats
+from edged.meter.frames import Frames
 
 SWING_MEMORY_S = 60.0  # one cloud's edge is soon followed by another
 CALM_SWING_PER_S = 0.002  # of the output, under a clear sky

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edged.base.arrays import Floats
 from edged.meter.counters import Heard, bridged_wh
 from edged.meter.feeds import Feed
-from edged.meter.frames import Floats, Frames
+from edged.meter.frames import Frames
 from edged.meter.house import Columns, columns_used, combine, key_of, keys_for, total
 from edged.meter.lateness import Doubt, repay
 from edged.meter.pace import MIN_STEP_S

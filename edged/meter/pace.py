@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple, overload
 
-from edged.meter.frames import Flags, Floats
+from edged.base.arrays import Flags, Floats
 
 GAP_SPACINGS = 4.5  # three frames in a row may be lost; jitter is far less
 SHORTEST_GAP_S = 2.0  # a busy host or a network stalls for less

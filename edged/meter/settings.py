@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from edged.documents import Identifier, Section
+from edged.base.documents import Identifier, Section
 from firmware_bridge.layouts import Layout, Layouts, columns_named
 
 MAX_NODES = MAX_PLUGS = 64

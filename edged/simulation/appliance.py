@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edged.meter.frames import Floats
+from edged.base.arrays import Floats
 from edged.simulation.catalogue import Kind, Load
 from edged.simulation.noise import wander
 

@@ -6,7 +6,8 @@ from itertools import cycle
 
 import numpy as np
 
-from edged.meter.frames import Floats, Frames
+from edged.base.arrays import Floats
+from edged.meter.frames import Frames
 from edged.simulation.appliance import DAY_S, Appliance
 from edged.simulation.catalogue import KNOWN, UNKNOWN
 from edged.simulation.noise import wander, white

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edged.meter.frames import Floats
+from edged.base.arrays import Floats
 
 _NORMALS = np.random.default_rng(0).standard_normal(2**16)
 

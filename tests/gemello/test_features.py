@@ -13,8 +13,8 @@ from edged.gemello.profile import MonthOfUse, months_of, profile
 from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
 from edged.gemello.stl import stl
+from edged.ledger import Period
 from edged.meter.frames import Frames
-from edged.rollup import Period
 from tests.support.fleets import gemello, read_rows
 
 LONDON = ZoneInfo("Europe/London")

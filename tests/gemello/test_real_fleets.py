@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from edged.fleets.reading import HomesFile
 from edged.gemello.evaluation import cross_validate, matching
 from edged.gemello.selection import trial
+from edged.io.fleets.reading import HomesFile
 
 
 def austin(shared, year):

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from edged.devices.device import Device
-from edged.devices.library import Library
+from edged.io.store.store import Store
 from edged.meter.frames import Frames
+from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
 from edged.pipeline import Pipeline
 from edged.simulation import Home
-from edged.store.store import Store
 from tests.support.daemons import write_settings
 from tests.support.fleets import gemello, read_rows
 

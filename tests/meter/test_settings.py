@@ -1,7 +1,7 @@
 import pytest
 
-from edged.config import read_config
-from edged.errors import InputError
+from edged.app.config import read_config
+from edged.base.errors import InputError
 
 
 def read(tmp_path, nodes="{tx: {serial: /dev/ttyUSB0}}", channels="{grid: [tx.1]}"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from edged.cli.main import main
+from edged.app.cli.main import main
 from edged.meter.settings import Calibration
 from firmware_bridge.lines import Decoder
 from tests.support.programs import HOST_CC_FLAGS, program

@@ -16,13 +16,14 @@ from pathlib import Path
 
 import yaml
 
-from edged.config import read_config
-from edged.daemon.daemon import Daemon
-from edged.demo.node import readings
-from edged.devices.device import Device
-from edged.devices.library import Library, write_library
+from edged.app.config import read_config
+from edged.app.daemon.daemon import Daemon
+from edged.app.demo.node import readings
+from edged.io.library import write_library
+from edged.io.store.history import read_history
 from edged.meter.meter import Arrival
-from edged.store.history import read_history
+from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
 from tests.support.programs import free_port, wait_for
 
 KETTLE_AND_TOASTER = Library().with_devices([Device.from_wattage("kettle", 2000), Device.from_wattage("toaster", 800)])
@@ -31,7 +32,7 @@ KETTLE_AND_TOASTER = Library().with_devices([Device.from_wattage("kettle", 2000)
 WITH_A_FALSE_CLOCK = """
 import logging, sys, time
 from pathlib import Path
-from edged.daemon.serve import Service
+from edged.app.daemon.serve import Service
 logging.basicConfig(level=logging.INFO)
 Service(Path(sys.argv[1]), lambda: time.time() + float(Path(sys.argv[2]).read_text())).run()
 """

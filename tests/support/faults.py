@@ -10,11 +10,11 @@ from datetime import UTC
 
 import numpy as np
 
+from edged.io.recordings import read_recordings
+from edged.io.store.history import read_history
+from edged.io.store.raw import recordings_in
+from edged.ledger import Rollup
 from edged.meter.frames import Frames
-from edged.recordings import read_recordings
-from edged.rollup import Rollup
-from edged.store.history import read_history
-from edged.store.raw import recordings_in
 from tests.support.daemons import Cable, Running, write_settings
 from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from click.testing import CliRunner
 
-from edged.cli.main import main
+from edged.app.cli.main import main
 from edged.gemello.homes import Homes
 
 SUMMER = np.maximum(-np.cos((np.arange(12) - 0.5) * np.pi / 6) + 0.4, 0.02)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edged.bank.bank import Bank
-from edged.devices.device import Device
-from edged.devices.library import Library
-from edged.learn.plugs import learn_from_plugs
 from edged.meter.frames import Frames
+from edged.nilm.bank.bank import Bank
+from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
+from edged.nilm.learn.plugs import learn_from_plugs
 from edged.simulation import Home
 
 START_S = 1_767_225_600.0

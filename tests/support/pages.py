@@ -5,8 +5,8 @@ import json
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from edged.daemon.page import Page
-from edged.devices.library import read_library
+from edged.app.daemon.page import Page
+from edged.io.library import read_library
 from tests.support.daemons import KETTLE_AND_TOASTER, Rig, write_settings
 from tests.support.programs import free_port
 

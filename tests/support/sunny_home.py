@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edged.devices.device import Device
-from edged.devices.library import Library
 from edged.meter.frames import Frames
 from edged.meter.meter import Arrival, Meter
 from edged.meter.settings import Channels, Node
+from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
 from edged.pipeline import Pipeline
 
 HZ, SLOW_FRAMES = 12, 120

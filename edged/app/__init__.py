@@ -1,0 +1,1 @@
+"""The programs that people run: the daemon, its page and the commands."""

@@ -1,0 +1,104 @@
+"""What a short listen says about the nodes and their clamps. No I/O."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+
+from edged.app.checkup.findings import Finding
+from edged.io.sources.health import Health
+from edged.meter.house import key_of
+from edged.meter.meter import Arrival
+from edged.meter.pace import rate_hz
+from edged.meter.settings import Channel, Channels
+
+BACKWARDS_W = -40.0  # below a clamp's noise and an inverter's draw at night
+IMBALANCE_W = -150.0  # two nodes do not read at the same moment
+SLOW_HZ = 1.0
+ASSUMED_V = (110.0, 120.0, 230.0, 240.0)  # what stock firmware prints with no adapter
+
+Heard = Mapping[str, Sequence[Arrival]]
+
+
+def judge_node(health: Health, heard: Sequence[Arrival], may_be_quiet: bool) -> Iterator[Finding]:
+    name = health.node
+    if health.problem:
+        yield Finding("problem", "unreachable", name, health.problem)
+    elif not heard:
+        yield _silence(health, may_be_quiet)
+    if not heard:
+        return
+    rate = rate_hz([arrival.at_s for arrival in heard])
+    pace = (
+        "one reading" if not rate else f"{rate:.3g} frames a second" if rate > 0.9 else f"a frame in {1 / rate:.2g} s"
+    )
+    yield Finding("ok", "rate", name, pace)
+    if health.rejected > 1:  # the port may have opened in mid-line
+        yield Finding(
+            "problem", "damaged", name, f"{health.rejected} lines rejected; the last: {health.last_rejection}"
+        )
+    if _lacks_adapter(heard):
+        text = "has no AC adapter, so it guesses the voltage and cannot tell import from export. Plug the adapter in"
+        yield Finding("problem", "no_adapter", name, f"{text}, then restart the node")
+
+
+def _silence(health: Health, may_be_quiet: bool) -> Finding:
+    if health.rejected:
+        return Finding("problem", "damaged", health.node, f"every line was rejected; the last: {health.last_rejection}")
+    if may_be_quiet:
+        return Finding("note", "quiet", health.node, "said nothing. If it reports only changes, switch its load")
+    if health.retained:
+        text = "has only a retained message, which may be old and is never used. Is its publisher running?"
+        return Finding("problem", "retained", health.node, text)
+    said = f" It said: {health.last_remark}" if health.last_remark else ""
+    return Finding("problem", "silent", health.node, f"sent no reading. Check its power, and the port or topic.{said}")
+
+
+def _lacks_adapter(heard: Sequence[Arrival]) -> bool:
+    latest, volts = heard[-1].values, {arrival.values.get("v1_v") for arrival in heard}
+    steady = len(heard) > 1 and len(volts) == 1 and latest.get("v1_v") in ASSUMED_V
+    return steady or latest.get("ac") == 0 or ("battery_v" in latest and "s1_va" in latest)
+
+
+def judge_channels(channels: Channels, heard: Heard) -> Iterator[Finding]:
+    watts = {channel: _watts(channel, heard) for channel in channels.clamps() if heard.get(channel.node)}
+    for channel in (channel for channel, power_w in watts.items() if power_w is None):
+        given = [str(clamp) for clamp in range(1, 13) if key_of("power", clamp, heard[channel.node][-1].values)]
+        text = f"is not reported; the node gives clamps {', '.join(given) or 'none'}. Some find clamps only at start"
+        yield Finding("problem", "missing", str(channel), text)
+    outdoor = channels.outdoor
+    said = {key for arrival in heard.get(outdoor.node, ()) for key in arrival.values} if outdoor else set()
+    if outdoor and said and not key_of("temperature", outdoor.number, said):
+        yield Finding("problem", "missing", str(outdoor), "has no temperature: is the sensor connected?")
+    known = {channel: power_w for channel, power_w in watts.items() if power_w is not None}
+    yield from _directions(channels, known)
+    for channel in channels.grid:
+        if known.get(channel) == 0:
+            yield Finding("note", "zero", str(channel), "reads 0 W: is it plugged in, and around one wire only?")
+    if 0 < rate_hz([arrival.at_s for arrival in heard.get(channels.grid[0].node, ())]) < SLOW_HZ:
+        text = "is too slow to show how appliances start. `edged node PORT` says how fast it can go"
+        yield Finding("note", "slow", channels.grid[0].node, text)
+
+
+def _directions(channels: Channels, watts: Mapping[Channel, float]) -> Iterator[Finding]:
+    generates = bool(channels.solar or channels.battery)
+    two_way = (*channels.battery, *(channels.grid if generates else ()))
+    backwards = [channel for channel, power_w in watts.items() if power_w < BACKWARDS_W and channel not in two_way]
+    for channel in backwards:
+        unless = " If the home is exporting, list its `solar` channel instead" if channel in channels.grid else ""
+        yield Finding("problem", "reversed", str(channel), f"reads {watts[channel]:.0f} W. {_turn(channel)}{unless}")
+    if generates and not backwards and all(channel in watts for channel in channels.supplies):
+        house_w = sum(watts[channel] for channel in channels.supplies)
+        for channel in (channel for channel in two_way if house_w < IMBALANCE_W and watts[channel] < BACKWARDS_W):
+            text = f"makes the house use {house_w:.0f} W, so it may be the wrong way round. {_turn(channel)}"
+            yield Finding("problem", "reversed", str(channel), text)
+
+
+def _turn(channel: Channel) -> str:
+    flipped = f"{'-' * (channel.scale > 0)}{channel}"
+    written = flipped if abs(channel.scale) == 1 else f"{{clamp: {channel}, scale: {-channel.scale:g}}}"
+    return f"Turn the clamp round, or write {written} in `channels`."
+
+
+def _watts(channel: Channel, heard: Heard) -> float | None:
+    readings = (arrival.values for arrival in heard[channel.node])
+    powers_w = [values[key] for values in readings if (key := key_of("power", channel.number, values))]
+    return median(powers_w) * channel.scale if powers_w else None

@@ -1,0 +1,18 @@
+"""`edged backup`."""
+
+from pathlib import Path
+
+import click
+
+from edged.app.cli.configured import config_option
+from edged.app.config import read_config
+from edged.io.store.backup import back_up
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@config_option
+def backup(file: Path, config_path: Path) -> None:
+    """Save the library, the totals, the history and the outbox to FILE. The daemon may be running."""
+    back_up(read_config(config_path).state_dir, file)
+    click.echo(f"Wrote {file}")

@@ -1,0 +1,91 @@
+"""`edged check`: the first ten minutes."""
+
+import logging
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+
+from edged.app.checkup.findings import Finding
+from edged.app.checkup.listening import LONGEST_S, listen
+from edged.app.checkup.nodes import Heard
+from edged.app.checkup.servers import try_broker, try_database
+from edged.app.cli.configured import within_reach
+from edged.app.config import DEFAULT_PATH, Config, read_config
+from edged.io.sources.broker import Broker
+from edged.io.sources.ports import find_ports
+from edged.io.store.database import is_in_use
+from edged.meter.settings import Channels, Node
+
+COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+UNITS = {"w": "W", "va": "VA", "var": "var", "a": "A", "v": "V", "c": "C"}
+
+
+@click.command()
+@click.option("--config", "path", type=click.Path(path_type=Path), help=f"[default: {DEFAULT_PATH}, if it exists]")
+@click.option("--port", help="Listen to the node on this port, before there are any settings.")
+@click.option("--baud", type=click.IntRange(300, 4_000_000), default=115200, show_default=True, help="With --port.")
+@click.option("--seconds", type=click.FloatRange(0, 600), default=LONGEST_S, help="The longest to listen.")
+def check(path: Path | None, port: str | None, baud: int, seconds: float) -> None:
+    """Find ports, show live channels, and test the broker and the database. Exits with 1 if something is wrong."""
+    if path and port:
+        raise click.UsageError("give --config or --port, not both")
+    logging.getLogger("edged.io.sources").setLevel(logging.ERROR)  # the findings say it better
+    if port:
+        findings = _listen({"node": Node(serial=port, baud=baud)}, None, None, seconds)
+    elif path or DEFAULT_PATH.parent.exists():
+        findings = _check(read_config(within_reach(path or DEFAULT_PATH)), seconds)
+    else:
+        findings = [Finding("note", "unset", "settings", f"there is no {DEFAULT_PATH}. Try `edged check --port PORT`")]
+    ports = find_ports()
+    for finding in (Finding("note", "ports", "ports", ", ".join(ports) or "no serial port was found"), *findings):
+        level = click.style(f"{finding.level:8}", COLOURS[finding.level])
+        click.echo(f"{level}{finding.subject}: {finding.text}")
+    raise SystemExit(any(finding.level == "problem" for finding in findings))
+
+
+def _check(config: Config, seconds: float) -> list[Finding]:
+    nodes, findings = config.nodes, []
+    if is_in_use(config.state_dir) and any(node.serial for node in nodes.values()):
+        nodes = {name: node for name, node in nodes.items() if not node.serial}
+        findings.append(Finding("note", "running", "edged", "is running and holds the ports: see `edged status`"))
+    findings += _listen(nodes, config.channels, config.mqtt, seconds)
+    findings += [try_broker(config.mqtt)] if config.mqtt else []
+    return findings + ([try_database(config.influxdb)] if config.influxdb else [])
+
+
+def _listen(
+    nodes: Mapping[str, Node], channels: Channels | None, broker: Broker | None, seconds: float
+) -> list[Finding]:
+    with Live(console=Console(markup=False, emoji=False)) as live:
+        findings = listen(nodes, channels, broker, seconds, lambda heard: live.update(_table(heard, channels)))
+    click.echo()
+    return findings
+
+
+def _table(heard: Heard, channels: Channels | None) -> Table | str:
+    """Every clamp that a node reports, as it came, with what the settings take it for."""
+    uses = (
+        {"grid": channels.grid, "solar": channels.solar, "battery": channels.battery, **channels.plugs}
+        if channels
+        else {}
+    )
+    use_of = {str(channel): use for use, listed in uses.items() for channel in listed}
+    thermometer = channels.outdoor.node if channels and channels.outdoor else None
+    table = Table("Channel", "Used as", "Now", box=None)
+    for name, arrivals in heard.items():
+        rows: dict[str, list[str]] = {}
+        for key, value in arrivals[-1].values.items() if arrivals else ():
+            match = re.fullmatch(r"([psqivt])(\d+)_(\w+)", key)
+            if match and match[1] in "vt":
+                rows.setdefault(name, []).append(f"{match[1].upper()}{match[2]} {value:g} {UNITS[match[3]]}")
+            elif match or key == "value":
+                number, unit = (match[2], UNITS[match[3]]) if match else ("1", "C" if name == thermometer else "W")
+                rows.setdefault(f"{name}.{number}", []).append(f"{value:g} {unit}")
+        for channel, cells in sorted(rows.items(), key=lambda row: (len(row[0]), row[0])):
+            table.add_row(channel, use_of.get(channel, ""), ", ".join(cells))
+    return table if table.rows else "No readings yet"

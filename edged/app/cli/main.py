@@ -1,0 +1,63 @@
+"""The `edged` command. A subcommand's module loads only when it runs, so that none pays for another's imports."""
+
+import importlib
+import os
+
+import click
+
+from edged.base.errors import InputError
+
+COMMANDS = {
+    "demo": "Run a simulated home through the real daemon.",
+    "run": "Run the daemon.",
+    "check": "Test the nodes, the broker and the database.",
+    "node": "Show a node's firmware and settings, or speed it up.",
+    "firmware": "Build or flash the 12 Hz firmware.",
+    "status": "Show the daemon's health.",
+    "teach": "Teach an appliance, or rename, merge or forget one.",
+    "learn": "Learn appliances from recordings.",
+    "discover": "Find appliances in the mains alone.",
+    "replay": "Split recordings by appliance.",
+    "score": "Check the estimates against plug meters.",
+    "export": "Write the history as CSV.",
+    "backup": "Save the library and the history to one file.",
+    "restore": "Bring back a backup.",
+    "gemello": "Break down homes that have only bills.",
+}
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Each command is the function of its own name in the module of its own name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(importlib.import_module(f"edged.app.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        # Our matrices are small: a pool of BLAS threads would only spin.
+        for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+            os.environ.setdefault(pool, "1")
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise BadInput(str(error)) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise BadInput(f"{error.filename}: {error.strerror}") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="edged")
+def main() -> None:
+    """Per-appliance energy monitoring from one emonTx clamp."""

@@ -1,0 +1,129 @@
+"""What every command that reads recordings shares: the options, the progress bar and the account of skipped rows."""
+
+import functools
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from edged.io.recordings import Options, Recordings
+from edged.io.recordings.columns import BATTERY, CURRENT, GRID, HOUSE, OUTDOOR, PLUG, REACTIVE, SOLAR, VOLTAGE
+from edged.meter.frames import Frames
+
+if TYPE_CHECKING:
+    from edged.app.config import Config
+
+QUANTITIES = (GRID, HOUSE, SOLAR, BATTERY, VOLTAGE, CURRENT, REACTIVE, OUTDOOR)
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise ValueError(f"{name!r} is no time zone; use a name such as Europe/London") from error
+
+
+def _column(text: str) -> tuple[str, str]:
+    quantity, _, columns = text.partition("=")
+    if not columns or not (quantity in QUANTITIES or re.fullmatch(PLUG + "[a-z0-9_]+", quantity)):
+        raise ValueError(f"{text!r} is not NAME=COLUMNS, where NAME is {', '.join(QUANTITIES)} or plug:lower_case_id")
+    return quantity, columns
+
+
+decimal_option = click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234.")
+_PARAMETERS = (
+    click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path)),
+    click.option("--timezone", type=_zone, metavar="ZONE", help="The home's zone, for local times.  [default: UTC]"),
+    click.option("--grid", metavar="COLUMNS", help="The grid's columns, by name or number: P1, 2, W1+W2 or -P1."),
+    click.option("--solar", metavar="COLUMNS", help="The solar columns, likewise."),
+    click.option("--column", type=_column, multiple=True, metavar="NAME=COLUMNS", help="Any other, as in house_w=GC."),
+    click.option(
+        "--unit",
+        type=click.Choice(["W", "kW", "Wh", "kWh"], case_sensitive=False),
+        metavar="W|kW|Wh|kWh",
+        help="The unit of power columns that state none. Energy is that of each interval.",
+    ),
+    click.option(
+        "--stamps",
+        type=click.Choice(["end", "start", "change"]),
+        help="A row's time is the end of its interval, the start, or a change that holds until the next.",
+    ),
+    click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="For dates such as 01/02/2026."),
+    decimal_option,
+    click.option("--start", type=datetime.fromisoformat, metavar="TIME", help="When elapsed seconds begin (ISO 8601)."),
+)
+
+
+def _config(path: str) -> object:
+    from edged.app.config import read_config  # only when asked for: its models take long to load
+
+    return read_config(Path(path))
+
+
+config_option = click.option(
+    "--config", type=_config, metavar="FILE", help="The home's settings: zone, channels, tariff, library."
+)
+
+
+def library_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--library`, and `--config` to stand in for it, to a command that needs a library."""
+
+    @click.option("--library", type=click.Path(dir_okay=False, path_type=Path), help="[default: that of the settings]")
+    @config_option
+    @functools.wraps(command)
+    def with_library(library: Path | None, config: "Config | None", **given: Any) -> None:
+        if not library and not config:
+            raise click.UsageError("give --library FILE, or --config FILE for a home's own")
+        command(library=library or (config and config.library_path), config=config, **given)
+
+    return with_library
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add FILES and the reader's options to a command, which gets them as `recordings`.
+
+    If the command also has `config_option`, the settings' zone and channels apply.
+    """
+
+    @functools.wraps(command)
+    def with_recordings(files: tuple[Path, ...], **given: Any) -> None:
+        named = (*given.pop("column"), (GRID, given.pop("grid")), (SOLAR, given.pop("solar")))
+        zone, dates, start = given.pop("timezone"), given.pop("dates"), given.pop("start")
+        config = given.get("config")
+        zone = zone or (config and config.home.timezone)
+        options = Options(
+            columns={quantity: text for quantity, text in named if text},
+            channels=config and config.channels,
+            unit=given.pop("unit"),
+            timezone=zone,
+            stamps=given.pop("stamps"),
+            day_first=dates and dates == "day-first",
+            decimal=given.pop("decimal"),
+            start_s=start and start.replace(tzinfo=start.tzinfo or zone or UTC).timestamp(),
+        )
+        command(recordings=Recordings(files, options), **given)
+
+    for parameter in reversed(_PARAMETERS):
+        parameter(with_recordings)
+    return with_recordings
+
+
+def progress(label: str, length: int) -> Any:
+    return click.progressbar(length=length, label=label, file=sys.stderr, hidden=not sys.stderr.isatty())
+
+
+@contextmanager
+def reading(recordings: Recordings) -> Iterator[Iterator[Frames]]:
+    """The frames, with a progress bar on a terminal, and afterwards the account of what was skipped."""
+    size = sum(path.stat().st_size for path in recordings.paths)
+    with progress("Reading", size) as bar:
+        yield recordings.frames(bar.update)
+    for report in recordings.reports:
+        for message in report.messages():
+            click.echo(message, err=True)

@@ -1,0 +1,130 @@
+"""`edged replay`."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edged.app import replay as driver
+from edged.app.cli.reading import config_option, reading, reading_options
+from edged.base.errors import InputError
+from edged.io.library import read_library
+from edged.io.recordings import Recordings
+from edged.io.sinks.files import NAMES, band_names, writing_files
+from edged.ledger import MEASURED
+from edged.nilm.bank.bank import SETTLE_S
+from edged.nilm.devices.library import Library
+from edged.pipeline import Pipeline, Records
+
+if TYPE_CHECKING:
+    from edged.app.cli.upload import Upload
+    from edged.app.config import Config
+
+DAY_S = 86_400
+REPORT = "report.html"
+REPORT_TITLE = b"<title>edged</title>"  # tells ours from another program's
+
+
+def _every(text: str) -> float | None:
+    return None if text == "frame" else _seconds(text, least=0.01)
+
+
+def _seconds(text: str, least: float = 0) -> float:
+    try:
+        if least <= float(text) <= DAY_S:
+            return float(text)
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not a number of seconds from {least} to {DAY_S}")
+
+
+@click.command()
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write in.")
+@click.option(
+    "--library",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The appliances to look for.  [default: that of the settings, or none]",
+)
+@config_option
+@click.option(
+    "--every", type=_every, default="5", metavar="frame|SECONDS", help="The rows of estimates.csv.  [default: 5]"
+)
+@click.option(
+    "--settle", type=_seconds, metavar="SECONDS", help="How long hindsight may take; 0 is live.  [default: 1800]"
+)
+@click.option("--report", is_flag=True, help=f"Also write {REPORT}: the page's views, in one file.")
+@click.option("--no-influxdb", is_flag=True, help="Send nothing to the InfluxDB that the settings name.")
+@reading_options
+def replay(
+    recordings: Recordings,
+    out: Path,
+    library: Path | None,
+    config: "Config | None",
+    every: float | None,
+    settle: float | None,
+    report: bool,
+    no_influxdb: bool,
+) -> None:
+    """Split recordings by appliance, and write estimates, events and totals as CSV."""
+    outputs = {(out / name).resolve() for name in NAMES}
+    if clash := next((path for path in recordings.paths if path.resolve() in outputs), None):
+        raise InputError(f"{clash}: would be overwritten by the results; choose another --out")
+    if config and not library and config.library_path.exists():
+        library = config.library_path
+    pipeline = Pipeline(
+        read_library(library) if library else Library(),
+        zone=recordings.options.zone,
+        billing=config.billing if config else None,
+        every_s=None if recordings.is_slow and (every or 0) < recordings.spacing_s else every,
+        settle_s=(config.settle_s if config else SETTLE_S) if settle is None else settle,
+        metered=[plug for plug in config.metered if plug in recordings.plugs] if config else (),
+        live=False,
+    )
+    upload = _upload(config) if config and config.influxdb and not no_influxdb else None
+    with (
+        writing_files(out, pipeline.parts, band_names(config.billing) if config else ()) as files,
+        _report(out, pipeline, recordings, config) if report else nullcontext(lambda _: None) as add_to_report,
+        reading(recordings) as blocks,
+    ):
+        for records in driver.replay(blocks, pipeline):
+            means = records.settled_means
+            if pipeline.every_s is None and recordings.is_stamped_at_start:  # rows keep the times that they came with
+                means = replace(means, time_s=means.time_s - records.settled.span_s)
+            files.write_means(means)
+            files.write_events(records.events)
+            files.write_periods(records.periods)
+            add_to_report(records)
+            if upload:
+                upload.send(replace(records, settled_means=means))
+    if not report and (earlier := out / REPORT).is_file() and REPORT_TITLE in earlier.read_bytes():
+        earlier.unlink()  # it would pass for this replay's
+    if recordings.is_slow:
+        click.echo(f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so these are totals only.")
+    _summarise(pipeline, out)
+    if upload:
+        upload.conclude()
+
+
+def _upload(config: "Config") -> "Upload":
+    from edged.app.cli.upload import Upload  # its imports would slow the start of every other replay
+
+    return Upload(config)
+
+
+def _report(
+    out: Path, pipeline: Pipeline, recordings: Recordings, config: "Config | None"
+) -> AbstractContextManager[Callable[[Records], None]]:
+    from edged.app.web.report import writing_report  # likewise
+
+    return writing_report(out / REPORT, pipeline, recordings.options.zone, config.billing if config else None)
+
+
+def _summarise(pipeline: Pipeline, out: Path) -> None:
+    totals = pipeline.rollup.totals_kwh
+    grid = MEASURED[1:] if totals["export"] or totals["solar"] else ()
+    for name in (MEASURED[0], *sorted(pipeline.parts, key=lambda part: -totals.get(part, 0.0)), *grid):
+        click.echo(f"{name:<24}{totals.get(name, 0.0):12.3f} kWh")
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,133 @@
+"""`edged teach`."""
+
+import time
+from datetime import datetime, timedelta
+from datetime import time as clock_time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edged.app.cli.configured import config_option
+from edged.app.config import Config, read_config
+from edged.app.web import changes
+from edged.app.web.client import Client
+from edged.base.errors import InputError
+from edged.io.library import read_library
+from edged.io.store.database import is_in_use
+from edged.nilm.devices.library import Library
+from edged.nilm.edits.likeness import usual_w
+from edged.nilm.edits.names import shown_name
+
+POLL_S = 0.2
+OWN_METER = " (has its own meter)"
+PROMPTS = {
+    "wait": "Leave {name} off, and everything else as it is...",
+    "on": "Switch on {name} now.",
+    "hold": "Seen. Leave it on...",
+    "off": "Now switch it off.",
+    "fitting": "That is enough. Learning how it starts...",
+}
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--again", is_flag=True, help="Learn a known appliance anew, by switching it.")
+@click.option("--watts", type=float, help="State its wattage, with no switching.")
+@click.option("--from", "other", type=click.Path(dir_okay=False, path_type=Path), help="Another home's library.")
+@click.option("--rename", metavar="NEW", help="Give it another name, or a discovered load its first.")
+@click.option("--merge-into", metavar="OTHER", help="Count it as part of another appliance.")
+@click.option("--forget", is_flag=True, help="Stop looking for it, and never propose it again.")
+@click.option("--restore", is_flag=True, help="Undo a merge or a forgetting.")
+@click.option("--not-at", metavar="TIME|last", help="That run was not this appliance's. As 18:05 or 2026-03-29T18:05.")
+@click.option("--was", metavar="OTHER", help="With --not-at: whose run it was.")
+@config_option
+def teach(name: str | None, config_path: Path, was: str | None, **options: Any) -> None:
+    """Teach the appliance NAME by switching it on and off, or change it. Without NAME, list the appliances."""
+    asked = {option: value for option, value in options.items() if value is not None and value is not False}
+    if len(asked) > 1 or (asked and name is None) or (was and "not_at" not in asked):
+        raise click.UsageError("give a NAME and at most one thing to do; --was goes with --not-at")
+    config = read_config(config_path)
+    if name is None:
+        _list(read_library(config.library_path) if config.library_path.exists() else Library(), config.metered)
+    elif not asked or "again" in asked:
+        _tell(_lesson(config, name, bool(asked)))
+    elif verdict := _change(config, name, was, *asked.popitem()).apply(config.place, time.time()):
+        _tell(verdict)
+    else:
+        click.echo("Done.")
+
+
+def _change(config: Config, name: str, was: str | None, option: str, value: Any) -> changes.Change:
+    match option:
+        case "watts":
+            return changes.Wattage.model_construct(name=name, power_w=value)  # the edit checks it, in its own words
+        case "other":
+            return changes.Import(id=name, other=read_library(value))
+        case "rename":
+            return changes.Rename(id=name, name=value)
+        case "merge_into":
+            return changes.Merge(id=name, into=value)
+        case "not_at":
+            return changes.Correct(id=name, time_s=None if value == "last" else _time_s(config, value), was=was)
+    return changes.Forget(id=name) if option == "forget" else changes.Restore(id=name)
+
+
+def _time_s(config: Config, text: str) -> float:
+    """A time of day is the latest such."""
+    now = datetime.now(config.home.timezone)
+    try:
+        if "-" in text:
+            meant = datetime.fromisoformat(text)
+            return meant.replace(tzinfo=meant.tzinfo or now.tzinfo).timestamp()
+        meant = datetime.combine(now, clock_time.fromisoformat(text.zfill(5)), now.tzinfo)
+        return (meant - timedelta(days=meant > now)).timestamp()
+    except ValueError as error:
+        raise InputError(f"--not-at: {text!r} is no time; write 18:05, 2026-03-29T18:05 or last") from error
+
+
+def _lesson(config: Config, name: str, again: bool) -> dict[str, Any]:
+    if not is_in_use(config.state_dir):
+        raise InputError("the daemon is not running, so no switch could be seen; start it, or use --watts")
+    daemon = Client(config.web)
+    if daemon.ask("home")["id"] != config.home.id:
+        raise InputError(f"{config.web.url} is another home's page: give this one its own web.port")
+    lesson = daemon.ask("lesson/begin", {"name": name, "again": again})
+    before: dict[str, Any] = {}
+    try:
+        while lesson["prompt"] in PROMPTS:
+            if lesson["remark"] not in ("", before.get("remark")):
+                click.secho(lesson["remark"], fg="yellow")
+            if lesson["prompt"] != before.get("prompt"):
+                words = PROMPTS[lesson["prompt"]].format(name=lesson["name"])
+                click.secho(f"[{lesson['rounds']}/{lesson['wanted']}] {words}", bold=lesson["prompt"] in ("on", "off"))
+            time.sleep(POLL_S)
+            before, lesson = lesson, daemon.ask("lesson")
+    finally:
+        daemon.ask("lesson/cancel", {})
+    if lesson["prompt"] != "done":
+        raise click.ClickException(lesson.get("remark", "the lesson was cancelled"))
+    return lesson
+
+
+def _tell(verdict: dict[str, Any]) -> None:
+    click.echo(f"{verdict['name']} is known as {verdict['id']}, and draws {verdict['power_w']:,} W.")
+    for twin in verdict["twins"]:
+        merge = "edged teach {id} --merge-into {into}".format(**twin["merge"])
+        click.secho(f"It cannot be told from {twin['name']} when it starts. If they are one: {merge}", fg="yellow")
+
+
+def _list(library: Library, metered: tuple[str, ...]) -> None:
+    wholes = library.wholes
+    for device in (*library.devices, *library.forgotten):
+        state = shown_name(device.id, device.name)
+        if device.discovered and not device.name:
+            state = "(no name yet" + (f"; looks like: {device.suggestion})" if device.suggestion else ")")
+        if wholes.get(device.id) != device.id:
+            state += f" (merged into {wholes[device.id]})" if device.id in wholes else " (forgotten)"
+        state += OWN_METER * (device.id in metered)
+        click.echo(f"{device.id:<20}{usual_w(device):7,.0f} W  {state}")
+    for plug in (plug for plug in metered if plug not in library.used_ids):
+        click.echo(f"{plug:<31}{shown_name(plug, None)}{OWN_METER}")
+    if not (library.devices or metered):
+        click.echo("No appliance is known yet.")

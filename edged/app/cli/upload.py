@@ -1,0 +1,37 @@
+"""A replay's results on their way to InfluxDB."""
+
+import click
+
+from edged.app.config import REPLAY_SUFFIX, Config
+from edged.io.sinks.errors import UnavailableError
+from edged.io.sinks.influx import InfluxWriter
+from edged.io.sinks.lines import points_of
+from edged.pipeline import Records
+
+
+class Upload:
+    """Results to InfluxDB, under a home of their own. If the server fails, the files are still written."""
+
+    def __init__(self, config: Config) -> None:
+        assert config.influxdb
+        self._home, self._writer = config.home.id + REPLAY_SUFFIX, InfluxWriter(config.influxdb)
+        self._stored, self._lost, self._fault = 0, 0, ""
+
+    def send(self, records: Records) -> None:
+        if self._fault:
+            return
+        lines = [line for points in points_of(self._home, records) for line in points.lines]
+        try:
+            receipt = self._writer.write(lines) if lines else None
+        except UnavailableError as error:
+            self._fault = str(error)
+            return
+        lost = len(receipt.refused) + receipt.expired if receipt else 0
+        self._stored, self._lost = self._stored + len(lines) - lost, self._lost + lost
+
+    def conclude(self) -> None:
+        if self._lost:
+            click.echo(f"InfluxDB turned away {self._lost:,} points: too old for it, or of another type.", err=True)
+        if self._fault:
+            raise click.ClickException(f"the files are complete, but InfluxDB is not: {self._fault}")
+        click.echo(f"Sent {self._stored:,} points to InfluxDB as home {self._home}")

@@ -1,0 +1,101 @@
+"""The settings file. Each section is declared beside the code that it steers."""
+
+from pathlib import Path
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from edged.app.web.place import Place
+from edged.app.web.settings import WebSettings
+from edged.base.documents import Identifier, Section, read_document
+from edged.gemello.settings import GemelloSettings
+from edged.io.sinks.influx import InfluxSettings
+from edged.io.sinks.mqtt import MqttSettings
+from edged.io.store.database import LIBRARY, RECORDINGS
+from edged.ledger import Billing
+from edged.meter.settings import MAX_NODES, Channels, Node, check_channels
+from edged.nilm.bank.bank import SETTLE_S
+
+DEFAULT_PATH = Path("/etc/edged/config.yaml")
+REPLAY_SUFFIX = "_replay"
+
+
+class Home(Section):
+    id: Identifier
+    timezone: ZoneInfo
+
+    @field_validator("timezone", mode="before")
+    @classmethod
+    def _is_a_zone(cls, name: object) -> ZoneInfo:
+        try:
+            return ZoneInfo(str(name))
+        except (KeyError, ValueError, OSError) as error:
+            raise ValueError(f"{name!r} is no time zone; use a name such as Europe/London") from error
+
+    @field_validator("id")
+    @classmethod
+    def _not_a_replay(cls, id: str) -> str:
+        if id.endswith(REPLAY_SUFFIX):
+            raise ValueError(f"an id that ends in {REPLAY_SUFFIX} is kept for the series that replay writes")
+        return id
+
+
+class Storage(Section):
+    recordings_days: int = Field(30, ge=0, le=3650)  # 0 keeps no raw frames
+    outbox_mb: float = Field(500, ge=0.01)  # at the default rate, 30 days of ten appliances take about a third
+
+
+class Config(Section):
+    home: Home
+    state_dir: Path = Path("/var/lib/edged")
+    nodes: dict[Identifier, Node] = Field(max_length=MAX_NODES)
+    channels: Channels
+    mqtt: MqttSettings | None = None
+    influxdb: InfluxSettings | None = None
+    web: WebSettings = Field(default_factory=WebSettings)
+    billing: Billing = Field(default_factory=Billing)
+    gemello: GemelloSettings = Field(default_factory=GemelloSettings)
+    storage: Storage = Field(default_factory=Storage)
+    settle_s: float = Field(SETTLE_S, ge=0, le=7200)
+
+    @field_validator("channels")
+    @classmethod
+    def _on_known_nodes(cls, channels: Channels, others: ValidationInfo) -> Channels:
+        if "nodes" in others.data:
+            try:
+                check_channels(others.data["nodes"], channels)
+            except ValueError as error:  # the place is named for us
+                raise ValueError(str(error).removeprefix("channels: ")) from error
+        return channels
+
+    @model_validator(mode="after")
+    def _has_its_broker(self) -> Self:
+        if not self.mqtt and (names := [name for name, node in self.nodes.items() if node.mqtt]):
+            raise ValueError(f"nodes.{names[0]}: a node on MQTT needs an `mqtt` section that names the broker")
+        return self
+
+    @property
+    def library_path(self) -> Path:
+        return self.state_dir / LIBRARY
+
+    @property
+    def recordings_dir(self) -> Path:
+        return self.state_dir / RECORDINGS
+
+    @property
+    def place(self) -> Place:
+        return Place(self.home.id, self.home.timezone, self.state_dir, self.billing, self.metered)
+
+    @property
+    def metered(self) -> tuple[str, ...]:
+        """The appliances that have a plug or a clamp of their own."""
+        return tuple(self.channels.plugs)
+
+
+def read_config(path: Path) -> Config:
+    """Relative paths are taken from the file's folder, so that it means the same wherever it is used from."""
+    config, folder = read_document(path, Config), path.absolute().parent
+    logins = {"mqtt": config.mqtt, "influxdb": config.influxdb, "web": config.web}
+    placed = {name: login.beside(folder) for name, login in logins.items() if login}
+    return config.model_copy(update={"state_dir": folder / config.state_dir, **placed})

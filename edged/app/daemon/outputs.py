@@ -1,0 +1,143 @@
+"""Which result goes where, and when."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from edged.app.config import Config
+from edged.app.daemon.courier import Courier, Deliver
+from edged.io.sinks.discovery import discovery
+from edged.io.sinks.influx import InfluxWriter
+from edged.io.sinks.lines import Points, line, points_of
+from edged.io.sinks.mqtt import OFFLINE, ONLINE, Publisher, letter
+from edged.io.store.outbox import Kind, Sink
+from edged.io.store.store import Store
+from edged.ledger import EXPORT, HOUSE, IMPORT, SOLAR
+from edged.meter.frames import Frames
+from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Estimates, Event
+from edged.nilm.devices.library import Library
+from edged.nilm.edits.names import shown_name
+from edged.pipeline import Records
+
+POWER_EVERY_S = 5.0
+
+
+class Outputs:
+    def __init__(self, config: Config, store: Store, wake: Callable[[], None], announced: Iterable[str] = ()) -> None:
+        self.power: dict[str, float] = {}  # the latest live estimate, as it is published
+        self.tell_at_s = math.inf  # when power is next due; never, while there is none to tell
+        self._config, self._store, self._home = config, store, config.home.id
+        self._publisher = Publisher(config.mqtt, self._home) if config.mqtt else None
+        delivery: dict[Sink, Deliver] = {"mqtt": self._publisher.deliver} if self._publisher else {}
+        if config.influxdb:
+            delivery["influxdb"] = InfluxWriter(config.influxdb).deliver
+        self.couriers = {sink: Courier(sink, deliver, store, wake) for sink, deliver in delivery.items()}
+        self._supply: dict[str, float] = {}
+        self._points: dict[Kind, Points] = {}
+        self._switched_s = math.inf
+        self._announced, self._present = set(announced), set[str]()
+
+    def start(self) -> None:
+        if self._publisher:
+            self._publisher.declare("input", OFFLINE)
+            self._publisher.start()
+
+    def stop(self) -> None:
+        if self._publisher:
+            self._publisher.stop()
+
+    def problems(self) -> dict[Sink, str]:
+        problems = {sink: courier.problem for sink, courier in self.couriers.items()}
+        return problems | {"mqtt": self._publisher.problem or problems["mqtt"]} if self._publisher else problems
+
+    def announced(self) -> list[str]:
+        """The devices that Home Assistant may know of. One that was retired stays until the broker has heard so."""
+        if self._publisher and not self._publisher.problem:
+            self._announced = set(self._present)
+        return sorted(self._announced)
+
+    def announce(self, library: Library) -> None:
+        names = dict.fromkeys(self._config.metered) | {device.id: device.name for device in library.appliances}
+        labels = {id: shown_name(id, name) for id, name in names.items()}
+        self._present = set(labels)
+        self._announced |= self._present
+        if self._publisher:
+            self._publisher.announce(discovery(self._home, labels, sorted(self._announced - self._present)))
+
+    def take(self, records: Records) -> None:
+        self._store.add_history(records.periods, records.events)
+        if len(records.live):
+            self._note_live(records.live)
+        if self._config.influxdb:
+            for points in points_of(self._home, records):
+                self._gather(points)
+        if self._publisher:
+            for event in records.live_events:
+                self._switched_s = min(self._switched_s, event.time_s)
+                self._publisher.tell("event", _event_payload(event, settled=False))
+            for event in records.events:
+                self._store.post("mqtt", "event", event.time_s, [letter("event", _event_payload(event, settled=True))])
+            for period in records.periods:
+                self._store.post("mqtt", "total", period.start_s, [letter(period.kind, period.to_dict())])
+
+    def take_measured(self, frames: Frames, *, split: bool) -> None:
+        """Frames that are not `split` by appliance are shown as unexplained."""
+        time_s, house_w, grid_w = round(float(frames.time_s[-1]), 3), float(frames.house_w[-1]), frames.grid_w[-1]
+        supply_w = {IMPORT: max(0.0, grid_w), EXPORT: max(0.0, -grid_w), SOLAR: frames.solar_w[-1]}
+        self._supply = {"time": time_s} | {name: round(float(watts), 1) for name, watts in supply_w.items()}
+        if not split:
+            idle = dict.fromkeys((*self._present, ALWAYS_ON), 0.0)
+            self.power = {"time": time_s, HOUSE: round(house_w, 1), **idle, UNEXPLAINED: round(house_w, 1)}
+
+    def report(self, measurement: str, kind: Kind, fields: Mapping[str, float | None], time_s: float) -> None:
+        """One point about the whole home."""
+        if self._config.influxdb and fields:
+            self._gather(Points(kind, time_s, [line(measurement, [("home", self._home)], fields, time_s)]))
+
+    def share(self, topic: str, payload: dict[str, Any], time_s: float) -> None:
+        if self._publisher:
+            self._store.post("mqtt", "total", time_s, [letter(topic, payload)])
+
+    def tell_power(self, monotonic_s: float, live: bool) -> None:
+        if not live:
+            self.power, self.tell_at_s = {}, math.inf
+        if not self._publisher:
+            return
+        if self.power:
+            switched = self.power["time"] >= round(self._switched_s, 3)
+            if switched or not monotonic_s < self.tell_at_s < math.inf:
+                self._publisher.tell("power", self.power)
+                self._publisher.tell("supply", self._supply)
+                self.tell_at_s = monotonic_s + POWER_EVERY_S
+            if switched:
+                self._switched_s = math.inf
+        self._publisher.declare("input", ONLINE if self.power else OFFLINE)
+
+    def seal(self) -> None:
+        """Make parcels of the points since the last commit: one of each kind, since they compress best together."""
+        for points in self._points.values():
+            self._store.post("influxdb", *points)
+        self._points = {}
+
+    def tell_energy(self, saved_kwh: Mapping[str, float]) -> None:
+        if self._publisher:
+            names = dict.fromkeys((*saved_kwh, *sorted(self._present), ALWAYS_ON, UNEXPLAINED))
+            self._publisher.declare("energy", {name: round(saved_kwh.get(name, 0.0), 6) for name in names})
+
+    def _gather(self, points: Points) -> None:
+        self._points.setdefault(points.kind, points._replace(lines=[])).lines.extend(points.lines)
+
+    def _note_live(self, live: Estimates) -> None:
+        watts = zip((HOUSE, *live.parts), (float(live.house_w[-1]), *live.watts[:, -1].tolist()), strict=True)
+        self.power = {"time": round(float(live.time_s[-1]), 3)} | {name: round(w, 1) for name, w in watts}
+
+
+def _event_payload(event: Event, settled: bool) -> dict[str, Any]:
+    return {
+        "time": round(event.time_s, 3),
+        "device": event.device,
+        "mode": event.mode,
+        "power_w": round(event.power_w, 1),
+        "confidence": round(event.confidence, 3),
+        "settled": settled,
+    }

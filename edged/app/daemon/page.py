@@ -1,0 +1,98 @@
+"""The daemon's side of the page: what it keeps for it, and what the server's threads may ask of it."""
+
+import logging
+from contextlib import ExitStack, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from edged.app.checkup.findings import Finding
+from edged.app.daemon.daemon import Daemon
+from edged.app.daemon.findings import findings
+from edged.app.teaching.teacher import Teacher
+from edged.app.web.recent import Recent
+from edged.app.web.server import serving
+from edged.base.errors import InputError
+from edged.io.library import read_library
+from edged.io.store.history import read_history
+from edged.ledger import EXPORT, IMPORT, SOLAR
+from edged.ledger.habits.remarks import Note
+from edged.ledger.habits.watch import LOOK_BACK_S, Watch
+from edged.nilm.devices.library import Library
+from edged.nilm.edits.names import shown_name
+from edged.pipeline import Records
+
+log = logging.getLogger(__name__)
+
+RECALLED = 20_000  # events at most, which bounds the time that a start takes
+
+
+@lru_cache(maxsize=1)
+def _read_once(path: Path, *_stamp: int) -> Library:
+    return read_library(path)
+
+
+class Page:
+    """Served while it is entered. Measuring matters more, so an address that cannot be had stops nothing."""
+
+    def __init__(self, daemon: Daemon) -> None:
+        config = daemon.config
+        self.place, self.served = config.place, False
+        self.recent, self.teacher = Recent(), Teacher(config.library_path, config.metered)
+        self._daemon, self._stack = daemon, ExitStack()
+        self._supply: dict[str, float] = {}
+        self._watch = Watch()
+        with suppress(InputError), read_history(config.state_dir) as history:  # the store reports its own faults
+            since_s, until_s = daemon.clock.time_s - LOOK_BACK_S, daemon.pipeline.settled_until_s
+            self._watch = Watch(history.latest_events(RECALLED), history.notes(since_s), until_s)
+        daemon.watchers.append(self._take)
+
+    def __enter__(self) -> Self:
+        settings = self._daemon.config.web
+        try:
+            self._stack.enter_context(serving(self, settings))
+            self.served = True
+            log.info("The page is at %s", settings.url)
+        except OSError as error:
+            log.warning("There is no page: %s. Set another web.port or web.host, and restart", error.strerror)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.teacher.cancel()
+        self._stack.close()
+
+    def time_s(self) -> float:
+        return self._daemon.clock.time_s
+
+    def library(self) -> Library:
+        """With a change that was saved a moment ago, which the daemon has yet to take up."""
+        path = self._daemon.config.library_path
+        try:
+            status = path.stat()
+            return _read_once(path, status.st_ino, status.st_ctime_ns)
+        except (FileNotFoundError, InputError):
+            return self._daemon.pipeline.library
+
+    def power(self) -> dict[str, float]:
+        return (power := self._daemon.outputs.power) and power | self._supply
+
+    def findings(self) -> list[Finding]:
+        return list(findings(self._daemon))
+
+    def _take(self, records: Records) -> None:
+        if len(frames := records.frames):
+            grid_w = frames.grid_w.item(-1)
+            self._supply = {IMPORT: max(grid_w, 0.0), EXPORT: max(-grid_w, 0.0), SOLAR: frames.solar_w.item(-1)}
+            self.teacher.hear(frames)
+        self.recent.add(records.live)
+        remarks = self._watch.feed(records.settled, records.events, self._daemon.pipeline.library)
+        self._daemon.store.add_remarks(remarks)
+        for note in remarks.notes:
+            self._tell(note)
+
+    def _tell(self, note: Note) -> None:
+        names = {device.id: device.name for device in self._daemon.pipeline.library.devices}
+        text = note.text(shown_name(note.device, names.get(note.device)))
+        payload = {"time": round(note.time_s, 3), "device": note.device, "note": note.kind, "text": text}
+        figures = {"since": round(note.since_s, 3), "usual_s": round(note.usual_s)}
+        self._daemon.outputs.share("event", payload | figures, note.time_s)

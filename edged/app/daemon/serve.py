@@ -1,0 +1,105 @@
+"""The daemon as a process: real nodes, real clocks, signals and systemd."""
+
+import logging
+import math
+import signal
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from edged.app.config import read_config
+from edged.app.daemon.chores import chores
+from edged.app.daemon.daemon import Daemon
+from edged.app.daemon.notify import notify, watchdog_period_s
+from edged.app.daemon.page import Page
+from edged.io.sources.inputs import Inputs
+from edged.io.store.database import sole_use
+from edged.meter.meter import Arrival
+
+log = logging.getLogger(__name__)
+
+IDLE_S = 2.0  # the longest time between two steps
+BREATH_S = 0.02  # and the shortest, so that a flood of readings is taken in blocks
+GOODBYE_S = 3.0  # for the last points to be delivered; what is left waits in the outbox
+
+
+class Doorbell:
+    """Wakes the loop. Unlike an Event it takes no lock, so a signal handler may ring it too."""
+
+    def __init__(self) -> None:
+        self._rings: SimpleQueue[None] = SimpleQueue()
+
+    def ring(self) -> None:
+        if self._rings.empty():
+            self._rings.put(None)
+
+    def wait(self, timeout_s: float) -> None:
+        with suppress(Empty):
+            self._rings.get(timeout=max(timeout_s, 0.0))
+
+
+class Service:
+    """Readings wait in a queue until an estimate would be late without them: about a second while power is steady."""
+
+    def __init__(self, config_path: Path, wall: Callable[[], float] = time.time) -> None:
+        self._config_path, self._wall = config_path.absolute(), wall
+        self._arrivals: deque[Arrival] = deque()
+        self._doorbell = Doorbell()
+        self._feed_at_s, self._stopping = -math.inf, False
+
+    def run(self) -> None:
+        config = read_config(self._config_path)
+        config.web.checked_secret()  # a fault in it is met before anything is begun
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+        with sole_use(config.state_dir):
+            inputs = Inputs(config.nodes, config.mqtt, self._receive)
+            daemon = Daemon(
+                config,
+                self._wall(),
+                time.monotonic(),
+                jobs=lambda daemon: chores(daemon, self._config_path),
+                node_health=inputs.health,
+                wake=self._doorbell.ring,
+            )
+            with Page(daemon), inputs:
+                log.info("Ready: home %s, with %d appliances", config.home.id, len(daemon.pipeline.library.devices))
+                notify("READY=1")
+                self._loop(daemon)
+                notify("STOPPING=1")
+            self._step(daemon)
+            daemon.settle()
+            leave_at_s = time.monotonic() + GOODBYE_S
+            while daemon.deliver() and time.monotonic() < leave_at_s:
+                self._doorbell.wait(leave_at_s - time.monotonic())
+            daemon.close()
+        log.info("Stopped")
+
+    def _loop(self, daemon: Daemon) -> None:
+        period_s, pinged_s = watchdog_period_s(), time.monotonic()
+        while not self._stopping:
+            now_s = self._step(daemon)
+            if now_s >= pinged_s + period_s / 2:
+                notify("WATCHDOG=1")
+                pinged_s = now_s
+            if self._feed_at_s < now_s:
+                time.sleep(BREATH_S)
+            self._doorbell.wait(min(daemon.step_by_s, now_s + IDLE_S, now_s + period_s / 2) - time.monotonic())
+
+    def _step(self, daemon: Daemon) -> float:
+        wall_s, monotonic_s = self._wall(), time.monotonic()
+        daemon.step([self._arrivals.popleft() for _ in range(len(self._arrivals))], wall_s, monotonic_s)
+        self._feed_at_s = daemon.feed_at_s
+        return monotonic_s
+
+    def _receive(self, arrivals: list[Arrival]) -> None:
+        self._arrivals.extend(arrivals)
+        if arrivals[-1].at_s >= self._feed_at_s:
+            self._doorbell.ring()
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+        self._doorbell.ring()

@@ -1,0 +1,1 @@
+"""Teaching a running daemon an appliance by switching it."""

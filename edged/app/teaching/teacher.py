@@ -1,0 +1,110 @@
+"""The one lesson at a time of a running daemon. Frames come from the daemon's thread, and requests from others."""
+
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from edged.app.teaching.fitting import fit_apart
+from edged.base.errors import InputError
+from edged.io.library import change_library
+from edged.meter.frames import Frames
+from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
+from edged.nilm.edits import edits
+from edged.nilm.edits.likeness import twins, usual_w
+from edged.nilm.edits.names import checked_name, find, shown_name
+from edged.nilm.learn.rounds import FEWEST, WANTED, Rounds
+
+
+@dataclass(slots=True)
+class _Lesson:
+    name: str
+    again: str | None  # the id of the appliance, if it is known already
+    rounds: Rounds = field(default_factory=Rounds)
+    outcome: dict[str, Any] = field(default_factory=dict)  # set once the rounds are over
+
+
+class Teacher:
+    def __init__(self, library_path: Path, metered: Collection[str] = ()) -> None:
+        self._path, self._metered = library_path, metered
+        self._lesson: _Lesson | None = None
+        self._lock = threading.RLock()
+
+    def begin(self, library: Library, name: str, again: bool = False) -> None:
+        with self._lock:
+            if (lesson := self._lesson) and self.state()["prompt"] not in ("done", "failed"):
+                raise InputError(f"a lesson for {lesson.name} is under way: finish or cancel it first")
+            if again:
+                device = find(library.appliances, name)
+                self._lesson = _Lesson(shown_name(device.id, device.name), device.id)
+            else:
+                self._lesson = _Lesson(checked_name(library, name), None)
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._lesson = None
+
+    def hear(self, frames: Frames) -> None:
+        with self._lock:
+            if (lesson := self._lesson) and not lesson.outcome:
+                lesson.rounds.feed(frames)
+                if lesson.rounds.prompt == "enough":
+                    self.finish()
+
+    def finish(self) -> None:
+        """Make do with the rounds so far."""
+        with self._lock:
+            if not (lesson := self._lesson) or len(lesson.rounds.kept) < FEWEST:
+                raise InputError(f"a lesson needs at least {FEWEST} rounds that agree")
+            if not lesson.outcome:
+                lesson.outcome = {"prompt": "fitting", "remark": ""}
+                threading.Thread(target=self._conclude, args=[lesson], name="lesson", daemon=True).start()
+
+    def state(self) -> dict[str, Any]:
+        with self._lock:
+            if not (lesson := self._lesson):
+                return {"prompt": None}
+            rounds = lesson.rounds
+            progress = {"rounds": len(rounds.kept), "wanted": WANTED, "fewest": FEWEST, "step_w": round(rounds.step_w)}
+            return {"name": lesson.name, "prompt": rounds.prompt, "remark": rounds.remark} | progress | lesson.outcome
+
+    def _conclude(self, lesson: _Lesson) -> None:
+        outcome: dict[str, Any] = {"prompt": "failed", "remark": "It could not be fitted: see the daemon's log."}
+        try:
+            fit = fit_apart([round.frames for round in lesson.rounds.kept])
+            if not (model := fit.device):
+                raise InputError(str(fit.note))
+            with self._lock:
+                if lesson is not self._lesson:
+                    return
+            library = change_library(
+                self._path,
+                lambda library: (
+                    edits.relearn(library, lesson.again, model)
+                    if lesson.again
+                    else edits.add(library, model, lesson.name, self._metered)
+                ),
+            )
+            outcome = {"prompt": "done", "remark": ""} | verdict(library, lesson.again or library.devices[-1].id)
+        except (InputError, OSError) as error:
+            outcome["remark"] = f"It could not be learnt: {error}."
+        finally:
+            lesson.outcome = outcome
+
+
+def verdict(library: Library, id: str) -> dict[str, Any]:
+    """What the owner is told of an appliance that has just been added."""
+    device = find(library.devices, id)
+    return {
+        "id": id,
+        "name": shown_name(id, device.name),
+        "power_w": round(usual_w(device)),
+        "twins": [{"name": shown_name(twin.id, twin.name), "merge": _merge(id, twin)} for twin in twins(library, id)],
+    }
+
+
+def _merge(id: str, twin: Device) -> dict[str, str]:
+    """If the two are one, an appliance that the owner knew before keeps its id."""
+    return {"id": twin.id, "into": id} if twin.discovered else {"id": id, "into": twin.id}

@@ -1,0 +1,89 @@
+"""The views of a day, a month and a year."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any
+
+from edged.app.web.ledger import Ledger
+from edged.base.errors import InputError
+from edged.ledger import HOUSE, MEASURED, Kind, Period
+from edged.ledger.calendar import QUARTER_S, Span
+
+BARS: dict[str, Kind] = {"day": "quarter_hour", "month": "day", "year": "month"}
+YEARS = range(1971, 9000)
+
+
+def usage(ledger: Ledger, scale: str, label: str) -> dict[str, Any]:
+    """`label` is as 2026-03-29, 2026-03 or 2026. Nothing is scaled up: a bar says how much of its time is known."""
+    span = _named_span(ledger, scale, label)
+    known = {period.start_s: period for period in ledger.periods(BARS[scale], span.start_s, span.end_s)}
+    slots = list(_slots(ledger, scale, span))
+    bars = [[period for start_s, period in known.items() if slot.start_s <= start_s < slot.end_s] for slot in slots]
+    # A day's own record has the standing charge for its gaps too.
+    whole = ledger.periods("day", span.start_s, span.end_s) if scale == "day" else list(known.values())
+    return {
+        "scale": scale,
+        "label": span.label,
+        "earlier": span_at(ledger, scale, span.start_s - 1).label if span.start_s > ledger.first_s else None,
+        "later": span_at(ledger, scale, span.end_s).label if span.end_s <= ledger.now_s else None,
+        "bars": [_sums(ledger, slot, periods) for slot, periods in zip(slots, bars, strict=True)],
+        "total": _sums(ledger, span, whole),
+    }
+
+
+def span_at(ledger: Ledger, scale: str, time_s: float) -> Span:
+    calendar = ledger.calendar
+    if scale != "year":
+        return calendar.day(time_s) if scale == "day" else calendar.month(time_s)
+    year = calendar.date_at(time_s).year
+    return Span(str(year), calendar.midnight_s(date(year, 1, 1)), calendar.midnight_s(date(year + 1, 1, 1)))
+
+
+def spans(ledger: Ledger, scale: str, since_s: float, until_s: float) -> Iterator[Span]:
+    while since_s < until_s:
+        yield (span := span_at(ledger, scale, since_s))
+        since_s = span.end_s
+
+
+def _named_span(ledger: Ledger, scale: str, label: str) -> Span:
+    try:
+        day = date.fromisoformat(label + {"day": "", "month": "-01", "year": "-01-01"}[scale])
+        if day.year in YEARS:
+            return span_at(ledger, scale, ledger.calendar.midnight_s(day))
+    except (KeyError, ValueError):
+        pass
+    raise InputError("name a day, a month or a year, as in day/2026-03-29, month/2026-03 or year/2026")
+
+
+def _slots(ledger: Ledger, scale: str, span: Span) -> Iterator[Span]:
+    if scale == "day":
+        return (Span("", start_s, start_s + QUARTER_S) for start_s in range(span.start_s, span.end_s, QUARTER_S))
+    return spans(ledger, BARS[scale], span.start_s, span.end_s)
+
+
+def _sums(ledger: Ledger, span: Span, periods: Sequence[Period]) -> dict[str, Any]:
+    costs = [period.cost for period in periods if period.cost]
+    kwh = _added(*(ledger.gathered(period.kwh) for period in periods))
+    supplies = {name: kwh.pop(name, 0) for name in MEASURED}
+    money = {
+        "parts": _added(*(ledger.gathered(cost.parts) for cost in costs)),
+        "bands": _added(*(cost.bands for cost in costs)),
+        "standing": sum(cost.standing for cost in costs),
+        "export_credit": sum(cost.export_credit for cost in costs),
+        "bill": sum(cost.bill for cost in costs),
+        "whole": len(costs) == len(periods),  # or else the first tariff begins in this time
+    }
+    return span._asdict() | {
+        "due_s": max(min(span.end_s, ledger.now_s) - max(span.start_s, ledger.first_s), 0),
+        "measured_s": round(sum(period.coverage * (period.end_s - period.start_s) for period in periods)),
+        "estimated_kwh": round(sum(period.estimated_kwh for period in periods), 5),
+        "unsettled_kwh": round(max(supplies[HOUSE] - sum(kwh.values()), 0.0), 4),
+        "supplies": supplies,
+        "kwh": kwh,
+        "cost": money if costs else None,
+    }
+
+
+def _added(*amounts: dict[str, float]) -> dict[str, float]:
+    names = dict.fromkeys(name for amount in amounts for name in amount)
+    return {name: total for name in names if (total := round(sum(amount.get(name, 0.0) for amount in amounts), 5))}

@@ -1,0 +1,1 @@
+"""What every part needs: errors, array types, atomic files and validated YAML."""

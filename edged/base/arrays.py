@@ -1,0 +1,15 @@
+"""Array types, and what numpy lacks for them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def known_median(values: Floats, axis: int = 0) -> Floats:
+    """The median of what is not NaN, or NaN if nothing is, of which `np.nanmedian` would warn."""
+    ordered, count = np.sort(values, axis), np.count_nonzero(~np.isnan(values), axis, keepdims=True)
+    low, high = (np.take_along_axis(ordered, rank, axis).squeeze(axis) for rank in ((count - 1) // 2, count // 2))
+    return (low + high) / 2

@@ -1,0 +1,148 @@
+"""YAML that people edit, checked against a model, with each fault named by its line."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from edged.base.errors import InputError
+
+MAX_BYTES = 4_000_000  # a library of 200 devices is under 1 MB
+MAX_VALUES = 100_000  # a learnt device has 40 to 200; each may become a fault to report, at a cost in memory
+MAX_CHARS = 4096  # of one key or value; tokens are the longest
+MAX_DEPTH = 20
+
+
+class Section(BaseModel):
+    """A part of a document. A misspelt key is an error, never a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def _safe_everywhere(text: str) -> str:
+    if not (0 < len(text) <= 48 and set(text) <= set("abcdefghijklmnopqrstuvwxyz0123456789_")):
+        raise ValueError(f"{text!r} is no id: use 1 to 48 lower-case letters, digits and underscores")
+    return text
+
+
+Identifier = Annotated[str, AfterValidator(_safe_everywhere)]
+"""Needs no escaping in a topic, a tag, a column name or a URL."""
+
+Model = TypeVar("Model", bound=BaseModel)
+Place = tuple[str | int, ...]
+
+
+def read_document(path: Path, model: type[Model]) -> Model:
+    """Scalars reach the model as text, so that it decides what `off`, `010` and `12:30` mean, not YAML 1.1."""
+    data, lines = _bytes_of(path), dict[Place, int]()
+    try:
+        events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        if (content := _Builder(events, lines).document()) is None:  # as a failed copy leaves it
+            raise InputError(f"{path}: the file is empty")
+        return model.model_validate(content)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: {error.problem}{_false_space(data)}") from error
+    except yaml.reader.ReaderError as error:
+        line = _line_at(data, error.position)
+        raise InputError(f"{path}, line {line}: not UTF-8 text, or a control character") from error
+    except ValidationError as error:
+        errors = error.errors(include_url=False, include_input=False)
+        raise InputError(f"{path}, {_explain(errors, lines)}{_false_space(data)}") from error
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)  # a pipe or a device has no size to ask for
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
+    return data
+
+
+class _Builder:
+    """Parser events to dictionaries, lists and text, noting the line of each."""
+
+    def __init__(self, events: Any, lines: dict[Place, int]) -> None:
+        self._events, self._lines = events, lines
+
+    def document(self) -> object:
+        content = None
+        for event in (event for event in self._events if isinstance(event, yaml.NodeEvent)):
+            if content is None:
+                content = self._value(event, ())
+            elif self._value(event, ()) is not None:
+                raise _fault(event, "a second document begins here: remove the --- before it")
+        return content
+
+    def _value(self, event: Any, place: Place) -> object:
+        self._lines.setdefault(place, event.start_mark.line + 1)
+        if len(self._lines) > MAX_VALUES:
+            raise _fault(event, f"the file has more than the limit of {MAX_VALUES:,} values")
+        if isinstance(event, yaml.ScalarEvent):
+            return None if not event.style and event.value in ("", "~", "null") else _text(event)
+        if isinstance(event, yaml.AliasEvent):
+            raise _fault(event, "aliases (*name) are not supported: write the value out")
+        if len(place) > MAX_DEPTH:
+            raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
+        if isinstance(event, yaml.SequenceStartEvent):
+            items: list[object] = []
+            while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
+                items.append(self._value(item, (*place, len(items))))
+            return items
+        entries: dict[str, object] = {}
+        while not isinstance(key := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise _fault(key, "a key must be plain text")
+            if _text(key) in entries:
+                raise _fault(key, f"{key.value} is given twice")
+            self._lines[*place, key.value] = key.start_mark.line + 1 if key.start_mark else 1
+            entries[key.value] = self._value(next(self._events), (*place, key.value))
+        return entries
+
+
+def _text(scalar: yaml.ScalarEvent) -> str:
+    if len(scalar.value) > MAX_CHARS:
+        raise _fault(scalar, f"a value is longer than the limit of {MAX_CHARS:,} characters")
+    return str(scalar.value)
+
+
+def _false_space(data: bytes) -> str:
+    """Editors and web pages leave these. They look like spaces, and the parser stumbles only later."""
+    if not (found := re.search(rb"(?m)^ *\t|(?:^ *|:)\xc2\xa0", data)):
+        return ""
+    return f" (line {_line_at(data, found.start())} has a tab or a no-break space, where YAML needs plain spaces)"
+
+
+def _line_at(data: bytes, position: int) -> int:
+    return data.count(b"\n", 0, position) + 1
+
+
+def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+
+
+def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
+    """One fault. An unknown key comes first, since it is often why another is missing. Values may be secret."""
+    error = min(errors, key=lambda error: error["type"] != "extra_forbidden")
+    place = error["loc"]
+    line = next((lines[place[:end]] for end in range(len(place), -1, -1) if place[:end] in lines), 1)
+    cause = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        missing = [str(other["loc"][-1]) for other in errors if other["type"] == "missing"]
+        meant = difflib.get_close_matches(str(place[-1]), missing, 1)
+        cause = "unknown key" + (f"; did you mean {meant[0]}?" if meant else "")
+    elif error["type"] == "missing":
+        cause = "missing"
+    elif error["type"] == "too_long":
+        cause = f"more entries than the limit of {error['ctx']['max_length']:,}"
+    elif error["type"] == "model_type":
+        cause = "should hold keys and values"
+    return f"line {line}: " + (f"{'.'.join(map(str, place))}: " if place else "") + cause

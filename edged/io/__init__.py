@@ -1,0 +1,1 @@
+"""Files, the database, nodes and servers."""

@@ -1,0 +1,108 @@
+"""A file's own columns to the native quantities, with slow columns held and impossible rows left out."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from edged.base.arrays import Flags, Floats
+from edged.io.recordings.columns import BATTERY, DOUBT, GRID, HOUSE, OUTDOOR, POWERS, SOLAR, SPAN, VOLTAGE, Plan
+from edged.io.recordings.report import NO_READING, Report
+from edged.io.recordings.rows import LINE, TIME, Rows, keep
+from edged.meter.house import IDLE_W
+from edged.meter.lateness import CALM_SWING_PER_S
+
+MAX_POWER_W = 100_000.0  # above any home's fuse: three phases of 100 A give 69 kW
+RANGES = {VOLTAGE: (50.0, 500.0), OUTDOOR: (-90.0, 70.0)}  # outside these, a sensor is reporting that it has failed
+STALE_S = 330.0  # inverters and plugs may report only every five minutes
+OUTDOOR_STALE_S = 7200.0
+
+
+def pacing_column(plan: Plan) -> str:
+    """The column that sets the frame rate."""
+    return str((plan.get(GRID) or plan[HOUSE])[0].column.number)
+
+
+def hold_slow_columns(blocks: Iterable[Rows], plan: Plan, *, on_change: bool = False) -> Iterator[Rows]:
+    """Fill each NaN with the column's last reading, until that is stale. Readings sent on change never are."""
+    quantities = {str(term.column.number): quantity for quantity, terms in plan.items() for term in terms}
+    if not on_change:
+        del quantities[pacing_column(plan)]
+    holders = {name: _Holder(quantity, on_change) for name, quantity in quantities.items()}
+    for rows in blocks:
+        for name, holder in holders.items():
+            rows[name], doubt_w = holder.fill(rows[TIME], rows[name])
+            if doubt_w is not None:
+                rows[DOUBT] = rows.get(DOUBT, 0.0) + doubt_w
+        yield rows
+
+
+class _Holder:
+    def __init__(self, quantity: str, on_change: bool) -> None:
+        self._is_supply = quantity in (SOLAR, BATTERY)
+        self._stale_s = np.inf if on_change else OUTDOOR_STALE_S if quantity == OUTDOOR else STALE_S
+        self._read_s, self._values = np.zeros(1), np.full(2, 0.0 if self._is_supply else np.nan)
+        self._was_held: Flags = np.zeros(1, np.bool_)
+
+    def fill(self, time_s: Floats, given: Floats) -> tuple[Floats, Floats | None]:
+        """The filled column and, for solar or a battery, how far off holding it may have put the house."""
+        known = ~np.isnan(given)
+        if known.all() and not self._is_supply:
+            self._read_s, self._values = time_s[-1:], given[[-1, -1]]
+            return given, None
+        read_s, values = np.append(self._read_s, time_s[known]), np.append(self._values, given[known])
+        held = np.append(self._was_held, ~known)
+        self._read_s, self._values, self._was_held = read_s[-1:], values[-2:], held[-1:]
+        latest = np.cumsum(known)
+        age_s, filled = time_s - read_s[latest], values[latest + 1]
+        if not self._is_supply:
+            return np.where(age_s <= self._stale_s, filled, np.nan), None
+        with np.errstate(invalid="ignore"):
+            swing_w = np.maximum(np.abs(filled - values[latest]), np.abs(filled) * CALM_SWING_PER_S * age_s)
+        # An inverter that falls silent when idle has gone to sleep.
+        filled = np.where(age_s <= self._stale_s, filled, np.where(np.abs(filled) < IDLE_W, 0.0, np.nan))
+        return filled, np.where((held[1:] | held[:-1]) & np.isfinite(swing_w), swing_w, 0.0)
+
+
+def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change: bool) -> Iterator[Rows]:
+    """Where rows hold until the next, one without a reading stays, with NaN for the grid, to end the hold."""
+    for given in blocks:
+        rows = {name: given[name] for name in (TIME, DOUBT) if name in given} | _sums(given, plan)
+        if SPAN in rows:  # the daemon counted a supply that it had not heard as nothing
+            rows |= {name: np.where(np.isnan(rows[name]), 0.0, rows[name]) for name in (SOLAR, BATTERY) if name in rows}
+        usable = np.ones(len(rows[TIME]), np.bool_)
+        for quantity in filter(rows.__contains__, POWERS):
+            watts = rows[quantity]
+            if (bad := usable & ~(np.abs(watts) <= MAX_POWER_W)).any():
+                columns = "+".join(str(term.column) for term in plan[quantity])
+                report.skip(NO_READING, given[LINE][bad & np.isnan(watts)])
+                report.skip(f"column {columns} is not a number", given[LINE][bad & np.isinf(watts)])
+                report.skip(
+                    f"column {columns} is past the limit of {MAX_POWER_W:,.0f} W", given[LINE][bad & np.isfinite(watts)]
+                )
+                usable &= ~bad
+        for quantity in plan.keys() - {*POWERS}:
+            low, high = RANGES.get(quantity, (0.0 if quantity == SPAN else -MAX_POWER_W, MAX_POWER_W))
+            if (bad := (rows[quantity] < low) | (rows[quantity] > high)).any():
+                report.notes.add(f"impossible values of {quantity} were taken as not measured")
+                rows[quantity] = np.where(bad, np.nan, rows[quantity])
+        report.kept += int(usable.sum())
+        if on_change:
+            rows = {name: np.where(usable | (name == TIME), column, np.nan) for name, column in rows.items()}
+        else:
+            rows = keep(rows, usable)
+        if GRID not in rows:
+            rows[GRID] = rows[HOUSE] - rows.get(SOLAR, 0.0) - rows.get(BATTERY, 0.0)
+        yield rows
+
+
+def _sums(given: Mapping[str, Floats], plan: Plan) -> Rows:
+    sums: Rows = {}
+    with np.errstate(invalid="ignore", over="ignore"):
+        for quantity, terms in plan.items():
+            parts: list[Floats] = []
+            for term in terms:
+                part = given[str(term.column.number)]
+                part = part if term.factor == 1 else part * term.factor
+                parts.append(np.where(np.isnan(usual := parts.pop()), part, usual) if term.is_spare else part)
+            sums[quantity] = sum(parts[1:], parts[0])
+    return sums

@@ -1,0 +1,204 @@
+"""Cells as Unix seconds: epoch counts in any unit, ISO 8601, and local dates across a clock change."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from edged.base.arrays import Floats
+from edged.io.recordings.numbers import read_numbers
+from edged.io.recordings.options import Options, Stamps
+from edged.io.recordings.report import Report
+from edged.io.recordings.rows import is_newest_first
+from edged.io.recordings.timing import SLOW_S
+from edged.ledger.calendar import QUARTER_S
+
+LATEST_S = 4_102_444_800  # 2100
+HOUR_S, DAY_S = 3600, 86_400
+_EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
+_SPREADSHEET_EPOCH_DAYS = 25_569
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+STAMP = re.compile(
+    r"(?:[a-z]{3,9},?\s+)??"
+    r"(?P<date>(?:\d{1,4}|[a-z]{3,9})[-/. ]{1,2}(?:\d{1,2}|[a-z]{3,9})[-/., ]{1,2}\d{1,4}"
+    r"|\d{8}(?=t)|20\d{6}(?=\d{4}$|\d{6}$))"  # no count since 1970 has 12 or 14 digits today
+    r"(?:(?:[t_, ]{1,3}|(?<=\d{8}))(?P<hour>\d\d?)[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?:\s?(?P<half>[ap])m)?"
+    r"(?:\s?(?P<utc>z|utc|gmt))?(?:\s?(?P<offset>[-+]\d\d(?::?\d\d)?))?)?",
+    re.IGNORECASE,
+)
+
+
+def is_stamp(cell: str) -> bool:
+    match = STAMP.fullmatch(cell.strip())
+    return bool(match and (_day_s(match["date"], True) or _day_s(match["date"], False)))
+
+
+def date_order(cells: Iterable[str]) -> bool | str:
+    """Whether the day comes first or, if the dates do not tell, one that could be read either way."""
+    days: list[tuple[int, int]] = []
+    doubtful = ""
+    for match in filter(None, (STAMP.fullmatch(cell.strip()) for cell in cells)):
+        day_first, month_first = _day_s(match["date"], True), _day_s(match["date"], False)
+        if day_first is None or month_first is None:
+            if day_first != month_first:
+                return month_first is None
+        elif not re.match(r"\d\d?[-/]\d", match["date"]):
+            return True
+        elif not days or days[-1] != (day_first, month_first):
+            # A recording runs on into the next day far more often than into the same day of the next month.
+            if days and (by_day := abs(day_first - days[-1][0]) == DAY_S) != (abs(month_first - days[-1][1]) == DAY_S):
+                return by_day
+            days = [(day_first, month_first)]
+            doubtful = doubtful or (match["date"] if day_first != month_first else "")
+    return doubtful or True
+
+
+def either_day(doubtful: str) -> str:
+    return f"{doubtful} could be either of two days; give --dates day-first or month-first"
+
+
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """What the first rows' times say of a file."""
+
+    time_s: float
+    spacing_s: float
+    newest_first: bool
+
+    @classmethod
+    def of(cls, time_s: Floats) -> Self:
+        time_s = time_s[~np.isnan(time_s)]
+        return cls(_middle(time_s[:5]), _middle(np.diff(np.sort(list(set(time_s.tolist()))))), is_newest_first(time_s))
+
+    @property
+    def stamps(self) -> Stamps:
+        """Meters stamp an interval at its start, and sensors a reading when it is complete."""
+        return "start" if self.spacing_s > SLOW_S else "end"
+
+
+def _middle(values: Floats) -> float:
+    return float(np.sort(values)[(len(values) - 1) // 2]) if len(values) else 0.0
+
+
+class Clock:
+    """Reads one file's times, in the file's order, which is what tells the two passes of a repeated hour apart."""
+
+    def __init__(
+        self, sample: Sequence[str], options: Options, day_first: bool, report: Report, in_utc: bool = False
+    ) -> None:
+        self._zone, self._day_first = UTC if in_utc else options.timezone, day_first
+        self._start_s = options.start_s or 0.0
+        self._recent_s: list[float] = []
+        self.is_text = 2 * sum(map(is_stamp, sample)) > len(sample)
+        counts = np.array([] if self.is_text else self._counts(sample))
+        counts = counts[np.isfinite(counts)]
+        size = _middle(counts)
+        self._per_second = next((10.0**power for power in (9, 6, 3) if size > 1e8 * 10**power), 1.0)
+        # Spreadsheets count days from 1900. As seconds, these would be more than 20 rows a second.
+        self._in_days = 3e4 < size < 7e4 and len(counts) > 1 and _middle(np.abs(np.diff(counts))) < 0.05
+        self._in_days = self._in_days and options.start_s is None
+        if size > 1e8:
+            self._start_s = 0.0
+        elif len(counts) and not self._in_days and options.start_s is None:
+            report.notes.add("the times were read as seconds since 1970; --start gives another beginning")
+        self.ends_days = self.is_text and self._has_midnight_last(sample)
+        """Whether 00:00 stands for the end of its date, as some meters write it."""
+        self._report = Report(report.path)  # the sample will be read again
+        self.opening = Opening.of(self.read(sample, np.zeros(len(sample))))
+        self._report, self._recent_s = report, []
+
+    def read(self, cells: Sequence[str] | Floats, lines: Floats) -> Floats:
+        """NaN for a row that has no possible time, which is reported."""
+        if self.is_text:
+            time_s, local = np.array([self._parse(str(cell).strip()) for cell in cells]).reshape(-1, 2).T
+            if self.ends_days:
+                time_s += DAY_S * local * (time_s % DAY_S == 0)
+        else:
+            time_s = cells if isinstance(cells, np.ndarray) else self._counts(cells)
+            if self._in_days:
+                time_s = np.round((time_s - _SPREADSHEET_EPOCH_DAYS) * DAY_S, 3)
+            time_s, local = time_s / self._per_second + self._start_s, np.full(len(time_s), self._in_days)
+        if not (possible := (time_s >= 0) & (time_s < LATEST_S)).all():
+            self._report.skip("the time is not a date from 1970 to 2099", lines[~possible])
+            time_s = np.where(possible, time_s, np.nan)
+        if (local := possible & (local > 0)).any():
+            time_s[local] = self._from_local(time_s[local], lines[local])
+        return np.asarray(time_s, np.float64)
+
+    def _has_midnight_last(self, sample: Sequence[str]) -> bool:
+        moments = (divmod(self._parse(cell.strip())[0], DAY_S) for cell in sample)
+        beside_midnight_s = [
+            max(one_s, other_s)
+            for (day, one_s), (other_day, other_s) in pairwise(moments)
+            if day == other_day and min(one_s, other_s) == 0
+        ]
+        return min(beside_midnight_s, default=0) >= DAY_S - HOUR_S
+
+    @staticmethod
+    def _counts(cells: Sequence[str]) -> Floats:
+        counts = read_numbers(cells, ".")
+        return counts if np.isfinite(counts).all() else np.where(np.isfinite(counts), counts, read_numbers(cells, ","))
+
+    def _parse(self, cell: str) -> tuple[float, bool]:
+        """Seconds since 1970 on the cell's own clock, and whether that clock is local."""
+        try:
+            moment = datetime.fromisoformat(cell)
+            return (moment.timestamp(), False) if moment.tzinfo else ((moment - _EPOCH).total_seconds(), True)
+        except ValueError:
+            match = STAMP.fullmatch(cell)
+        if not match or (day_s := _day_s(match["date"], self._day_first)) is None:
+            return np.nan, False
+        hour, minute = int(match["hour"] or 0), int(match["minute"] or 0)
+        second = float((match["second"] or "0").replace(",", "."))
+        if match["half"]:
+            hour = hour % 12 + 12 * (match["half"].lower() == "p")
+        of_day_s = hour * HOUR_S + minute * 60 + second
+        if of_day_s > DAY_S or minute > 59 or second >= 61:
+            return np.nan, False
+        offset = (match["offset"] or "+00").replace(":", "")
+        offset_s = int(offset[:3]) * HOUR_S + int(offset[0] + (offset[3:] or "0")) * 60
+        return day_s + of_day_s - offset_s, not (match["utc"] or match["offset"])
+
+    def _from_local(self, wall_s: Floats, lines: Floats) -> Floats:
+        if (zone := self._zone) is None:
+            self._report.notes.add("the times name no zone and were read as UTC; --timezone changes that")
+            return wall_s
+        quarters, which = np.unique(wall_s // QUARTER_S * QUARTER_S, return_inverse=True)  # clocks change on these
+        walls = [datetime.fromtimestamp(quarter, UTC).replace(tzinfo=zone) for quarter in quarters.tolist()]
+        first_s, second_s = (
+            wall_s + (np.array([wall.replace(fold=fold).timestamp() for wall in walls]) - quarters)[which]
+            for fold in (0, 1)
+        )
+        known = len(self._recent_s)
+        time_s = np.concatenate([self._recent_s, first_s])
+        for row in np.flatnonzero(first_s < second_s):
+            if len(before_s := time_s[max(known + row - 3, 0) : known + row]):
+                step_s = min((step for step in np.diff(before_s) if abs(step) <= HOUR_S), key=abs, default=0.0)
+                if abs(second_s[row] - before_s[-1] - step_s) < abs(first_s[row] - before_s[-1] - step_s):
+                    time_s[known + row] = second_s[row]
+        self._recent_s = time_s[-3:].tolist()
+        self._report.skip(f"no such time in {zone}, where the clocks went forward", lines[first_s > second_s])
+        return np.where(first_s > second_s, np.nan, time_s[known:])
+
+
+@lru_cache(maxsize=64)
+def _day_s(text: str, day_first: bool) -> int | None:
+    fields = [text[:4], text[4:6], text[6:]] if text.isdigit() else re.split(r"[-/., ]+", text.lower())
+    if len(fields[0]) == 4 and fields[0].isdigit():
+        year, month, day = fields
+    elif fields[0].isalpha() or not (day_first or fields[1].isalpha() or "." in text):
+        month, day, year = fields
+    else:
+        day, month, year = fields
+    try:
+        month_number = _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
+        return (date(int(year) + 2000 * (len(year) == 2), month_number, int(day)) - _EPOCH.date()).days * DAY_S
+    except ValueError:
+        return None

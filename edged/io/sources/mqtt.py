@@ -1,0 +1,93 @@
+"""The nodes that publish to the broker."""
+
+import sys
+import threading
+from collections.abc import Iterable, Mapping
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
+
+from edged.io.sources.broker import Broker
+from edged.io.sources.health import Health
+from edged.io.sources.serial import Clock, Deliver
+from edged.meter.meter import Arrival
+from edged.meter.settings import Node
+from firmware_bridge.messages import Reading
+from firmware_bridge.topics import QUIET_S, Regrouper, Timed
+
+
+class MqttSource:
+    def __init__(self, nodes: Mapping[str, Node], broker: Broker, deliver: Deliver, clock: Clock) -> None:
+        self.health = {name: Health(name) for name in nodes}
+        self._deliver, self._clock = deliver, clock
+        self._topics = {name: str(node.mqtt) for name, node in nodes.items()}
+        self._regroupers = {name: Regrouper(node.layouts, node.field) for name, node in nodes.items()}
+        self._place = f"the broker at {broker.host}:{broker.port}"
+        self._lock = threading.Lock()  # keeps a node's readings in order between the two threads
+        self._frame_open, self._stopping = threading.Event(), threading.Event()
+        self._sweeper = threading.Thread(target=self._close_quiet_frames, name="mqtt frames", daemon=True)
+        self._client = client = broker.client()
+        client.on_connect = lambda client, _, flags, reason, properties: self._subscribe(reason)
+        client.on_subscribe = lambda client, _, mid, reasons, properties: self._subscribed(reasons)
+        client.on_disconnect = lambda *_: self._lost()
+        client.on_connect_fail = lambda *_: self._note_link(f"cannot reach {self._place}: {sys.exception()}")
+        client.on_message = self._hear
+
+    def start(self) -> None:
+        self._sweeper.start()
+        self._client.loop_start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopping.set()
+            self._frame_open.set()
+        self._client.disconnect()
+        self._client.loop_stop()
+        self._sweeper.join()
+
+    def _subscribe(self, reason: ReasonCode) -> None:
+        if reason.is_failure:
+            self._note_link(f"{self._place} refused us: {reason}")
+        else:  # subscriptions do not outlast a connection; `/#` takes in the topic itself
+            self._client.subscribe([(f"{topic}/#", 0) for topic in set(self._topics.values())])
+
+    def _subscribed(self, reasons: list[ReasonCode]) -> None:
+        refused = any(reason.is_failure for reason in reasons)
+        self._note_link(f"{self._place} refused a subscription" if refused else None)
+
+    def _lost(self) -> None:
+        if not self._stopping.is_set() and any(health.connected for health in self.health.values()):
+            self._note_link(f"lost {self._place}")
+            with self._lock:
+                self._deliver([Arrival(name, self._clock(), {}) for name in self._topics])
+
+    def _hear(self, client: Client, userdata: object, message: MQTTMessage) -> None:
+        heard, at_s = message.topic, self._clock()
+        for name, topic in self._topics.items():
+            if heard != topic and not heard.startswith(f"{topic}/"):
+                continue
+            if message.retain:  # of unknown age, and its publisher may be dead
+                self.health[name].retained += 1
+                continue
+            with self._lock:
+                self._pass_on(name, self._regroupers[name].feed(heard[len(topic) + 1 :], bytes(message.payload), at_s))
+                if self._regroupers[name].waiting:
+                    self._frame_open.set()
+
+    def _close_quiet_frames(self) -> None:
+        while self._frame_open.wait() and not self._stopping.wait(QUIET_S):
+            with self._lock:
+                for name, regrouper in self._regroupers.items():
+                    self._pass_on(name, regrouper.expire(self._clock()))
+                if not self._stopping.is_set() and not any(r.waiting for r in self._regroupers.values()):
+                    self._frame_open.clear()
+
+    def _pass_on(self, name: str, messages: Iterable[Timed]) -> None:
+        for at_s, message in messages:
+            self.health[name].count(message)
+            if isinstance(message, Reading):
+                self._deliver([Arrival(name, at_s, message.values)])
+
+    def _note_link(self, problem: str | None) -> None:
+        for health in self.health.values():
+            health.note_link(problem)

@@ -1,0 +1,150 @@
+"""The SQLite file: its place, its schema, and what happens when it is damaged."""
+
+import fcntl
+import json
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from edged.base.errors import InputError
+
+DATABASE, LIBRARY, RECORDINGS, SPARE, LOCK = "edged.db", "library.yaml", "recordings", "spare.state", "daemon.lock"
+
+PAGE_BYTES = 512  # a commit rewrites whole pages, and ours change little in each
+WAL_BYTES = 4_000_000
+
+# Entry n takes a database from version n to n + 1. Entries are only ever added.
+MIGRATIONS = [
+    """
+    CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), body BLOB NOT NULL);
+    CREATE TABLE state_base (id INTEGER PRIMARY KEY CHECK (id = 1), body BLOB NOT NULL);
+    CREATE TABLE journal (until_s REAL NOT NULL, recorded INTEGER NOT NULL, body BLOB NOT NULL);
+    CREATE TABLE recording (id INTEGER PRIMARY KEY CHECK (id = 1), file TEXT, offset INTEGER, header TEXT);
+    CREATE TABLE period (kind TEXT NOT NULL, start_s INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (kind, start_s));
+    CREATE TABLE event (time_s REAL NOT NULL, device TEXT NOT NULL, mode TEXT NOT NULL, power_w REAL, confidence REAL);
+    CREATE INDEX event_time ON event (time_s);
+    CREATE TABLE start (device TEXT NOT NULL, time_s REAL NOT NULL, body BLOB NOT NULL);
+    CREATE INDEX start_device ON start (device, time_s);
+    CREATE TABLE note (time_s REAL NOT NULL, device TEXT NOT NULL, kind TEXT NOT NULL, since_s REAL, usual_s REAL);
+    CREATE TABLE refused (reason TEXT NOT NULL, point TEXT NOT NULL);
+    CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY, sink TEXT NOT NULL, kind TEXT NOT NULL, time_s REAL NOT NULL,
+        shift_s REAL NOT NULL, points INTEGER NOT NULL, body BLOB NOT NULL
+    );
+    CREATE TABLE backlog (
+        sink TEXT PRIMARY KEY, points INTEGER DEFAULT 0, bytes INTEGER DEFAULT 0,
+        dropped INTEGER DEFAULT 0, refused INTEGER DEFAULT 0
+    ) WITHOUT ROWID;
+    INSERT INTO backlog (sink) VALUES ('influxdb'), ('mqtt');
+    CREATE TRIGGER posted AFTER INSERT ON outbox BEGIN
+        UPDATE backlog SET points = points + new.points, bytes = bytes + length(new.body) + 50 WHERE sink = new.sink;
+    END;
+    CREATE TRIGGER removed AFTER DELETE ON outbox BEGIN
+        UPDATE backlog SET points = points - old.points, bytes = bytes - length(old.body) - 50 WHERE sink = old.sink;
+    END;
+    """
+]
+
+
+def as_json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def pack(value: object) -> bytes:
+    """Compressed JSON. zlib's checksum also shows up damage that SQLite cannot see."""
+    return zlib.compress(as_json(value))
+
+
+def unpack(body: bytes) -> Any:
+    return json.loads(zlib.decompress(body))
+
+
+def read_state(connection: sqlite3.Connection) -> dict[str, Any]:
+    row = connection.execute("SELECT state_base.body, state.body FROM state_base, state").fetchone()
+    if not row:
+        return {}
+    decompressor = zlib.decompressobj(zdict=zlib.decompress(row[0]))
+    text = decompressor.decompress(row[1])
+    if not decompressor.eof:
+        raise zlib.error("the state is cut short")
+    state: dict[str, Any] = json.loads(text)
+    return state
+
+
+def write_state(connection: sqlite3.Connection, text: bytes, *, rebase: bool = True) -> None:
+    """Most of the state is as it was minutes ago, so it is compressed against an earlier one, its base."""
+    base = None if rebase else connection.execute("SELECT body FROM state_base").fetchone()
+    if not base:
+        connection.execute("REPLACE INTO state_base VALUES (1, ?)", base := (zlib.compress(text),))
+    compressor = zlib.compressobj(zdict=zlib.decompress(base[0]))
+    connection.execute("REPLACE INTO state VALUES (1, ?)", (compressor.compress(text) + compressor.flush(),))
+
+
+def is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return isinstance(error, zlib.error) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def version_of(connection: sqlite3.Connection, path: Path) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise InputError(f"{path}: written by a newer edged (schema {version}; this one reads {len(MIGRATIONS)})")
+    return version
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=1, isolation_level="IMMEDIATE")
+    try:
+        version = version_of(connection, path)
+        connection.executescript(f"""
+            PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+            PRAGMA wal_autocheckpoint = {WAL_BYTES // PAGE_BYTES}; PRAGMA journal_size_limit = {WAL_BYTES};
+            PRAGMA secure_delete = OFF;
+        """)
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def set_aside(path: Path, why: str) -> Path:
+    """Rename a file, and a database's log with it, to a name that nothing has yet."""
+    number = 1
+    while (aside := path.with_stem(f"{path.stem}.{why}-{number}")).exists():
+        number += 1
+    for suffix in ("-wal", "-shm", ""):
+        if (part := Path(f"{path}{suffix}")).exists():
+            part.rename(f"{aside}{suffix}")
+    return aside
+
+
+@contextmanager
+def sole_use(state_dir: Path) -> Iterator[None]:
+    """Hold the state folder. The kernel lets go when the process ends, however it ends."""
+    state_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
+    with (state_dir / LOCK).open("a") as lock:
+        for _ in range(10):  # `is_in_use` holds it for an instant
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.02)
+        else:
+            raise InputError(f"{state_dir}: in use by a daemon that is already running; stop that one first")
+        yield
+
+
+def is_in_use(state_dir: Path) -> bool:
+    try:
+        with (state_dir / LOCK).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False

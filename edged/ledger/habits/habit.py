@@ -1,0 +1,51 @@
+"""One appliance's usual runs and rests, and the one that it is in."""
+
+import math
+from collections import deque
+from statistics import median
+
+from edged.ledger.habits.remarks import Note, NoteKind
+
+REMEMBERED = 100  # runs: three days of a fridge, weeks of a kettle
+FEWEST_RUNS = 5  # fewer are no habit
+LONG_RUN, OVER_LONGEST, GRACE_S = 3.0, 1.5, 3600.0  # a run must outlast its usual length in all three ways
+CYCLE_GRACE_S = 3 * 3600.0  # a fridge that has just been filled runs long, and nothing is wrong
+LONGEST_SHARE = 0.98  # the longest run but for flukes
+CYCLE_S, CYCLED_S = 3 * 3600.0, 86_400.0  # a thermostat never rests for so long, day or night
+LONG_REST, LEAST_REST_S = 3.0, 4 * 3600.0  # so that a few missed runs raise no alarm
+
+
+class Habit:
+    def __init__(self, id: str) -> None:
+        self.id, self.on, self.since_s = id, False, math.nan
+        self.due_s = math.inf
+        """When the present run or rest becomes worth a note."""
+        self._runs_s: deque[float] = deque(maxlen=REMEMBERED)
+        self._rests_s: deque[float] = deque(maxlen=REMEMBERED)
+
+    def switch(self, time_s: float) -> None:
+        if time_s > self.since_s:
+            (self._runs_s if self.on else self._rests_s).append(time_s - self.since_s)
+        self.on = not self.on
+        self.begin(time_s)
+
+    def begin(self, time_s: float) -> None:
+        """Count the present run or rest from here."""
+        self.since_s, self.due_s = time_s, math.inf
+        if self.on and len(self._runs_s) >= FEWEST_RUNS:
+            runs_s = sorted(self._runs_s)
+            usual_s, longest_s = median(runs_s), runs_s[int(LONGEST_SHARE * len(runs_s))]
+            grace_s = CYCLE_GRACE_S if max(self._rests_s, default=0) < CYCLE_S else GRACE_S
+            self.due_s = time_s + max(LONG_RUN * usual_s, OVER_LONGEST * longest_s, usual_s + grace_s)
+        elif not self.on and self.cycles:
+            self.due_s = time_s + max(LONG_REST * max(self._rests_s), LEAST_REST_S)
+
+    def note(self) -> Note:
+        """Once for each run or rest."""
+        kind: NoteKind = "silent" if not self.on else "never_stops" if self.cycles else "left_on"
+        time_s, self.due_s = self.due_s, math.inf
+        return Note(time_s, self.id, kind, self.since_s, median(self._runs_s if self.on else self._rests_s))
+
+    @property
+    def cycles(self) -> bool:
+        return sum(self._rests_s) + sum(self._runs_s) >= CYCLED_S and max(self._rests_s, default=math.inf) < CYCLE_S

@@ -1,0 +1,156 @@
+"""Following the settled estimates, for real starts and for departures from habit.
+
+The bank takes a run that lasts far too long for a missed stop, and ends it. That is the very case to be noted here,
+so a stop counts only once the mains bears it out: by a fall at that moment, or by a level too low to hold the load.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from edged.base.arrays import Floats
+from edged.ledger.habits.habit import Habit
+from edged.ledger.habits.remarks import Note, Remarks, Start
+from edged.nilm.bank.bank import BRIDGED_S
+from edged.nilm.bank.estimates import ALWAYS_ON, Estimates, Event
+from edged.nilm.devices.device import OFF
+from edged.nilm.devices.library import Library
+
+LOOK_BACK_S = 28 * 86_400.0  # habits are those of the last four weeks
+BEFORE_S, BEFORE_FRAMES = 1.5, 3  # a switch is looked at over the longer of each pair
+AFTER_S, AFTER_FRAMES = 10.0, 6
+SHOWN = 0.5  # the share of a load by which the mains must move
+HELD = 0.7  # a house that draws less than this share of a load above its floor does not hold it
+SURE = 0.5
+EVERY_S = 30.0  # more often would only cost processor time
+
+
+class _Running(NamedTuple):
+    power_w: float
+    floor_w: float  # what lay beneath it at its start
+    stopped_s: float | None = None  # by the bank's word alone
+
+
+class Watch:
+    def __init__(self, past: Iterable[Event] = (), noted: Iterable[Note] = (), until_s: float = -math.inf) -> None:
+        """`past` and `noted` are what earlier watches saw and said, up to `until_s`."""
+        self._habits: dict[str, Habit] = {}
+        self._running: dict[str, _Running] = {}
+        self._noted = {(note.device, note.since_s) for note in noted}
+        self._events: deque[Event] = deque()
+        self._waiting: list[Estimates] = []
+        self._mains = np.empty((3, 0))  # time, house and always-on
+        self._fed_until_s = self._until_s = until_s
+        for event in past:
+            if (habit := self._habit(event.device)).on == (event.mode == OFF):
+                habit.switch(event.time_s)
+
+    def feed(self, settled: Estimates, events: Iterable[Event], library: Library) -> Remarks:
+        """Nobody could go and switch off a load that has no name, so none is said to be left on."""
+        remarks = Remarks([], [])
+        self._events.extend(events)
+        if len(settled):
+            self._waiting.append(settled)
+            if abs(settled.time_s[-1] - self._fed_until_s) >= EVERY_S:
+                self._catch_up(remarks)
+        unnamed = {device.id for device in library.devices if device.discovered} if remarks.notes else ()
+        return Remarks(remarks.starts, [n for n in remarks.notes if n.kind != "left_on" or n.device not in unnamed])
+
+    def _catch_up(self, remarks: Remarks) -> None:
+        parts = self._waiting[-1].parts
+        self._habits = {id: habit for id, habit in self._habits.items() if id in parts}
+        self._running = {id: running for id, running in self._running.items() if id in parts}
+        new = np.hstack([[block.time_s, block.house_w, block.of(ALWAYS_ON), block.span_s] for block in self._waiting])
+        self._waiting = []
+        before_s = np.append(self._fed_until_s, new[0, :-1])
+        gaps = np.flatnonzero((new[0] - new[3] - before_s > BRIDGED_S) | (new[0] < before_s)).tolist()
+        for first, end in zip([0, *gaps], [*gaps, new.shape[1]], strict=True):
+            if first < end:
+                if first in gaps:
+                    self._begin_anew(new.item(0, first), remarks)
+                self._mains = np.hstack([self._mains, new[:3, first:end]])
+                self._fed_until_s, span_s = new.item(0, end - 1), new.item(3, end - 1)
+                self._follow(self._fed_until_s - max(AFTER_S, AFTER_FRAMES * span_s), remarks)
+
+    def _begin_anew(self, time_s: float, remarks: Remarks) -> None:
+        """Nothing is known of a gap, so no run or rest is counted across it."""
+        self._follow(self._fed_until_s, remarks)
+        self._mains, self._until_s = self._mains[:, :0], time_s
+        for habit in self._habits.values():
+            if (running := self._running.get(habit.id)) and running.stopped_s:
+                self._stop(habit, running.stopped_s)
+            habit.begin(time_s)
+
+    def _follow(self, until_s: float, remarks: Remarks) -> None:
+        while self._events and self._events[0].time_s <= until_s:
+            event = self._events.popleft()
+            self._pass_time(event.time_s, remarks.notes)
+            self._take(event, remarks.starts)
+        self._pass_time(until_s, remarks.notes)
+        self._mains = self._mains[:, self._window(until_s)[0] :].copy()
+
+    def _pass_time(self, until_s: float, notes: list[Note]) -> None:
+        since_s, self._until_s = self._until_s, max(until_s, self._until_s)
+        for habit in self._habits.values():
+            if (running := self._running.get(habit.id)) and running.stopped_s:
+                time_s, house_w, _ = self._mains[:, slice(*self._mains[0].searchsorted([since_s, until_s], "right"))]
+                if len(low_s := time_s[house_w < running.floor_w + HELD * running.power_w]):
+                    self._note(habit, low_s.item(0), notes)
+                    self._stop(habit, running.stopped_s)
+            self._note(habit, until_s, notes)
+
+    def _note(self, habit: Habit, time_s: float, notes: list[Note]) -> None:
+        if habit.due_s <= time_s:
+            note = habit.note()
+            if (note.device, note.since_s) not in self._noted:
+                notes.append(note)
+
+    def _take(self, event: Event, starts: list[Start]) -> None:
+        habit, running = self._habit(event.device), self._running.get(event.device)
+        start, floor_w = self._around(event, habit.cycles)
+        if event.mode == OFF:
+            if running and start and start.step_w > -SHOWN * running.power_w:
+                self._running[habit.id] = running._replace(stopped_s=event.time_s)
+            elif habit.on:
+                self._stop(habit, event.time_s)
+            return
+        shown = start and start.step_w > SHOWN * event.power_w
+        if shown and running and running.stopped_s:
+            self._stop(habit, running.stopped_s)
+        if not habit.on:
+            habit.switch(event.time_s)
+            starts += [start] if start and shown else []
+            if not shown or event.confidence < SURE:
+                habit.due_s = math.inf  # it may not be running at all
+        elif running:
+            floor_w = min(floor_w, running.floor_w)
+        self._running[habit.id] = _Running(event.power_w, floor_w)
+
+    def _stop(self, habit: Habit, time_s: float) -> None:
+        self._running.pop(habit.id, None)
+        habit.switch(time_s)
+
+    def _around(self, event: Event, cycles: bool) -> tuple[Start | None, float]:
+        """The mains at this event, unless a gap hides it, and what lay beneath.
+
+        A thermostat's run outlasts whatever else was on, so only always-on is counted as beneath it.
+        """
+        first, at, end = self._window(event.time_s)
+        time_s, house_w, always_on_w = self._mains
+        if not first < at < end:
+            return None, 0.0
+        before_w = float(np.median(house_w[first:at]))
+        above_w: Floats = house_w[first:end] - before_w
+        after_s = (time_s[first:end] - event.time_s).round(2).tolist()
+        start = Start(event.time_s, event.device, after_s, above_w.round().tolist())
+        return start, always_on_w.item(first) if cycles else before_w
+
+    def _window(self, time_s: float) -> tuple[int, int, int]:
+        first, at, end = self._mains[0].searchsorted([time_s - BEFORE_S, time_s, time_s + AFTER_S]).tolist()
+        return max(min(first, at - BEFORE_FRAMES), 0), at, min(max(end, at + AFTER_FRAMES), self._mains.shape[1])
+
+    def _habit(self, id: str) -> Habit:
+        return self._habits.get(id) or self._habits.setdefault(id, Habit(id))

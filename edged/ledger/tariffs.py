@@ -1,0 +1,84 @@
+"""What energy costs: the `billing` settings."""
+
+import re
+from datetime import date, datetime
+from typing import Annotated, Literal, NamedTuple, Self, get_args
+
+from pydantic import AfterValidator, Field, model_validator
+
+from edged.base.documents import Identifier, Section
+
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+Month = Annotated[int, Field(ge=1, le=12)]
+STANDARD = "standard"  # the band of all hours that no other claims
+MAX_BANDS = 200  # each half-hour of weekdays and weekends would be 96
+MAX_TARIFFS = 1000
+
+
+def _on_a_quarter_hour(text: str) -> str:
+    if not re.fullmatch(r"([01]?\d|2[0-3]):(00|15|30|45)|24:00", text):
+        raise ValueError(f"{text!r} is no quarter-hour: write a time such as 07:00 or 23:30")
+    return text.zfill(5)
+
+
+ClockTime = Annotated[str, AfterValidator(_on_a_quarter_hour)]  # HH:MM, which sorts as text
+
+
+class Rate(NamedTuple):
+    band: str
+    price_per_kwh: float
+    export_per_kwh: float
+
+
+class Band(Section):
+    """Hours of the local clock with a price of their own. An end before the start runs past midnight."""
+
+    name: Identifier
+    price_per_kwh: float
+    export_per_kwh: float | None = None  # by default the tariff's
+    start: ClockTime = "00:00"
+    end: ClockTime = "24:00"
+    days: tuple[Weekday, ...] = Field(WEEKDAYS, min_length=1)
+    months: tuple[Month, ...] = Field(tuple(range(1, 13)), min_length=1)
+
+    @model_validator(mode="after")
+    def _lasts(self) -> Self:
+        if self.start == self.end:
+            raise ValueError("start and end are the same: leave both out for a whole day")
+        return self
+
+    def holds(self, local: datetime) -> bool:
+        clock = f"{local.hour:02}:{local.minute:02}"
+        in_hours = self.start <= clock < self.end if self.start < self.end else not self.end <= clock < self.start
+        return in_hours and WEEKDAYS[local.weekday()] in self.days and local.month in self.months
+
+
+class Tariff(Section):
+    since: date = date.min  # its first day; it lasts until the next tariff's
+    price_per_kwh: float
+    standing_per_day: float = Field(0.0, ge=0)
+    export_per_kwh: float = 0.0
+    bands: tuple[Band, ...] = Field((), max_length=MAX_BANDS)  # the first that holds sets the price
+
+    def rate(self, local: datetime) -> Rate:
+        for band in self.bands:
+            if band.holds(local):
+                export = self.export_per_kwh if band.export_per_kwh is None else band.export_per_kwh
+                return Rate(band.name, band.price_per_kwh, export)
+        return Rate(STANDARD, self.price_per_kwh, self.export_per_kwh)
+
+
+def _by_date(tariffs: tuple[Tariff, ...]) -> tuple[Tariff, ...]:
+    if len({tariff.since for tariff in tariffs}) < len(tariffs):
+        raise ValueError("two tariffs begin on the same day: give each its own `since`")
+    return tuple(sorted(tariffs, key=lambda tariff: tariff.since))
+
+
+class Billing(Section):
+    day: int = Field(1, ge=1, le=31)  # a billing period begins on this day, or on a shorter month's last
+    currency: str = Field("", pattern=r"^([A-Z]{3})?$")  # ISO 4217, for display
+    tariffs: Annotated[tuple[Tariff, ...], Field(max_length=MAX_TARIFFS), AfterValidator(_by_date)] = ()
+
+    def tariff_on(self, day: date) -> Tariff | None:
+        return next((tariff for tariff in reversed(self.tariffs) if tariff.since <= day), None)

@@ -1,1 +1,0 @@
-"""What an owner tells edged about appliances: by switching them, or in words."""

@@ -1,0 +1,28 @@
+from edged.app.daemon.chores import chores
+from edged.simulation import Home
+from tests.app.daemon.test_jobs import run_next_job
+from tests.support.daemons import Rig, write_settings
+
+
+def test_a_daemon_with_no_library_finds_the_fridge_and_counts_it_without_a_restart(tmp_path):
+    settings, home = write_settings(tmp_path, None), Home(appliances=2)
+
+    def live(hours):
+        for frames in home.frames(rig.now_s, rig.now_s + hours * 3600, 0.1):
+            rig.feed(frames.house_w.round(), per_step=1000)
+
+    with Rig(settings, jobs=lambda daemon: [job for job in chores(daemon, settings) if job.name == "discovery"]) as rig:
+        for _ in range(3):  # it has just looked, and looks again in four hours
+            rig.daemon.schedule.ran_s["discovery"] = rig.now_s
+            live(2)
+        rig.stop()
+        rig.now_s += 2 * 3600
+        rig.start()
+        (rig.config.recordings_dir / "2026-03-02T000000.000000Z.csv.gz").write_text("damaged")
+        run_next_job(rig)
+        rig.idle(1)
+        rig.idle(1)
+        live(2)
+        rig.daemon.settle()
+        (fridge,) = [device for device in rig.daemon.pipeline.library.devices if device.suggestion == "fridge"]
+        assert rig.totals_wh[fridge.id] > 20

@@ -1,0 +1,68 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from edged.app.config import read_config
+from edged.base.errors import InputError
+
+EXAMPLE = Path(__file__).parents[2] / "config.example.yaml"
+SMALLEST = """\
+home: {id: flat7, timezone: Europe/London}
+state_dir: state
+nodes:
+  emontx: {serial: /dev/ttyUSB0}
+channels:
+  grid: [emontx.1]
+"""
+
+
+def read(tmp_path, text):
+    (tmp_path / "config.yaml").write_text(text)
+    return read_config(tmp_path / "config.yaml")
+
+
+def test_the_example_is_valid_as_it_is_and_with_every_section_switched_on(tmp_path):
+    assert read_config(EXAMPLE).mqtt is None
+    config = read(tmp_path, re.sub(r"(?m)^( {0,2})# (?!Settings)", r"\1", EXAMPLE.read_text()))
+    assert config.influxdb.password_file == tmp_path / "influxdb.token"
+    assert config.metered == ("heat_pump", "dryer")
+    assert config.billing.tariffs[0].bands[0].start == "00:30"
+
+
+def test_relative_paths_start_from_the_file(tmp_path):
+    assert read(tmp_path, SMALLEST).library_path == tmp_path / "state/library.yaml"
+
+
+def test_document_marks_around_the_settings_change_nothing(tmp_path):
+    assert read(tmp_path, f"---\n{SMALLEST}---\n") == read(tmp_path, SMALLEST)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SMALLEST + "mqtt: {hots: pi}", "line 7: mqtt.hots: unknown key"),
+        (SMALLEST + "mqtt: {port: 99999}", "line 7: mqtt.port: "),
+        (SMALLEST + "influxdb: {url: localhost}", "line 7: influxdb.url: give an address such as"),
+        (SMALLEST + "influxdb: {url: 'http://me:hunter2@localhost'}", "influxdb.url: give the login as"),
+        (SMALLEST + "mqtt: {password: hunter2, password_file: f}", "line 7: mqtt: give `password` or"),
+        (SMALLEST + "mqtt: {password: hunter2}", "line 7: mqtt: a password needs a `username`"),
+        (SMALLEST.replace("London", "Lundon"), "line 1: home.timezone: "),
+        (SMALLEST.replace("Europe/London", "Europe"), "line 1: home.timezone: "),
+        (SMALLEST.replace("flat7", "flat 7"), "line 1: home.id: 'flat 7' is no id"),
+        (SMALLEST.replace("flat7", "flat7_replay"), "line 1: home.id: an id that ends in _replay"),
+        (SMALLEST.replace("[emontx", "[emonpi"), "line 5: channels: there is no node emonpi"),
+        (SMALLEST.replace("serial: /dev/ttyUSB0", "mqtt: emon/tx"), "needs an `mqtt` section"),
+        (SMALLEST + "---\nmqtt: {host: pi}", "line 8: a second document"),
+        (SMALLEST + "# \x1b[0m", "line 7: not UTF-8 text, or a control character"),
+        (SMALLEST.replace("  grid", "\tgrid"), "line 6 has a tab or a no-break space"),
+        (SMALLEST.replace("  grid", "\xa0\xa0grid"), "line 6 has a tab or a no-break space"),
+        (SMALLEST.replace("dir: ", "dir:\xa0"), "line 2 has a tab or a no-break space"),
+    ],
+    ids=lambda text: text[-30:],
+)
+def test_a_wrong_key_or_value_is_named_with_its_place_and_no_secret(tmp_path, text, message):
+    with pytest.raises(InputError) as caught:
+        read(tmp_path, text)
+    assert message in str(caught.value)
+    assert "hunter2" not in str(caught.value)

@@ -1,0 +1,133 @@
+import pytest
+from click.testing import CliRunner
+
+from edged.app.cli.main import main
+from edged.io.library import write_library
+from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
+from tests.support.browser import chromium
+from tests.support.daemons import KETTLE_AND_TOASTER
+from tests.support.pages import site
+from tests.support.programs import wait_for
+
+MARKUP = """<img src=x onerror="document.title='broken'"></script>=1+1,#/"""
+ENTITIES = "homeassistant/device/edged_flat7/config"
+
+
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("chromium")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(opened):
+    opened.driver.get("about:blank")
+    opened.errors()  # the page of the test before may have missed its daemon
+    opened.resize(1200, 800)
+    return opened
+
+
+def found(id, power_w, suggestion=None):
+    return Device.from_wattage(id, power_w).model_copy(update={"discovered": True, "suggestion": suggestion})
+
+
+def test_an_owner_names_teaches_merges_and_forgets_and_mqtt_shows_each_change(browser, tmp_path, mosquitto):
+    heard = mosquitto.listen()
+    library = KETTLE_AND_TOASTER.with_devices([found("load_1", 1250, "microwave"), found("load_2", 400)])
+
+    def entity(id):
+        home.rig.step()
+        return (heard.json(ENTITIES) or [{"components": {}}])[-1]["components"].get(f"{id}_power", {})
+
+    def power_with(load_w):
+        home.run(0, 0, 60)
+        home.rig.feed([100 + load_w] * 24)
+        told = wait_for(lambda: [p for p in heard.json("edged/flat7/power") if p["time"] > home.rig.now_s - 6], "power")
+        home.run(0, 0, 60)
+        return told[-1]
+
+    with site(tmp_path, library, period_s=0.5, broker=mosquitto) as home:
+        home.run(1250, 90, 60)
+        browser.open(home.url, "#/unnamed")
+        browser.find("[data-id=load_1] .rows", "1.5 min")
+        browser.submit("[data-id=load_1] form")
+        wait_for(lambda: entity("load_1").get("name") == "Microwave power", "the name")
+
+        browser.click("nav a", "Teach")
+        browser.submit(".switching", name="Iron")
+        browser.find(".lesson")
+        for prompt, words in (("on", "Switch on Iron now"), ("off", "Now switch it off")):
+            wait_for(lambda: home.obey(3100) == prompt, prompt)  # noqa: B023
+            browser.find(".lesson h1", words)
+        wait_for(lambda: home.obey(3100) == "fitting", "the last round")
+        browser.find(".lesson h1", "Iron is learnt")
+        browser.click(".lesson button", "See it")
+        wait_for(lambda: entity("iron").get("name") == "Iron power", "the new appliance")
+        assert power_with(3100)["iron"] == pytest.approx(3100, rel=0.02)
+
+        browser.click("nav a", "What is this?")
+        browser.click("[data-id=load_2] button", "Part of another")
+        browser.submit("dialog", into="toaster")
+        wait_for(lambda: entity("load_2") == {"platform": "sensor"}, "the merged load's removal")
+        merged = power_with(400)
+        assert merged["toaster"] == pytest.approx(400, rel=0.02)
+        assert "load_2" not in merged
+
+        browser.click("nav a", "Appliances")
+        browser.click(".tiles a", "Kettle")
+        browser.click("header button", "Forget")
+        browser.submit("dialog")
+        wait_for(lambda: entity("kettle") == {"platform": "sensor"}, "the forgotten appliance's removal")
+        assert "kettle" not in power_with(2000)
+        browser.find(".card", "Bring back")
+        assert not browser.errors()
+
+
+def test_behind_its_password_every_screen_fits_a_phone_and_shows_a_name_as_text(browser, tmp_path):
+    library = Library().with_devices([Device.from_wattage("kettle", 2000).model_copy(update={"name": MARKUP})])
+    billing = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.3}]}
+    other = tmp_path / "other.yaml"
+    write_library(other, KETTLE_AND_TOASTER)
+    with site(tmp_path, library, web={"password": "open sesame"}, billing=billing) as home:
+        home.run(2000, 180)
+        home.rig.feed([2100] * 5)
+        browser.resize(360, 700, "dark")
+        browser.driver.get(home.url)
+        browser.submit("form", password="open sesame")
+        browser.find(".hero", "2,100 W")
+        assert all("401" in error for error in browser.errors())
+        named = ("#/now", "#/usage/day", "#/usage/month", "#/usage/year", "#/appliances", "#/appliances/kettle")
+        for screen in (*named, "#/unnamed", "#/health", "#/teach"):
+            browser.open(home.url, screen)
+            assert (MARKUP in browser.find("main").text) == (screen in named), screen
+            assert browser.driver.execute_script("return document.documentElement.scrollWidth") <= 360, screen
+            assert not browser.all("main img")
+        browser.submit(".importing", file=str(other))
+        browser.submit("dialog", id="toaster")
+        browser.find("h1", "Toaster")
+        assert not browser.errors()
+        other.write_text("#" * 350_000)
+        browser.open(home.url, "#/teach")
+        browser.submit(".importing", file=str(other))
+        browser.find(".importing .problem", "limit of 300 kB")
+
+
+def test_a_report_shows_the_same_views_from_one_file(browser, tmp_path):
+    library = Library().with_devices([Device.from_wattage("kettle", 2000).model_copy(update={"name": MARKUP})])
+    write_library(tmp_path / "library.yaml", library)
+    rows = (f"{1772409610 + 10 * row},{100 + 2000 * (100 <= row % 360 < 118)}\n" for row in range(8640))
+    (tmp_path / "day.csv").write_text("time,power_w\n" + "".join(rows))
+    options = ["--out", tmp_path / "out", "--library", tmp_path / "library.yaml", "--report"]
+    result = CliRunner().invoke(main, ["replay", *map(str, [tmp_path / "day.csv", *options])])
+    assert result.exit_code == 0, result.output
+    url = (tmp_path / "out/report.html").as_uri()
+    browser.open(url)
+    browser.find("h1", "March 2026")
+    assert "2.40 kWh" in browser.find(".rows a", MARKUP).text
+    browser.click(".switch a", "Day")
+    browser.find("h1", "Monday")
+    browser.click(".rows a", MARKUP)
+    browser.find(".figures", "3 min")
+    assert not browser.all("main button")
+    assert not browser.errors()

@@ -1,0 +1,116 @@
+import pytest
+
+from edged.nilm.devices.library import Library
+from tests.support.daemons import at
+from tests.support.pages import site
+from tests.support.programs import wait_for
+
+BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.3, "standing_per_day": 0.48}]}
+TODAY = "usage/day/2026-03-02"
+
+
+@pytest.fixture
+def home(tmp_path):
+    with site(tmp_path, billing=BILLING) as home:
+        home.run(2000, 180)
+        home.run(800, 90)
+        yield home
+
+
+def test_now_shows_what_is_on_over_a_chart_that_adds_up(home):
+    home.rig.feed([2100] * 6)
+    now = home.get("now")
+    assert (now["power"]["house"], now["power"]["kettle"]) == (2100, pytest.approx(2000, abs=20))
+    last = len(now["chart"]["known"]) - 1 - now["chart"]["known"][::-1].index(1)
+    assert sum(row[last] for row in now["chart"]["watts"].values()) == pytest.approx(2100, abs=2)
+    home.rig.idle(600)
+    assert home.get("now")["power"] == {}
+    assert home.get("now")["chart"]["known"][-100:] == [0] * 100
+
+
+@pytest.mark.parametrize("path", [TODAY, "usage/month/2026-03", "usage/year/2026"])
+def test_each_scale_has_the_same_energy_and_money_with_the_open_periods(home, path):
+    view = home.get(path)
+    total = view["total"]
+    assert (total["kwh"]["kettle"], total["kwh"]["toaster"]) == pytest.approx((0.1, 0.02), rel=0.02)
+    assert sum(total["kwh"].values()) == pytest.approx(total["supplies"]["house"], abs=1e-4)
+    assert sum(bar["supplies"]["house"] for bar in view["bars"]) == pytest.approx(total["supplies"]["house"], abs=1e-4)
+    assert total["cost"]["parts"]["kettle"] == pytest.approx(0.03, rel=0.02)
+
+
+def test_a_gap_is_shown_and_not_filled(home):
+    home.rig.idle(7200)
+    home.rig.seq += 720
+    home.run(0, 0, 1800)
+    empty = [
+        bar for bar in home.get(TODAY)["bars"] if at("2026-03-02T12:30") <= bar["start_s"] < at("2026-03-02T14:15")
+    ]
+    assert {(bar["due_s"], bar["measured_s"], bar["supplies"]["house"]) for bar in empty} == {(900, 0, 0)}
+
+
+def test_a_day_on_which_the_clocks_change_has_its_own_length(tmp_path):
+    with site(tmp_path, home={"timezone": "Europe/London"}) as london:
+        assert [len(london.get(f"usage/day/2026-{day}")["bars"]) for day in ("03-29", "10-25")] == [92, 100]
+        for label in ("day/2026-02-30", "year/0", "year/9999", "week/2026"):
+            assert london.request("GET", f"/api/usage/{label}").status == 400
+
+
+def test_history_follows_a_rename_a_merge_a_forgetting_and_their_undoing(home):
+    before = home.get(TODAY)["total"]["kwh"]
+    home.post("rename", id="kettle", name="Urn")
+    assert [one["name"] for one in home.get("home")["appliances"]] == ["Urn", "Toaster"]
+    home.post("merge", id="toaster", into="kettle")
+    assert home.get(TODAY)["total"]["kwh"]["kettle"] == pytest.approx(before["kettle"] + before["toaster"], abs=1e-4)
+    assert [run["length_s"] for run in home.get("appliance/kettle")["runs"]] == [90, 180]
+    home.post("forget", id="kettle")
+    assert home.get(TODAY)["total"]["kwh"]["unexplained"] >= before["kettle"] + before["toaster"] - 1e-4
+    home.post("restore", id="kettle")
+    home.post("restore", id="toaster")
+    assert home.get(TODAY)["total"]["kwh"] == before
+
+
+def test_an_appliance_shows_its_learnt_start_beside_real_ones(home):
+    kettle = home.get("appliance/kettle")
+    assert kettle["start"]["power_w"][-1] == kettle["starts"][0]["power_w"][-1] == 2000
+    assert kettle["starts"][0]["power_w"][0] == 0
+    assert (kettle["habits"]["length_s"], kettle["habits"]["by_hour"][12]) == (180, 1)
+
+
+@pytest.mark.parametrize(("was", "heir"), [(None, "other"), ("toaster", "toaster")])
+def test_that_was_not_the_kettle_teaches_the_future_and_leaves_the_past(home, was, heir):
+    home.run(2150, 900)
+    before_wh = home.rig.totals_wh
+    assert before_wh["kettle"] > 600
+    home.post("correct", id="kettle", time_s=home.get("appliance/kettle")["runs"][0]["start_s"], was=was)
+    home.run(2150, 900)
+    home.run(2000, 180)
+    assert home.rig.totals_wh["kettle"] - before_wh["kettle"] == pytest.approx(100, rel=0.03)
+    assert home.rig.totals_wh[heir] - before_wh.get(heir, 0) == pytest.approx(537, rel=0.03)
+    assert [run["disowned"] for run in home.get("appliance/kettle")["runs"]] == [False, True, False]
+
+
+def test_health_has_the_findings_of_the_check(home):
+    assert ["ok", "emontx", "a frame in 10 s"] in home.get("health")["findings"]
+    home.rig.feed([-900] * 30)
+    assert any(level == "problem" and "Turn the clamp" in text for level, _, text in home.get("health")["findings"])
+    home.rig.idle(600)
+    assert any("sent no reading" in text for *_, text in home.get("health")["findings"])
+
+
+def test_a_new_home_with_no_library_has_every_view(tmp_path):
+    with site(tmp_path, Library()) as new:
+        assert new.get("home")["appliances"] == []
+        assert all(new.get(path) for path in ("now", "health", "appliances", TODAY, "usage/year/2026"))
+
+
+def test_an_appliance_left_on_is_noted_once_on_the_page_and_on_mqtt(tmp_path, mosquitto):
+    heard = mosquitto.listen("edged/flat7/event")
+    with site(tmp_path, period_s=30.0, broker=mosquitto) as home:
+        for _ in range(6):
+            home.run(2000, 300, 4 * 3600)
+        home.run(2000, 3 * 3600)
+        home.rig.deliver()
+        (note,) = home.get("home")["notes"]
+        assert note["text"] == "Kettle has been on for 65 min, and usually runs for 5 min. Was it left on?"
+        told = wait_for(lambda: [event for event in heard.json("edged/flat7/event") if "note" in event], "the note")
+    assert [(event["device"], event["note"], event["text"]) for event in told] == [("kettle", "left_on", note["text"])]

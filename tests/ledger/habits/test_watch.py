@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from edged.ledger.habits.watch import Watch
+from edged.meter.frames import Frames
+from edged.nilm.devices.device import Device, Mode, Switch
+from edged.nilm.devices.library import Library
+from edged.pipeline import Pipeline
+
+PERIOD_S, HOUR = 30.0, 120
+CYCLE = [90] * 32 + [0] * 60
+FRIDGE = Device(
+    id="fridge",
+    modes={
+        "off": Mode(power_w=0, share=0.65, next={"on": Switch(seen=200, after_s=(1700, 1800, 1900))}),
+        "on": Mode(power_w=90, share=0.35, next={"off": Switch(seen=200, after_s=(900, 960, 1020))}),
+    },
+)
+LIBRARY = Library().with_devices([FRIDGE])
+DAYS = CYCLE * 34
+
+
+def records_of(fridge_w, block=1000, gap_at=None):
+    time_s = 1.77e9 + PERIOD_S * np.arange(len(fridge_w))
+    after_gap = np.arange(len(time_s)) == gap_at
+    frames = Frames.of(time_s + 86_400 * after_gap.cumsum(), 80.0 + np.array(fridge_w), PERIOD_S, after_gap=after_gap)
+    pipeline = Pipeline(LIBRARY, live=False)
+    return [*(pipeline.feed(frames[first : first + block]) for first in range(0, len(frames), block)), pipeline.flush()]
+
+
+def notes_of(records, watch=None):
+    watch = watch or Watch()
+    return [note for one in records for note in watch.feed(one.settled, one.events, LIBRARY).notes]
+
+
+def test_a_fridge_that_keeps_its_habits_gets_no_note_even_across_a_gap():
+    assert notes_of(records_of(DAYS + CYCLE * 5, gap_at=len(DAYS) + 10)) == []
+
+
+@pytest.mark.parametrize(("then_w", "kind"), [(90, "never_stops"), (0, "silent")])
+def test_a_fridge_that_no_longer_stops_or_starts_is_noted_once_wherever_the_blocks_are_cut(then_w, kind):
+    notes, in_small_blocks = (notes_of(records_of(DAYS + [then_w] * 8 * HOUR, block)) for block in (10_000, 97))
+    assert [note.kind for note in notes] == [kind]
+    assert 3 * 3600 < notes[0].time_s - notes[0].since_s <= 4 * 3600
+    assert in_small_blocks == notes
+
+
+def test_habits_outlast_a_restart_and_a_note_is_not_repeated():
+    records = records_of(DAYS + [0] * 8 * HOUR, block=HOUR)
+
+    def restarted_at(cut):
+        past = [event for one in records[:cut] for event in one.events]
+        until_s = max(one.settled.time_s[-1] for one in records[:cut] if len(one.settled))
+        return notes_of(records[cut:], Watch(past, notes_of(records[:cut]), until_s))
+
+    assert restarted_at(-8) == notes_of(records) != []
+    assert restarted_at(-3) == []

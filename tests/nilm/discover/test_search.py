@@ -1,0 +1,135 @@
+"""Discovery on made-up mains, whose loads are known."""
+
+import numpy as np
+import pytest
+
+from edged.io.recordings import read_recordings
+from edged.meter.frames import Frames
+from edged.nilm.bank.bank import Bank
+from edged.nilm.devices.device import OFF, Device
+from edged.nilm.devices.library import Library
+from edged.nilm.discover import survey
+from edged.nilm.discover.search import find_loads
+from edged.simulation import Home
+from tests.support.strays import strays
+
+HOUR_S, DAY_S = 3600, 86_400
+FRIDGE = [(start_s, 1000 + 60 * (start_s % 7), 90) for start_s in range(500, 3 * DAY_S, 3001)]
+KETTLE = [(start_s, 120 + 10 * (start_s % 9), 2900) for start_s in range(7000, 3 * DAY_S, 19_001)]
+DISHWASHER = [
+    (start_s + after_s, lasts_s, watts)
+    for start_s in range(30_000, 3 * DAY_S, 61_000)
+    for after_s, lasts_s, watts in ((0, 4300, 160), (540, 840, 1900), (3200, 660, 1900))
+]
+
+
+def mains(runs, days=1, **measured):
+    time_s = np.arange(10.0, days * DAY_S, 10)
+    house_w = 120 + np.random.default_rng(0).standard_normal(len(time_s))
+    for start_s, lasts_s, watts in runs:
+        house_w += watts * ((time_s > start_s) & (time_s <= start_s + lasts_s))
+    return Frames.of(time_s, house_w, 10, **measured)
+
+
+def discovered(frames, library=None):
+    library = library or Library()
+    return find_loads([frames], library).added_to(library)
+
+
+def sizes_w(device):
+    return [mode.power_w for name, mode in device.modes.items() if name != OFF]
+
+
+def near(*watts):
+    return pytest.approx(list(watts), rel=0.05)
+
+
+@pytest.fixture(scope="module")
+def first_day():
+    return discovered(mains(FRIDGE + KETTLE))
+
+
+def test_recurring_loads_become_unnamed_devices_and_the_rest_is_always_on(first_day):
+    kettle, fridge = sorted(first_day.devices, key=sizes_w, reverse=True)
+    assert (sizes_w(kettle), sizes_w(fridge)) == (near(2900), near(90))
+    assert (kettle.suggestion, fridge.suggestion) == ("kettle", "fridge")
+    assert {(device.discovered, device.name, device.type) for device in first_day.devices} == {(True, None, None)}
+    assert np.array(kettle.last_runs) == pytest.approx(np.array(KETTLE)[:5, :2], abs=21)
+    assert first_day.background.always_on_w == pytest.approx(120, abs=4)
+
+
+def test_the_same_day_again_changes_nothing(first_day):
+    assert discovered(mains(FRIDGE + KETTLE), first_day) is first_day
+
+
+def test_more_days_sharpen_loads_under_their_ids_and_a_programme_is_one_appliance(first_day):
+    *old, dishwasher = discovered(mains(FRIDGE + KETTLE + DISHWASHER, 3), first_day).devices
+    for before, after in zip(first_day.devices, old, strict=True):
+        assert (after.id, sizes_w(after)) == (before.id, near(*sizes_w(before)))
+        assert after.modes[OFF].next["on"].seen > 2 * before.modes[OFF].next["on"].seen
+    assert (dishwasher.id, dishwasher.suggestion, sizes_w(dishwasher)) == ("load_3", "dishwasher", near(160, 2060))
+
+
+def test_what_is_known_or_was_forgotten_is_not_proposed_and_its_id_is_not_reused(first_day):
+    forgotten = min(first_day.devices, key=sizes_w)
+    library = Library(devices=(Device.from_wattage("kettle", 3000),), forgotten=(forgotten,))
+    toaster = [(start_s, 150, 850) for start_s in range(3000, DAY_S, 17_000)]
+    kettle, new = discovered(mains(FRIDGE + KETTLE + toaster), library).devices
+    assert (kettle, sizes_w(new)) == (library.devices[0], near(850))
+    assert new.id != forgotten.id
+
+
+def test_a_load_that_was_named_or_forgotten_during_the_search_is_left_alone(first_day):
+    findings = find_loads([mains(FRIDGE + KETTLE, 2)], first_day)
+    named, forgotten = first_day.devices
+    named = named.model_copy(update={"name": "Ours", "discovered": False})
+    assert len(findings.devices) == 2
+    assert findings.added_to(Library(devices=(named,), forgotten=(forgotten,))).devices == (named,)
+
+
+def test_an_appliance_with_its_own_meter_is_taken_off_the_house():
+    frames = mains(FRIDGE + KETTLE, plugs_w={"kettle": mains(KETTLE).house_w - mains([]).house_w})
+    assert [sizes_w(device) for device in find_loads([frames], Library(), ["kettle"]).devices] == [near(90)]
+
+
+def test_nothing_is_invented_from_noise_or_clouds():
+    found = {kind: discovered(frames).devices for kind, frames in strays(seed=1, days=1).items()}
+    assert found == dict.fromkeys(found, ())
+
+
+def test_steps_that_a_stale_solar_reading_may_explain_make_no_load():
+    assert not discovered(mains(FRIDGE, doubt_w=30)).devices
+
+
+@pytest.mark.parametrize("frames", [Frames.join([]), mains([])[:3], mains([]), mains(KETTLE[:2])])
+def test_too_little_makes_no_load(frames):
+    assert not discovered(frames).devices
+
+
+def test_a_long_recording_is_searched_in_turns_wherever_its_blocks_are_cut(monkeypatch):
+    monkeypatch.setattr(survey, "MOST_FRAMES", 5000)
+    monkeypatch.setattr(survey, "PIECE", 2500)
+    frames = mains(FRIDGE + [(start_s, 150, 2900) for start_s in range(52_000, DAY_S, 7001)])
+    findings = find_loads([frames], Library())
+    assert [sizes_w(device) for device in findings.devices] == [near(90), near(2900)]
+    assert find_loads((frames[first : first + 777] for first in range(0, len(frames), 777)), Library()) == findings
+
+
+def test_at_12_hz_a_fridge_is_learnt_with_its_inrush_and_followed():
+    home = Home(appliances=1, unknown_loads=False)
+    (fridge,) = find_loads(home.frames(0, 6 * HOUR_S), Library()).devices
+    start = fridge.modes["on"].start
+    assert start.step_s == pytest.approx(0.08)
+    assert start.response().max() > 4
+    later, bank = Frames.join(list(home.frames(6 * HOUR_S, 8 * HOUR_S))), Bank(Library(devices=(fridge,)))
+    estimate_w = np.concatenate([split.settled.of(fridge.id) for split in (bank.feed(later), bank.flush())])
+    assert np.abs(estimate_w - later.plugs_w["fridge"]).sum() < 0.1 * later.plugs_w["fridge"].sum()
+
+
+@pytest.mark.parametrize(
+    ("case", "day", "fridge_w"), [("redd1", 0, 175), ("redd3", 0, 115), ("refit2", 0, 72), ("refit2", 6, 72)]
+)
+def test_a_real_fridge_is_found_in_a_first_day_even_a_busy_one(shared, case, day, fridge_w):
+    frames = Frames.join(list(read_recordings(sorted(shared.glob(f"data/cases/{case}/*/*.gz")))))
+    devices = discovered(frames[frames.span_s.cumsum() // DAY_S == day]).devices
+    assert [sizes_w(device) for device in devices if device.suggestion == "fridge"] == [near(fridge_w)]
