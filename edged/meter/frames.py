@@ -20,6 +20,8 @@ class Frames:
     time_s: Floats
     span_s: Floats
     after_gap: Flags  # nothing is known of the time just before this frame's span
+    estimated: Flags  # from counters, or lacking a grid clamp: good for totals, but not for telling appliances apart
+    supply_stale: Flags  # solar or a battery was not heard, so the house is a lower bound; it can still be split
     house_w: Floats  # what the house uses; never negative
     grid_w: Floats  # import is positive
     solar_w: Floats
@@ -38,6 +40,8 @@ class Frames:
         span_s: ArrayLike,
         *,
         after_gap: ArrayLike = False,
+        estimated: ArrayLike = False,
+        supply_stale: ArrayLike = False,
         plugs_w: Mapping[str, Floats] | None = None,
         **measured: ArrayLike,
     ) -> Self:
@@ -46,7 +50,14 @@ class Frames:
         given = {"span_s": span_s, "house_w": house_w, "grid_w": house_w, "solar_w": 0.0, "doubt_w": 0.0}
         given |= dict.fromkeys(("voltage_v", "current_a", "reactive_var", "outdoor_c"), np.nan) | measured
         columns = {name: _column(values, len(times)) for name, values in given.items()}
-        return cls(times, after_gap=np.full(len(times), after_gap, np.bool_), plugs_w=plugs_w or {}, **columns)
+        return cls(
+            times,
+            after_gap=np.full(len(times), after_gap, np.bool_),
+            estimated=np.full(len(times), estimated, np.bool_),
+            supply_stale=np.full(len(times), supply_stale, np.bool_),
+            plugs_w=plugs_w or {},
+            **columns,
+        )
 
     @classmethod
     def join(cls, blocks: Sequence[Self]) -> Self:

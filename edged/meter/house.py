@@ -70,8 +70,9 @@ def combine(
     span_s: ArrayLike,
     after_gap: ArrayLike = False,
     doubt_w: ArrayLike = 0.0,
+    bridged: bool = False,
 ) -> Frames:
-    """The house's frames. A supply that is missing counts as 0, so leave out the rows that have no grid."""
+    """The house's frames. A supply that is missing counts as 0, and the frame says so."""
     grid_w = _known("power", channels.grid, columns) + np.zeros(len(time_s))
     battery_w = _known("power", channels.battery, columns)
     house_w, solar_w = balance(grid_w, _known("power", channels.solar, columns), battery_w)
@@ -84,6 +85,8 @@ def combine(
         house_w,
         span_s,
         after_gap=after_gap,
+        estimated=bridged | np.isnan(total("power", channels.grid, columns)),
+        supply_stale=np.isnan(total("power", inverters, columns)),
         grid_w=grid_w,
         solar_w=solar_w,
         doubt_w=doubt_w,

@@ -36,9 +36,12 @@ class Arrival(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    frames: Frames
-    estimated: bool  # from counters, or with a supply missing: good for totals, but not for telling appliances apart
+    frames: Frames  # all of them estimated, or none
     clamps: Columns  # as they came; a column with no value in this block is left out
+
+    @property
+    def estimated(self) -> bool:
+        return bool(self.frames.estimated[0])
 
 
 class _Edge(NamedTuple):
@@ -178,8 +181,8 @@ class Meter:
                     return  # the next count may be undamaged
         if all(f"{channel.node}:p{channel.number}_w" in means_w for channel in self._channels.grid):
             columns = {name: np.array([mean_w]) for name, mean_w in means_w.items()}
-            frames = combine(self._channels, columns, self._wall_s(np.array([end_s])), gap_s, after_gap=True)
-            self._blocks.append(Block(frames, True, columns))
+            frames = combine(self._channels, columns, self._wall_s(np.array([end_s])), gap_s, True, bridged=True)
+            self._blocks.append(Block(frames, columns))
         self._until_s = max(self._until_s, end_s + self.offset_s)
         self._gap_end_s = None
         self._mark_edge()
@@ -196,14 +199,13 @@ class Meter:
         supplied_w = total("power", self._channels.supplies, columns) + np.zeros(len(frames))
         if self._doubts:
             frames, self._owed_j = repay(frames, supplied_w, self._owed_j)
-        lacking = np.isnan(supplied_w)
-        if not lacking.any():
-            self._blocks.append(Block(frames, False, columns))
+        if not frames.estimated.any():
+            self._blocks.append(Block(frames, columns))
             return
         first = 0
-        for estimated, run in groupby(lacking.tolist()):
+        for _, run in groupby(frames.estimated.tolist()):
             rows = slice(first, first := first + len(list(run)))
-            self._blocks.append(Block(frames[rows], estimated, {name: c[rows] for name, c in columns.items()}))
+            self._blocks.append(Block(frames[rows], {name: c[rows] for name, c in columns.items()}))
 
     def _wall_s(self, time_s: Floats) -> Floats:
         """Where the clock is behind the last frame, frames are squeezed together until it catches up."""

@@ -152,17 +152,17 @@ def test_a_silent_node_is_not_live():
     assert (house.is_live(11), house.is_live(13), house.rate_hz) == (True, False, pytest.approx(12.5))
 
 
-def test_while_solar_is_stale_the_grid_is_still_counted_but_as_an_estimate():
+def test_while_solar_is_stale_the_frames_go_on_and_say_so():
     solar = steady(0, 100, "roof", p1_w=1000) + steady(400, 500, "roof", p1_w=1000)
     blocks = meter(solar="roof.1").feed(in_order(solar, steady(0, 500, every_s=1, p1_w=-720)))
-    assert [block.estimated for block in blocks] == [False, True, False]
-    assert estimated(blocks).span_s.sum() == pytest.approx(255, abs=2)
-    assert wh(measured(blocks), "grid_w") + wh(estimated(blocks), "grid_w") == pytest.approx(-100)
-    assert set(measured(blocks).house_w) == {280}
+    frames = measured(blocks)
+    assert frames.span_s @ frames.supply_stale == pytest.approx(255, abs=2)
+    assert wh(frames, "grid_w") == pytest.approx(-100)
+    assert set(frames.house_w[~frames.supply_stale]) == {280}
 
 
 def test_a_solar_node_that_never_speaks_holds_nothing_back_for_long():
-    assert estimated(meter(solar="roof.1").feed(steady(0, 60, p1_w=600))).span_s.sum() == 60
+    assert measured(meter(solar="roof.1").feed(steady(0, 60, p1_w=600))).span_s.sum() == 60
 
 
 def test_doubt_covers_the_step_of_a_slow_reading_and_then_fades():

@@ -12,7 +12,8 @@ from edged.meter.house import IDLE_W
 from edged.meter.lateness import CALM_SWING_PER_S
 
 MAX_POWER_W = 100_000.0  # above any home's fuse: three phases of 100 A give 69 kW
-RANGES = {VOLTAGE: (50.0, 500.0), OUTDOOR: (-90.0, 70.0)}  # outside these, a sensor is reporting that it has failed
+# Outside these, a sensor is reporting that it has failed. The counters can bridge a span of any length.
+RANGES = {VOLTAGE: (50.0, 500.0), OUTDOOR: (-90.0, 70.0), SPAN: (0.0, np.finfo(float).max)}
 STALE_S = 330.0  # inverters and plugs may report only every five minutes
 OUTDOOR_STALE_S = 7200.0
 
@@ -81,7 +82,7 @@ def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change
                 )
                 usable &= ~bad
         for quantity in plan.keys() - {*POWERS}:
-            low, high = RANGES.get(quantity, (0.0 if quantity == SPAN else -MAX_POWER_W, MAX_POWER_W))
+            low, high = RANGES.get(quantity, (-MAX_POWER_W, MAX_POWER_W))
             if (bad := (rows[quantity] < low) | (rows[quantity] > high)).any():
                 report.notes.add(f"impossible values of {quantity} were taken as not measured")
                 rows[quantity] = np.where(bad, np.nan, rows[quantity])

@@ -18,7 +18,8 @@ PATTERN = "????-??-??T*Z.csv.gz"
 TIME_DECIMALS = 5
 DAY = slice(10)  # of a name
 ALWAYS = ("time", "span_s", "power_w", "after_gap")
-IF_MEASURED = ("house_w", "solar_w", "doubt_w", "voltage_v", "current_a", "reactive_var", "outdoor_c")
+IF_NOT_ZERO = ("estimated", "supply_stale", "solar_w", "doubt_w")
+IF_MEASURED = ("house_w", *IF_NOT_ZERO, "voltage_v", "current_a", "reactive_var", "outdoor_c")
 
 
 class End(NamedTuple):
@@ -60,7 +61,7 @@ def _tells(name: str, column: Floats, frames: Frames) -> bool:
     """Whether a reader could not do without it."""
     if name == "house_w":
         return not np.allclose(column, np.maximum(frames.grid_w + frames.solar_w, 0), rtol=0, atol=0.01)
-    return bool(column.any() if name in ("solar_w", "doubt_w") else not np.isnan(column).all())
+    return bool(column.any() if name in IF_NOT_ZERO else not np.isnan(column).all())
 
 
 def _size(path: Path) -> int:

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from edged.base.errors import InputError
-from edged.io.store import database
+from edged.io.recordings import read_recordings
+from edged.io.store import database, raw
 from edged.io.store.history import read_history
 from edged.io.store.journal import Entry
 from edged.io.store.outbox import Receipt
@@ -93,3 +94,12 @@ def test_every_commit_s_state_is_read_back_though_little_of_it_is_written(tmp_pa
             with read_history(tmp_path) as history:
                 assert history.state() == state | {"fast": number}
                 assert history.connection.execute("SELECT length(body) FROM state").fetchone()[0] < 100
+
+
+def test_what_is_said_of_a_frame_comes_back_from_its_recording(tmp_path):
+    said = {"after_gap": [1, 0, 1, 1], "estimated": [0, 0, 1, 0], "supply_stale": [0, 1, 0, 0], "doubt_w": [0, 9, 0, 0]}
+    frames = Frames.of(1.7e9 + np.array([0, 10, 300_010, 300_020]), 500.0, [10, 10, 300_000, 10], **said)
+    raw.append(tmp_path, raw.End(), frames, {})
+    back = Frames.join(list(read_recordings(raw.recordings_in(tmp_path))))
+    for name in ("span_s", *said):
+        assert getattr(back, name).tolist() == getattr(frames, name).tolist()
