@@ -171,4 +171,5 @@ class Rollup:
 def _supplies(frames: Frames) -> list[Floats]:
     """In the order of MEASURED. An inverter's draw at night is no solar, so that every total only rises."""
     import_w = np.maximum(frames.grid_w, 0.0)
+    import_w += frames.netted_w
     return [frames.house_w, import_w, import_w - frames.grid_w, np.maximum(frames.solar_w, 0.0)]

@@ -24,6 +24,7 @@ class Frames:
     supply_stale: Flags  # solar or a battery was not heard, so the house is a lower bound; it can still be split
     house_w: Floats  # what the house uses; never negative
     grid_w: Floats  # import is positive
+    netted_w: Floats  # import and export that cancel in `grid_w`, where a meter counted both within one frame
     solar_w: Floats
     doubt_w: Floats  # how far a slow solar or battery reading may have put `house_w` off
     voltage_v: Floats
@@ -48,6 +49,7 @@ class Frames:
         """Frames from the columns at hand, which may be constants. By default the house draws from the grid alone."""
         times = np.asarray(time_s, np.float64)
         given = {"span_s": span_s, "house_w": house_w, "grid_w": house_w, "solar_w": 0.0, "doubt_w": 0.0}
+        given["netted_w"] = 0.0
         given |= dict.fromkeys(("voltage_v", "current_a", "reactive_var", "outdoor_c"), np.nan) | measured
         columns = {name: _column(values, len(times)) for name, values in given.items()}
         return cls(

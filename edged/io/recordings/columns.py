@@ -15,6 +15,7 @@ from firmware_bridge.keys import canonical
 GRID, HOUSE, SOLAR, BATTERY = POWERS = "power_w", "house_w", "solar_w", "battery_w"
 VOLTAGE, CURRENT, REACTIVE, OUTDOOR = "voltage_v", "current_a", "reactive_var", "outdoor_c"
 SPAN, AFTER_GAP, DOUBT = "span_s", "after_gap", "doubt_w"
+NETTED = "netted_w"
 FLAGS = ("estimated", "supply_stale")
 PLUG = "plug:"
 
@@ -118,7 +119,7 @@ def plan_columns(columns: Sequence[Column], options: Options) -> Plan:
             continue
         if name in plan:
             raise UnclearError(f"two columns are called {column}; choose with --column {name}={column.number}")
-        if name in (*_STEMS, SPAN, AFTER_GAP, DOUBT, *FLAGS) or name.startswith(PLUG):
+        if name in (*_STEMS, SPAN, AFTER_GAP, DOUBT, NETTED, *FLAGS) or name.startswith(PLUG):
             plan[name] = [Term(column)]
     for quantity, stem in _STEMS.items():
         if quantity in plan or (quantity in (GRID, HOUSE) and plan.keys() & {GRID, HOUSE}):

@@ -144,7 +144,7 @@ def _frames(rows: Rows, last_s: float) -> Frames:
     measured = {name: rows[name] for name in _AS_THEY_ARE if name in rows}
     if columns.DOUBT in rows:
         measured[columns.DOUBT] = np.nan_to_num(rows[columns.DOUBT])
-    measured |= {name: np.nan_to_num(rows[name]) for name in columns.FLAGS if name in rows}
+    measured |= {name: np.nan_to_num(rows[name]) for name in (columns.NETTED, *columns.FLAGS) if name in rows}
     house_w = np.maximum(rows[GRID], 0.0)
     if SOLAR in rows or BATTERY in rows:
         battery_w = np.nan_to_num(rows.get(BATTERY, 0.0))

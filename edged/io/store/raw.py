@@ -18,7 +18,7 @@ PATTERN = "????-??-??T*Z.csv.gz"
 TIME_DECIMALS = 5
 DAY = slice(10)  # of a name
 ALWAYS = ("time", "span_s", "power_w", "after_gap")
-IF_NOT_ZERO = ("estimated", "supply_stale", "solar_w", "doubt_w")
+IF_NOT_ZERO = ("estimated", "supply_stale", "netted_w", "solar_w", "doubt_w")
 IF_MEASURED = ("house_w", *IF_NOT_ZERO, "voltage_v", "current_a", "reactive_var", "outdoor_c")
 
 
