@@ -80,6 +80,8 @@ class Frames:
 
 
 _COLUMNS = tuple(field.name for field in fields(Frames) if field.name != "plugs_w")
+FLAGS = tuple(field.name for field in fields(Frames) if field.type == Flags)
+QUANTITIES = tuple(name for name in _COLUMNS if name not in ("time_s", "span_s", *FLAGS))
 
 
 def _column(values: ArrayLike, length: int) -> Floats:
