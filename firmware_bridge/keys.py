@@ -33,10 +33,17 @@ NAMES = {
 }
 SOLE = "value"  # the one number that a smart plug or a thermometer publishes
 
-_OURS = {name.format(number) for name in NAMES.values() for number in range(1, 13)} | {SOLE}
+
+def sole(number: int) -> str:
+    """The key of one of a plug's outlets or phases, where it publishes a list."""
+    return SOLE if number == 1 else f"{SOLE}{number}"
+
+
+_OURS = {name for n in range(1, 13) for name in (sole(n), *(name.format(n) for name in NAMES.values()))}
 NO_SENSOR_C = 300  # this and above are fault codes
 MAX_MAINS_V = 280  # a whole number above it is in hundredths
 MAX_BATTERY_V = 20
+LEAST_MAINS_V = 50
 MAX_MAGNITUDE = 2**32  # no firmware counts further
 
 
@@ -58,6 +65,9 @@ def in_our_units(pairs: Iterable[tuple[str, float]]) -> Values:
     values = {name: number for key, number in sent.items() if (name := canonical(key))}
     if "vrms" in sent:
         values = _from_discrete_sampling(values)
+    for name in ("v2_v", "v3_v"):
+        if values.get(name, LEAST_MAINS_V) < LEAST_MAINS_V:  # an input that is not in use
+            del values[name]
     return {name: number for name, number in values.items() if name[0] != "t" or number < NO_SENSOR_C}
 
 

@@ -20,7 +20,7 @@ _MEANT_AS_DATA = re.compile(r'[-{?,:.\d]|OKX? ?\d|(?:MSG|ct1):|.*(?::[-\d.]*,[\w
 _BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V3\.4 |CT\d detected|\w+ EEPROM config|\|emon|\[RF12|edged firm")
 _PRINTABLE = re.compile(rb"[ -~\t\r]*")
 _PUNCTUATION = str.maketrans("", "", '{}" ')
-_COME_AND_GO = ("t", "pf")  # left out while a sensor fails or no current flows
+_COME_AND_GO = ("t", "pf", "v2", "v3")  # left out while a sensor fails, no current flows or a phase is dead
 _NOTHING_SAID = Layouts()
 
 

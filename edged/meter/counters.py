@@ -2,13 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from edged.base.arrays import Floats
 from firmware_bridge.messages import Values
 
 MAX_CLAMP_W = 32_767  # the most that a node can report
 TOLERANCE_WH = 50.0  # loose, since a lost digit or a reset that matters is far larger
 RESOLUTION_WH = 1.0
+RUN_TOLERANCE = 0.05  # between a gap and the frames that a node counted in it
+LONGEST_UNSEEN_S = 31 * 86_400.0  # the most by which a node's count of frames may lengthen a gap
+USUAL_S = 2 * 86_400.0
+USUAL_TIMES = 3.0  # a cold spell, against the days before it
+BURST_W, BURST_S = 7400.0, 4 * 3600.0  # a car's charge, on top of that
 
 
 class Heard(NamedTuple):
@@ -16,11 +23,32 @@ class Heard(NamedTuple):
     values: Values
 
 
-def bridged_wh(clamp: int, before: Sequence[Heard], start_s: float, after: Heard, end_s: float, gap_s: float) -> float:
-    """The energy through a clamp from `start_s` to `end_s`, or NaN if the counter cannot be believed.
+@dataclass(slots=True)
+class Usual:
+    """The mean size of a clamp's power over the last days."""
 
-    Each edge is on the clock of the readings beside it, which differ across a restart.
-    """
+    power_w: float = 0.0
+    over_s: float = 0.0
+
+    def add(self, powers_w: Floats, spans_s: Floats) -> None:
+        for power_w, span_s in zip(powers_w.tolist(), spans_s.tolist(), strict=True):
+            if not math.isnan(power_w):
+                self.over_s = min(self.over_s + span_s, USUAL_S)
+                self.power_w += (abs(power_w) - self.power_w) * span_s / self.over_s
+
+
+class Gap(NamedTuple):
+    """Each end is on the clock of the readings beside it, which differ across a restart."""
+
+    start_s: float
+    end_s: float
+    length_s: float
+    may_be_longer: bool  # a host that boots with a stale clock thinks it shorter than it was
+
+
+def bridged_wh(clamp: int, before: Sequence[Heard], after: Heard, gap: Gap, usual: Usual) -> float:
+    """The energy through a clamp in the gap, or NaN if the counter cannot be believed."""
+    start_s, end_s, gap_s, may_be_longer = gap
     counter, power = f"e{clamp}_wh", f"p{clamp}_w"
     before = [heard for heard in before if counter in heard.values and power in heard.values]
     if not (before and counter in after.values and power in after.values):
@@ -40,9 +68,16 @@ def bridged_wh(clamp: int, before: Sequence[Heard], start_s: float, after: Heard
             return math.nan
     elif abs(last_wh) < abs(first_wh) / 2 - TOLERANCE_WH:  # a lost digit, or a reset
         return math.nan
-    if frames > 0 and len(before) > 1:  # a host that boots with a stale clock thinks the gap shorter than it was
-        gap_s = max(gap_s, frames * (before[-1].time_s - before[0].time_s) / (len(before) - 1))
-    if abs(last_wh - first_wh) > MAX_CLAMP_W * gap_s / 3600 + RESOLUTION_WH:
+    period_s = (before[-1].time_s - before[0].time_s) / (len(before) - 1) if len(before) > 1 else math.nan
+    counted_s = frames * period_s
+    if abs(counted_s - gap_s) <= RUN_TOLERANCE * gap_s + 2 * period_s:  # the same node, and it never stopped
+        most_j = MAX_CLAMP_W * gap_s
+    else:  # it may be another node, with another home's count
+        if may_be_longer and gap_s < counted_s < LONGEST_UNSEEN_S:
+            gap_s = counted_s
+        most_j = USUAL_TIMES * usual.power_w * gap_s + BURST_W * min(gap_s, BURST_S)
+        most_j += max(abs(before[-1].values[power]), abs(after.values[power])) * min(gap_s, BURST_S)
+    if abs(last_wh - first_wh) > most_j / 3600 + RESOLUTION_WH:
         return math.nan
     # Over a few seconds the powers on either side say more than whole watt-hours can.
     steady_wh = (before[-1].values[power] + after.values[power]) / 2 * gap_s / 3600

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 
 from edged.meter.counters import Heard
-from edged.meter.house import key_of
+from edged.meter.house import IDLE_W, key_of
 from edged.meter.pace import GAP_SPACINGS, SHORTEST_GAP_S, Pace
 from edged.meter.settings import Channel
 from firmware_bridge.keys import SOLE
 from firmware_bridge.messages import Values
 
 MAX_HOLD_S = 86_400.0  # a source that reports changes, and has had none for a day, is taken for dead
+WORKING_HOLD_S = 1800.0  # and much sooner if it last said that the sun shone or a battery worked
 
 
 class Feed:
@@ -22,6 +23,7 @@ class Feed:
         self.shortest_gap_s = SHORTEST_GAP_S
         self.recent: tuple[Heard, ...] = ()  # enough for one bad count to be outvoted
         self.row = self.missing = [math.nan] * len(keys)
+        self.longest_hold_s = MAX_HOLD_S
         self._on_change = False if supplies and on_change is None else on_change
 
     @property
@@ -36,9 +38,12 @@ class Feed:
         self.recent = (*self.recent[-2:], Heard(time_s, values))
         self.row = [values.get(key, math.nan) for key in self.keys]
 
-    def power_w(self, channels: Sequence[Channel]) -> float:
-        """Of those channels that are this node's, at its latest reading."""
-        values = self.recent[-1].values
+    def hear_beside_grid(self, at_s: float, values: Values) -> None:
+        self.hear(at_s, values)
+        self.longest_hold_s = WORKING_HOLD_S if abs(self.power_w(self.supplies, values)) >= IDLE_W else MAX_HOLD_S
+
+    def power_w(self, channels: Sequence[Channel], values: Values) -> float:
+        """Of those channels that are this node's, in one of its readings."""
         keys = ((key_of("power", c.number, values), c.scale) for c in channels if c.node == self.node)
         return sum(values[key] * scale for key, scale in keys if key)
 
@@ -47,7 +52,7 @@ class Feed:
         """The longest silence that is not a gap."""
         if not self.recent:
             return -math.inf
-        return MAX_HOLD_S if self.holds else max(GAP_SPACINGS * self.pace.usual_s, self.shortest_gap_s)
+        return self.longest_hold_s if self.holds else max(GAP_SPACINGS * self.pace.usual_s, self.shortest_gap_s)
 
     def stale(self, now_s: float) -> bool:
         return now_s - self.pace.time_s > self.patience_s

@@ -1,15 +1,16 @@
 """Clamps to the house: the one place where channels are scaled and added, for live frames and recorded ones."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edged.base.arrays import Floats
 from edged.meter.frames import Frames
+from edged.meter.limits import RANGES
 from edged.meter.settings import Channel, Channels
-from firmware_bridge.keys import SOLE
+from firmware_bridge.keys import SOLE, sole
 
 IDLE_W = 20.0  # an inverter below this adds next to nothing to the grid's current
 
@@ -21,7 +22,7 @@ Columns = Mapping[str, Floats]
 def keys_for(quantity: str, number: int) -> tuple[str, ...]:
     """Where a node may give a channel's quantity, best first."""
     return {
-        "power": (f"p{number}_w", f"s{number}_va", SOLE),  # with no AC adapter, apparent power is all there is
+        "power": (f"p{number}_w", f"s{number}_va", sole(number)),  # with no AC adapter, apparent power is all there is
         "reactive": (f"q{number}_var",),
         "current": (f"i{number}_a",),
         "voltage": (f"v{(number - 1) % 3 + 1}_v", "v1_v"),  # three-phase boards pair clamps 1 and 4 with phase 1
@@ -57,49 +58,71 @@ def total(quantity: str, channels: Iterable[Channel], columns: Columns) -> Float
     return summed
 
 
-def balance(grid_w: Floats, solar_w: ArrayLike = 0.0, battery_w: ArrayLike = 0.0) -> tuple[Floats, Floats]:
-    """What the house uses and the panels make. An inverter's draw at night is the house's."""
-    made_w = np.fmax(solar_w, np.zeros_like(grid_w))
-    return np.fmax(grid_w + made_w + _or_zero(battery_w), 0.0), made_w
+def adjust(channels: Sequence[Channel], columns: dict[str, Floats], power_w: Floats) -> None:
+    """Make the channels add up to this power, by changing the first of them."""
+    first, others_w = channels[0], _or_zero(total("power", channels[1:], columns))
+    given = [name for key in keys_for("power", first.number) if (name := f"{first.node}:{key}") in columns]
+    changed = ~np.isnan(power_w) & (power_w != total("power", channels, columns))
+    for name in given:  # in the column that gave the reading, or else the last
+        here = changed if name == given[-1] else changed & ~np.isnan(columns[name])
+        columns[name] = np.where(here, (power_w - others_w) / first.scale, columns[name])
+        changed = changed & ~here
 
 
-def combine(
-    channels: Channels,
-    columns: Columns,
+def house_frames(
     time_s: Floats,
     span_s: ArrayLike,
-    after_gap: ArrayLike = False,
-    doubt_w: ArrayLike = 0.0,
-    bridged: bool = False,
+    grid_w: Floats,
+    solar_w: ArrayLike = 0.0,
+    battery_w: ArrayLike = 0.0,
+    plugs_w: Mapping[str, Floats] | None = None,
+    **said: ArrayLike,
 ) -> Frames:
-    """The house's frames. A supply that is missing counts as 0, and the frame says so."""
-    grid_w = _known("power", channels.grid, columns) + np.zeros(len(time_s))
-    battery_w = _known("power", channels.battery, columns)
-    house_w, solar_w = balance(grid_w, _known("power", channels.solar, columns), battery_w)
-    current_a = total("current", channels.grid, columns)
-    if inverters := (*channels.solar, *channels.battery):
-        current_a = np.where(solar_w + abs(battery_w) < IDLE_W, current_a, np.nan)
-    plugs_w = {plug: total("power", clamps, columns) for plug, clamps in channels.plugs.items()}
-    return Frames.of(
+    """The house's frames, from its supplies and any other fields of `Frames`. A supply that was not heard is NaN."""
+    beside_solar_w = grid_w + _or_zero(battery_w)
+    # Panels that are not heard make at least what is exported. An inverter's draw at night is the house's.
+    made_w = np.maximum(np.where(np.isnan(solar_w), -beside_solar_w, solar_w), 0.0)
+    said["supply_stale"] = np.logical_or(said.get("supply_stale", False), np.isnan(np.add(solar_w, battery_w)))
+    for name in RANGES.keys() & said.keys():
+        (low, high), values = RANGES[name], np.asarray(said[name])
+        said[name] = np.where((values >= low) & (values <= high), values, np.nan)
+    if "current_a" in said:
+        said["current_a"] = np.where(made_w + np.abs(_or_zero(battery_w)) < IDLE_W, said["current_a"], np.nan)
+    house_w = np.maximum(beside_solar_w + made_w, 0.0)
+    return Frames.of(time_s, house_w, span_s, plugs_w=plugs_w, grid_w=grid_w, solar_w=made_w, **said)
+
+
+def combine(channels: Channels, columns: Columns, time_s: Floats, span_s: ArrayLike, **said: ArrayLike) -> Frames:
+    """The house's frames from its clamps. A grid clamp that is missing counts as 0, and makes the frame estimated."""
+    zeros, inverters = np.zeros(len(time_s)), (*channels.solar, *channels.battery)
+    said["estimated"] = np.logical_or(said.get("estimated", False), np.isnan(total("power", channels.grid, columns)))
+    said["supply_stale"] = np.isnan(total("power", inverters, columns)) if inverters else False
+    return house_frames(
         time_s,
-        house_w,
         span_s,
-        after_gap=after_gap,
-        estimated=bridged | np.isnan(total("power", channels.grid, columns)),
-        supply_stale=np.isnan(total("power", inverters, columns)),
-        grid_w=grid_w,
-        solar_w=solar_w,
-        doubt_w=doubt_w,
+        known_sum("power", channels.grid, columns) + zeros,
+        _heard_sum(channels.solar, columns),
+        _heard_sum(channels.battery, columns),
+        {plug: np.maximum(total("power", clamps, columns), zeros) for plug, clamps in channels.plugs.items()},
         voltage_v=total("voltage", channels.grid, columns) / len(channels.grid),
-        current_a=current_a,
-        reactive_var=np.add(total("reactive", channels.grid, columns), _known("reactive", inverters, columns)),
+        current_a=total("current", channels.grid, columns),
+        reactive_var=total("reactive", channels.grid, columns) + known_sum("reactive", inverters, columns),
         outdoor_c=total("temperature", [channels.outdoor], columns) if channels.outdoor else np.nan,
-        plugs_w={plug: np.maximum(watts, np.zeros(len(time_s))) for plug, watts in plugs_w.items()},
+        **said,
     )
 
 
-def _known(quantity: str, channels: Sequence[Channel], columns: Columns) -> Floats:
+def known_sum(quantity: str, channels: Sequence[Channel], columns: Columns) -> Floats:
+    """The channels' scaled sum, in which one that is missing counts as 0."""
     return sum((_or_zero(total(quantity, [channel], columns)) for channel in channels), start=np.zeros(()))
+
+
+def _heard_sum(channels: Sequence[Channel], columns: Columns) -> Floats | float:
+    """The power of those that were heard, and NaN where none was."""
+    if len(channels) < 2:
+        return total("power", channels, columns)
+    silent = reduce(np.logical_and, (np.isnan(total("power", [channel], columns)) for channel in channels))
+    return np.where(silent, np.nan, known_sum("power", channels, columns))
 
 
 def _or_zero(values: ArrayLike) -> Floats:

@@ -1,12 +1,12 @@
 """Timed readings from several nodes to the house's frames.
 
-The node of the first grid clamp sets the rate, and the others' values are held until they go stale. After a gap,
-frames wait until every supply has reported again, so that the counters can bridge it first.
+The node of the first grid clamp sets the rate, and the others' values are put in step with it until they go stale.
+After a gap, frames wait until every supply has reported again, so that the counters can bridge it first.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -14,18 +14,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edged.base.arrays import Floats
-from edged.meter.counters import Heard, bridged_wh
+from edged.meter.alignment import AFTER_GAP, DOUBT, GRID, HEARD, SPAN, TIME, Aligner, Supply, Table
+from edged.meter.counters import Gap, Heard, Usual, bridged_wh
 from edged.meter.feeds import Feed
 from edged.meter.frames import Frames
-from edged.meter.house import Columns, columns_used, combine, key_of, keys_for, total
-from edged.meter.lateness import Doubt, repay
+from edged.meter.house import Columns, adjust, columns_used, combine, key_of, keys_for, known_sum, total
+from edged.meter.limits import MAX_POWER_W
 from edged.meter.pace import MIN_STEP_S
-from edged.meter.settings import Channels, Node
+from edged.meter.settings import Channel, Channels, Node
 from firmware_bridge.messages import Values
 
 WAIT_S = 25.0  # for two reports of a stock node
 WEATHER_S = 7200.0  # a temperature is good for this long, however unevenly it comes
-_TIME, _SPAN, _AFTER_GAP, _DOUBT, _CLAMPS = range(5)  # the places in a row
+_OF_A_FRAME = (TIME, SPAN, AFTER_GAP, DOUBT)  # a row begins with these, and goes on with each feed's columns
 
 
 class Arrival(NamedTuple):
@@ -37,7 +38,7 @@ class Arrival(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Block:
     frames: Frames  # all of them estimated, or none
-    clamps: Columns  # as they came; a column with no value in this block is left out
+    clamps: Columns  # unscaled, and in step with the grid; a column with no value in this block is left out
 
     @property
     def estimated(self) -> bool:
@@ -49,6 +50,7 @@ class _Edge(NamedTuple):
 
     time_s: float
     recent: list[tuple[Heard, ...]]
+    restored: bool = False  # from before a restart
 
 
 class Meter:
@@ -65,19 +67,36 @@ class Meter:
         self._feeds = _feeds_for(nodes, channels)
         self._lead, *self._held = self._feeds
         self._supplying = [feed for feed in self._feeds if feed.supplies]
-        batteries = {channel.node for channel in channels.battery}
-        self._doubts = {feed: Doubt(feed.node in batteries) for feed in self._supplying[1:]}
         self._grid_clamps = [channel.number for channel in channels.grid if channel.node == self._lead.node]
-        self._names = [f"{feed.node}:{key}" for feed in self._feeds for key in feed.keys]
+        self._powers = list(filter(None, [channels.grid, channels.solar, channels.battery, *channels.plugs.values()]))
+        self._names = [*_OF_A_FRAME, *(f"{self._lead.node}:{key}" for key in self._lead.keys)]
+        for number, feed in enumerate(self._held):
+            self._names += [f"{HEARD}{number}", *(f"{feed.node}:{key}" for key in feed.keys)]
+        self._clamp_names = [name for name in self._names[len(_OF_A_FRAME) :] if not name.startswith(HEARD)]
+        self._late: dict[str, Sequence[Channel]] = {
+            f"supply {feed.node}": feed.supplies for feed in self._supplying[1:]
+        }
+        supplies = [
+            Supply(name, any(channel in channels.battery for channel in feed.supplies), feed.holds)
+            for name, feed in zip(self._late, self._supplying[1:], strict=True)
+        ]
+        plugs = {f"plug {id}": clamps for id, clamps in channels.plugs.items() if clamps}
+        plugs = {name: clamps for name, clamps in plugs.items() if clamps[0].node != self._lead.node}
+        self._late |= plugs
+        saved = snapshot or {}
+        self._aligner = Aligner(supplies, list(plugs), saved.get("aligner"))
+        counted = (f"{channel.node}:p{channel.number}_w" for channel in channels.supplies)
+        self._usual = {name: Usual(*saved.get("usual", {}).get(name, ())) for name in counted}
         self._rows: list[list[float]] = []
+        self._edges: deque[_Edge] = deque()  # one for each frame that has not been given out
         self._blocks: list[Block] = []
-        self._gap_end_s: float | None = None  # set while frames wait
+        self._gap_end_s: float | None = None  # set while frames wait for the counters
         self._after_gap = True
-        self._until_s, self._owed_j, self._edge = -math.inf, 0.0, _Edge(0.0, [() for _ in self._supplying])
-        if snapshot and snapshot["until_s"] is not None:
-            self._until_s, self._owed_j = snapshot["until_s"], snapshot["owed_j"]
-            saved = (snapshot["recent"].get(feed.node, ()) for feed in self._supplying)
-            self._edge = _Edge(0.0, [tuple(Heard(*heard) for heard in recent) for recent in saved])
+        self._until_s, self._edge = -math.inf, _Edge(0.0, [() for _ in self._supplying])
+        if saved.get("until_s") is not None:
+            self._until_s = saved["until_s"]
+            recent = (saved["recent"].get(feed.node, ()) for feed in self._supplying)
+            self._edge = _Edge(0.0, [tuple(Heard(*each) for each in heard) for heard in recent], restored=True)
 
     @property
     def rate_hz(self) -> float:
@@ -88,11 +107,12 @@ class Meter:
 
     def snapshot(self) -> dict[str, Any]:
         """As of the last block. It lets the counters bridge the time that the program is away."""
-        edge_s, recent = self._edge
+        edge_s, recent, _ = self._edge
         return {
             "version": 1,
             "until_s": self._until_s if self._until_s > -math.inf else None,
-            "owed_j": self._owed_j,
+            "usual": {name: [usual.power_w, usual.over_s] for name, usual in self._usual.items()},
+            "aligner": self._aligner.memory(),
             "recent": {
                 feed.node: [[time_s - edge_s, values] for time_s, values in heard]
                 for feed, heard in zip(self._supplying, recent, strict=True)
@@ -100,13 +120,15 @@ class Meter:
         }
 
     def feed(self, arrivals: Iterable[Arrival]) -> list[Block]:
-        """The frames that these readings complete, in time order."""
+        """The frames that these readings complete, in time order. Some wait for a slower node's next reading."""
         for node, at_s, values in arrivals:
             for feed in self._feeds:
                 if feed.node != node or feed.pace.repeats(values.get("seq", math.nan), at_s):
                     continue
                 if not values and feed.holds:
                     feed.recent = ()
+                elif self._is_impossible(feed, values):
+                    continue
                 elif feed is self._lead:
                     self._hear_lead(at_s, values)
                 elif not values.keys().isdisjoint(feed.keys):
@@ -118,6 +140,16 @@ class Meter:
         blocks, self._blocks = self._blocks, []
         return blocks
 
+    def flush(self) -> list[Block]:
+        """The frames that are still waiting: for a stop, or when the grid's node has gone silent."""
+        if self._gap_end_s is not None and self._rows:
+            self._try_to_bridge(self._gap_end_s, math.inf)
+        self._release(last=True)
+        return self.feed([])
+
+    def _is_impossible(self, feed: Feed, values: Values) -> bool:
+        return any(abs(feed.power_w(channels, values)) > MAX_POWER_W for channels in self._powers)
+
     def _hear_lead(self, at_s: float, values: Values) -> None:
         lead = self._lead
         if not all(key_of("power", clamp, values) for clamp in self._grid_clamps):
@@ -128,7 +160,7 @@ class Meter:
         lead.hear(at_s, values)
         time_s = lead.pace.time_s
         if time_s - start_s > patience_s:
-            self._release()
+            self._release(last=True)
             # Without a known period, the first frame only marks where the second begins.
             span_s = period_s if period_s and period_s < patience_s and not lead.holds else 0.0
             self._gap_end_s, self._after_gap = time_s - span_s, True
@@ -139,34 +171,27 @@ class Meter:
             for feed in self._held:
                 if feed.recent and feed.stale(time_s):
                     feed.recent = ()
-                row += feed.row if feed.recent else feed.missing
-            if self._doubts and all(feed.recent for feed in self._doubts):
-                grid_w = lead.power_w(lead.supplies)  # with any battery beside it, which is known as fast
-                house_w = sum(feed.power_w(feed.supplies) for feed in self._supplying)
-                row[_DOUBT] = sum(doubt.watts(grid_w, house_w, span_s) for doubt in self._doubts.values())
+                row += [feed.pace.time_s, *(feed.row if feed.recent else feed.missing)]
             self._rows.append(row)
+            self._edges.append(self._edge_at(time_s))
             self._after_gap = False
-        if self._gap_end_s is None:
-            self._mark_edge()
 
     def _hear_held(self, feed: Feed, at_s: float, values: Values) -> None:
         first = not feed.recent
-        feed.hear(at_s, values)
-        if not feed.supplies:
-            return
-        self._doubts[feed].hear(feed.power_w(feed.supplies), feed.pace.usual_s)
-        if first and self._gap_end_s is not None:
-            place = _CLAMPS + self._names.index(f"{feed.node}:{feed.keys[0]}")
+        feed.hear_beside_grid(at_s, values)
+        if feed.supplies and first and self._gap_end_s is not None:
+            start = self._names.index(f"{feed.node}:{feed.keys[0]}")
             for row in self._rows:
-                row[place : place + len(feed.keys)] = feed.row
-                row[_DOUBT] += abs(feed.power_w(feed.supplies))  # nothing says how it moved before this
+                row[start - 1 : start + len(feed.keys)] = [feed.pace.time_s, *feed.row]
+                row[self._names.index(DOUBT)] += abs(feed.power_w(feed.supplies, values))  # it may have moved anyhow
 
-    def _mark_edge(self) -> None:
-        self._edge = _Edge(self._lead.pace.time_s, [feed.recent for feed in self._supplying])
+    def _edge_at(self, time_s: float) -> _Edge:
+        return _Edge(time_s, [feed.recent for feed in self._supplying])
 
     def _try_to_bridge(self, end_s: float, now_s: float) -> None:
         patient = now_s - end_s < WAIT_S
         gap_s = max(end_s + self.offset_s - self._until_s, MIN_STEP_S)
+        gap = Gap(self._edge.time_s, end_s, gap_s, may_be_longer=self._edge.restored)
         means_w: dict[str, float] = {}
         for feed, before in zip(self._supplying, self._edge.recent, strict=True):
             if feed.stale(end_s):
@@ -174,31 +199,34 @@ class Meter:
                     return
                 continue
             for clamp in (channel.number for channel in feed.supplies):
-                energy_wh = bridged_wh(clamp, before, self._edge.time_s, feed.recent[-1], end_s, gap_s)
+                name = f"{feed.node}:p{clamp}_w"
+                energy_wh = bridged_wh(clamp, before, feed.recent[-1], gap, self._usual[name])
                 if not math.isnan(energy_wh):
-                    means_w[f"{feed.node}:p{clamp}_w"] = energy_wh * 3600 / gap_s
+                    means_w[name] = energy_wh * 3600 / gap_s
                 elif patient and before and f"e{clamp}_wh" in before[-1].values and _heard_since(feed, end_s) == 1:
                     return  # the next count may be undamaged
         if all(f"{channel.node}:p{channel.number}_w" in means_w for channel in self._channels.grid):
             columns = {name: np.array([mean_w]) for name, mean_w in means_w.items()}
-            frames = combine(self._channels, columns, self._wall_s(np.array([end_s])), gap_s, True, bridged=True)
+            time_s = self._wall_s(np.array([end_s]))
+            frames = combine(self._channels, columns, time_s, gap_s, after_gap=True, estimated=True)
             self._blocks.append(Block(frames, columns))
         self._until_s = max(self._until_s, end_s + self.offset_s)
         self._gap_end_s = None
-        self._mark_edge()
+        self._edge = self._edge_at(end_s)
 
-    def _release(self) -> None:
-        if not self._rows:
+    def _release(self, *, last: bool = False) -> None:
+        table = self._aligner.feed(self._take_rows(), last=last)
+        if not table:
             return
-        table, self._rows = np.array(self._rows).T.copy(), []
-        unmeasured = np.isnan(table[_CLAMPS:])
-        given = (~unmeasured.all(axis=1)).tolist()
-        columns = {name: column for name, column, kept in zip(self._names, table[_CLAMPS:], given, strict=True) if kept}
-        time_s = self._wall_s(table[_TIME])
-        frames = combine(self._channels, columns, time_s, table[_SPAN], table[_AFTER_GAP] > 0, table[_DOUBT])
-        supplied_w = total("power", self._channels.supplies, columns) + np.zeros(len(frames))
-        if self._doubts:
-            frames, self._owed_j = repay(frames, supplied_w, self._owed_j)
+        for name, channels in self._late.items():
+            adjust(channels, table, table[name])
+        columns = {name: table[name] for name in self._clamp_names if not np.isnan(table[name]).all()}
+        time_s = self._wall_s(table[TIME])
+        frames = combine(self._channels, columns, time_s, table[SPAN], after_gap=table[AFTER_GAP], doubt_w=table[DOUBT])
+        for _ in range(len(frames)):
+            self._edge = self._edges.popleft()
+        for name in self._usual.keys() & columns.keys():
+            self._usual[name].add(columns[name], table[SPAN])
         if not frames.estimated.any():
             self._blocks.append(Block(frames, columns))
             return
@@ -206,6 +234,18 @@ class Meter:
         for _, run in groupby(frames.estimated.tolist()):
             rows = slice(first, first := first + len(list(run)))
             self._blocks.append(Block(frames[rows], {name: c[rows] for name, c in columns.items()}))
+
+    def _take_rows(self) -> Table:
+        """With the sums that the aligner works on."""
+        if not self._rows:
+            return {}
+        table, self._rows = dict(zip(self._names, np.array(self._rows).T.copy(), strict=True)), []
+        if self._late:
+            table[GRID] = known_sum("power", self._lead.supplies, table)
+        for name, channels in self._late.items():
+            table[name] = np.asarray(total("power", channels, table))
+            table[HEARD + name] = table[f"{HEARD}{[feed.node for feed in self._held].index(channels[0].node)}"]
+        return table
 
     def _wall_s(self, time_s: Floats) -> Floats:
         """Where the clock is behind the last frame, frames are squeezed together until it catches up."""

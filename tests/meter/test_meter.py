@@ -40,6 +40,12 @@ def measured(blocks):
     return Frames.join([block.frames for block in blocks if not block.estimated])
 
 
+def heard(arrivals, nodes=NODES, **channels):
+    """Every measured frame, with those that would still be waiting."""
+    house = meter(nodes=nodes, **channels)
+    return measured(house.feed(arrivals) + house.flush())
+
+
 def estimated(blocks):
     return Frames.join([block.frames for block in blocks if block.estimated])
 
@@ -129,7 +135,7 @@ def test_eight_silent_hours_are_a_held_value_or_a_gap_but_never_eight_kwh(on_cha
 
 def test_a_held_value_is_dropped_when_the_link_breaks():
     said = [Arrival("plug", 1, {"value": 2000}), Arrival("plug", 15, {})]
-    frames = measured(meter(plugs={"kettle": "plug"}).feed(in_order(said, steady(0, 20, p1_w=2100))))
+    frames = heard(in_order(said, steady(0, 20, p1_w=2100)), plugs={"kettle": "plug"})
     assert frames.plugs_w["kettle"].tolist() == pytest.approx([2000, math.nan], nan_ok=True)
 
 
@@ -154,11 +160,11 @@ def test_a_silent_node_is_not_live():
 
 def test_while_solar_is_stale_the_frames_go_on_and_say_so():
     solar = steady(0, 100, "roof", p1_w=1000) + steady(400, 500, "roof", p1_w=1000)
-    blocks = meter(solar="roof.1").feed(in_order(solar, steady(0, 500, every_s=1, p1_w=-720)))
-    frames = measured(blocks)
+    frames = heard(in_order(solar, steady(0, 500, every_s=1, p1_w=-720)), solar="roof.1")
     assert frames.span_s @ frames.supply_stale == pytest.approx(255, abs=2)
     assert wh(frames, "grid_w") == pytest.approx(-100)
     assert set(frames.house_w[~frames.supply_stale]) == {280}
+    assert set(frames.solar_w[frames.supply_stale]) == {720}  # at least what is exported
 
 
 def test_a_solar_node_that_never_speaks_holds_nothing_back_for_long():
@@ -241,3 +247,62 @@ def test_the_frames_do_not_depend_on_how_the_readings_are_batched(cuts, seed):
             np.testing.assert_array_equal(getattr(kind(cut), column), getattr(kind(uncut), column))
     assert (measured(cut).house_w >= 0).all()
     assert pieces.snapshot() == whole.snapshot()
+
+
+@pytest.mark.parametrize("node", ["tx", "roof", "plug"])
+def test_a_power_that_no_home_can_have_is_no_reading(node):
+    arrivals = {name: steady(0, 100, name, p1_w=watts) for name, watts in (("roof", 90), ("plug", 70), ("tx", 270))}
+    arrivals[node][5].values["p1_w"] = 2_147_483_647
+    frames = heard(in_order(*arrivals.values()), solar="roof.1", plugs={"tv": "plug"})
+    assert (wh(frames), frames.plugs_w["tv"].max()) == pytest.approx((10, 70))
+
+
+def test_the_limit_on_power_applies_after_scaling():
+    assert heard(steady(0, 10, p1_w=2_000_000), grid={"clamp": "tx.1", "scale": 0.001}).house_w.tolist() == [2000]
+    assert not len(heard(steady(0, 10, p1_w=2000), grid={"clamp": "tx.1", "scale": 1000}))
+
+
+def test_a_voltage_of_nothing_is_not_measured():
+    assert np.isnan(heard(steady(0, 10, p1_w=90, v1_v=0)).voltage_v).all()
+
+
+TWO_DAYS_S = 172_800
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize("seq", [1, 3000, 9_000_000])
+@pytest.mark.parametrize(("more_kwh", "bridged_kwh"), [(1200, 0), (200, 0), (25, 25)])
+def test_a_node_that_may_be_another_bridges_only_what_this_home_might_use(restarted, seq, more_kwh, bridged_kwh):
+    house = meter()
+    house.feed(steady(0, 3600, counted=[1], p1_w=400))
+    house = meter(house.snapshot()) if restarted else house
+    count_wh = 50_400 + 1000 * more_kwh
+    blocks = house.feed(lines(*((3600 + TWO_DAYS_S + 10 * n, seq + n, 400, count_wh + n) for n in range(3))))
+    assert wh(estimated(blocks)) / 1000 == pytest.approx(bridged_kwh, abs=0.01)
+
+
+def test_a_node_that_counted_its_frames_all_through_a_gap_is_believed():
+    before = lines((0, 1, 100, 0), (10, 2, 100, 0))
+    blocks = meter().feed(before + lines((10 + TWO_DAYS_S, 2 + TWO_DAYS_S / 10, 100, 400_000)))
+    assert wh(estimated(blocks)) == pytest.approx(400_000, abs=1)
+
+
+def test_frames_that_were_waiting_at_a_kill_are_made_up_by_the_counters():
+    def both(start_s, end_s):
+        grid = steady(start_s, end_s, every_s=1, counted=[1], p1_w=2600)
+        return in_order(grid, steady(start_s, end_s - 9, "roof", counted=[1], p1_w=1000))
+
+    killed = meter(solar="roof.1")
+    blocks = killed.feed(both(0, 109))
+    assert blocks[-1].frames.time_s[-1] <= 100
+    again = meter(killed.snapshot(), solar="roof.1")
+    blocks += again.feed(both(200, 309)) + again.flush()
+    assert wh(Frames.join([block.frames for block in blocks])) == pytest.approx(309, abs=2)
+
+
+def test_an_inverter_that_reports_changes_is_held_all_night_but_not_while_it_shone():
+    nodes = NODES | {"roof": Node(mqtt="e", on_change=True)}
+    for watts, stale_s in ((0, 0), (3000, 5400)):
+        arrivals = in_order([Arrival("roof", 1, {"value": watts})], steady(0, 7200, p1_w=300))
+        frames = heard(arrivals, nodes, solar="roof")
+        assert frames.span_s @ frames.supply_stale == stale_s

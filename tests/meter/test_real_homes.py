@@ -2,6 +2,7 @@
 
 import pytest
 
+from edged.meter.meter import Arrival
 from tests.support.daemons import Rig, at, write_settings
 from tests.support.sunny_home import simulate
 
@@ -11,7 +12,7 @@ def test_passing_clouds_and_a_battery_keep_the_totals_and_start_no_appliance(slo
     outcome = simulate(seed=0, hours=4, slow_battery=slow_battery)
     assert max(map(abs, outcome.errors.values())) < 0.005
     assert outcome.false_runs == []
-    assert outcome.found >= 5  # it is not merely blind
+    assert outcome.found >= 0.8 * outcome.runs
 
 
 def test_a_month_s_end_missed_while_off_is_shared_out_by_the_counters(tmp_path):
@@ -45,3 +46,25 @@ def test_a_spare_clamp_s_appliance_is_counted_once(tmp_path):
         rig.stop()
         rig.start()
         assert (rig.totals_wh["car"], rig.totals_wh["kettle"]) == pytest.approx((200, 0))
+
+
+def with_a_roof(folder):
+    return write_settings(folder, nodes={"roof": {"serial": "none"}}, channels={"solar": "roof.1"})
+
+
+def test_the_kettle_is_found_while_the_solar_node_is_silent(tmp_path):
+    with Rig(with_a_roof(tmp_path)) as rig:
+        rig.feed([100] * 60 + [2100] * 18 + [100] * 60)
+        rig.stop()
+        rig.start()
+        assert rig.totals_wh["kettle"] == pytest.approx(100, rel=0.02)
+
+
+def test_a_stop_keeps_the_frames_that_were_waiting_for_solar(tmp_path):
+    with Rig(with_a_roof(tmp_path), period_s=1.0) as rig:
+        for _ in range(6):
+            rig.step([Arrival("roof", rig.now_s - rig.booted_s + 0.001, {"p1_w": 3000.0})])
+            rig.feed([600] * 10)
+        rig.stop()
+        rig.start()
+        assert rig.totals_wh["house"] == pytest.approx(59)

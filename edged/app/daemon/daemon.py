@@ -112,6 +112,8 @@ class Daemon:
     def settle(self) -> None:
         """The first half of a clean stop. What can be delivered before `close` is then up to date."""
         self.schedule.stop()
+        for block in self._meter.flush():
+            self._feed(block)
         self._take(self.pipeline.flush())
         self.commit()
         for courier in self.outputs.couriers.values():
@@ -159,6 +161,8 @@ class Daemon:
         was_live, self._live = self._live, self._meter.is_live(self._monotonic_s)
         if was_live and not self._live:
             log.warning("The grid's node has gone silent")
+            for block in self._meter.flush():
+                self._feed(block)
             self._take(self.pipeline.flush())
         elif self._live and not was_live:
             log.info("Readings are arriving")

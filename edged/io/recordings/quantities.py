@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from edged.base.arrays import Flags, Floats
-from edged.io.recordings.columns import BATTERY, DOUBT, GRID, HOUSE, OUTDOOR, POWERS, SOLAR, SPAN, VOLTAGE, Plan
+from edged.base.arrays import Floats
+from edged.io.recordings.columns import BATTERY, GRID, HOUSE, OUTDOOR, PLUG, POWERS, SOLAR, SPAN, Plan
 from edged.io.recordings.report import NO_READING, Report
 from edged.io.recordings.rows import LINE, TIME, Rows, keep
+from edged.meter.alignment import HEARD
 from edged.meter.house import IDLE_W
-from edged.meter.lateness import CALM_SWING_PER_S
+from edged.meter.limits import MAX_POWER_W, RANGES
 
-MAX_POWER_W = 100_000.0  # above any home's fuse: three phases of 100 A give 69 kW
-# Outside these, a sensor is reporting that it has failed. The counters can bridge a span of any length.
-RANGES = {VOLTAGE: (50.0, 500.0), OUTDOOR: (-90.0, 70.0), SPAN: (0.0, np.finfo(float).max)}
+AGE = "age_s:"  # before a supply's name: how long its value has been held
+MAX_SPAN_S = np.finfo(float).max  # the counters can bridge a gap of any length
 STALE_S = 330.0  # inverters and plugs may report only every five minutes
 OUTDOOR_STALE_S = 7200.0
 
@@ -31,9 +31,9 @@ def hold_slow_columns(blocks: Iterable[Rows], plan: Plan, *, on_change: bool = F
     holders = {name: _Holder(quantity, on_change) for name, quantity in quantities.items()}
     for rows in blocks:
         for name, holder in holders.items():
-            rows[name], doubt_w = holder.fill(rows[TIME], rows[name])
-            if doubt_w is not None:
-                rows[DOUBT] = rows.get(DOUBT, 0.0) + doubt_w
+            rows[name], age_s = holder.fill(rows[TIME], rows[name])
+            if age_s is not None and HOUSE not in plan:
+                rows[AGE + quantities[name]] = np.maximum(rows.get(AGE + quantities[name], 0.0), age_s)
         yield rows
 
 
@@ -41,38 +41,36 @@ class _Holder:
     def __init__(self, quantity: str, on_change: bool) -> None:
         self._is_supply = quantity in (SOLAR, BATTERY)
         self._stale_s = np.inf if on_change else OUTDOOR_STALE_S if quantity == OUTDOOR else STALE_S
-        self._read_s, self._values = np.zeros(1), np.full(2, 0.0 if self._is_supply else np.nan)
-        self._was_held: Flags = np.zeros(1, np.bool_)
+        self._read_s, self._values = np.zeros(1), np.full(1, 0.0 if self._is_supply else np.nan)
 
     def fill(self, time_s: Floats, given: Floats) -> tuple[Floats, Floats | None]:
-        """The filled column and, for solar or a battery, how far off holding it may have put the house."""
+        """The filled column and, for solar or a battery, the age of each value."""
         known = ~np.isnan(given)
         if known.all() and not self._is_supply:
-            self._read_s, self._values = time_s[-1:], given[[-1, -1]]
+            self._read_s, self._values = time_s[-1:], given[-1:]
             return given, None
         read_s, values = np.append(self._read_s, time_s[known]), np.append(self._values, given[known])
-        held = np.append(self._was_held, ~known)
-        self._read_s, self._values, self._was_held = read_s[-1:], values[-2:], held[-1:]
+        self._read_s, self._values = read_s[-1:], values[-1:]
         latest = np.cumsum(known)
-        age_s, filled = time_s - read_s[latest], values[latest + 1]
+        age_s, filled = time_s - read_s[latest], values[latest]
         if not self._is_supply:
             return np.where(age_s <= self._stale_s, filled, np.nan), None
-        with np.errstate(invalid="ignore"):
-            swing_w = np.maximum(np.abs(filled - values[latest]), np.abs(filled) * CALM_SWING_PER_S * age_s)
         # An inverter that falls silent when idle has gone to sleep.
         filled = np.where(age_s <= self._stale_s, filled, np.where(np.abs(filled) < IDLE_W, 0.0, np.nan))
-        return filled, np.where((held[1:] | held[:-1]) & np.isfinite(swing_w), swing_w, 0.0)
+        return filled, age_s
 
 
 def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change: bool) -> Iterator[Rows]:
     """Where rows hold until the next, one without a reading stays, with NaN for the grid, to end the hold."""
     for given in blocks:
-        rows = {name: given[name] for name in (TIME, DOUBT) if name in given} | _sums(given, plan)
-        if SPAN in rows:  # the daemon counted a supply that it had not heard as nothing
-            rows |= {name: np.where(np.isnan(rows[name]), 0.0, rows[name]) for name in (SOLAR, BATTERY) if name in rows}
+        rows = {name: given[name] for name in given if name == TIME or name.startswith(AGE)} | _sums(given, plan)
+        if SPAN not in rows:  # the daemon's own recordings are in step already
+            rows |= {HEARD + name: rows[name] for name in plan if name.startswith(PLUG)}
         usable = np.ones(len(rows[TIME]), np.bool_)
         for quantity in filter(rows.__contains__, POWERS):
             watts = rows[quantity]
+            if SPAN in rows and quantity in (SOLAR, BATTERY):  # the daemon went on without a supply that was silent
+                watts = np.where(np.isnan(watts), 0.0, watts)
             if (bad := usable & ~(np.abs(watts) <= MAX_POWER_W)).any():
                 columns = "+".join(str(term.column) for term in plan[quantity])
                 report.skip(NO_READING, given[LINE][bad & np.isnan(watts)])
@@ -82,7 +80,7 @@ def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change
                 )
                 usable &= ~bad
         for quantity in plan.keys() - {*POWERS}:
-            low, high = RANGES.get(quantity, (-MAX_POWER_W, MAX_POWER_W))
+            low, high = RANGES.get(quantity, (0.0, MAX_SPAN_S) if quantity == SPAN else (-MAX_POWER_W, MAX_POWER_W))
             if (bad := (rows[quantity] < low) | (rows[quantity] > high)).any():
                 report.notes.add(f"impossible values of {quantity} were taken as not measured")
                 rows[quantity] = np.where(bad, np.nan, rows[quantity])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -12,15 +13,16 @@ from edged.io.recordings.columns import AFTER_GAP, BATTERY, CURRENT, GRID, HOUSE
 from edged.io.recordings.layout import find_layout
 from edged.io.recordings.logs import Log, is_log
 from edged.io.recordings.options import Options
-from edged.io.recordings.quantities import native_rows
+from edged.io.recordings.quantities import AGE, native_rows
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import TIME, Rows, keep
 from edged.io.recordings.scales import energy_unit
 from edged.io.recordings.series import Series, is_series
 from edged.io.recordings.tables import Table
 from edged.io.recordings.text import Lines, read_lines
+from edged.meter.alignment import HEARD, Aligner, Supply
 from edged.meter.frames import Frames
-from edged.meter.house import IDLE_W, balance
+from edged.meter.house import house_frames
 
 HEAD_CHARS = 131_072
 _ASSUMED = "assumed_s:"  # before a quantity's name: the span with which its energy was turned into power
@@ -67,10 +69,20 @@ class Recordings:
             timed = (
                 timing.on_change(blocks) if stamps == "change" else timing.periodic(blocks, at_start=stamps == "start")
             )
-            for rows in timed:
+            for rows in self._aligned(map(_over_own_spans, timed), on_change=stamps != "end"):
                 if len((rows := keep(rows, rows[TIME] > last_s))[TIME]):
-                    yield _frames(_over_own_spans(rows), last_s)
+                    yield _frames(rows, last_s)
                     last_s = rows[TIME][-1]
+
+    def _aligned(self, blocks: Iterable[Rows], *, on_change: bool) -> Iterator[Rows]:
+        """Slow supplies, and the plugs of the settings, put in step with the grid as the meter does it."""
+        metered = self.options.channels.plugs if self.options.channels else ()
+        supplies = [Supply(name, name == BATTERY, on_change) for name in (BATTERY, SOLAR)]
+        aligner = Aligner(supplies, [PLUG + plug for plug in self.plugs if plug in metered])
+        for rows in blocks:
+            heard_s = {HEARD + name: rows[TIME] - rows[AGE + name] for name in (BATTERY, SOLAR) if AGE + name in rows}
+            yield from filter(None, [aligner.feed(rows | heard_s)])
+        yield from filter(None, [aligner.feed({}, last=True)])
 
 
 class _File:
@@ -145,22 +157,19 @@ def _frames(rows: Rows, last_s: float) -> Frames:
     if columns.DOUBT in rows:
         measured[columns.DOUBT] = np.nan_to_num(rows[columns.DOUBT])
     measured |= {name: np.nan_to_num(rows[name]) for name in (columns.NETTED, *columns.FLAGS) if name in rows}
-    house_w = np.maximum(rows[GRID], 0.0)
-    if SOLAR in rows or BATTERY in rows:
-        battery_w = np.nan_to_num(rows.get(BATTERY, 0.0))
-        house_w, measured[SOLAR] = balance(rows[GRID], rows.get(SOLAR, 0.0), battery_w)
-        measured[CURRENT] = np.where(measured[SOLAR] + abs(battery_w) < IDLE_W, rows.get(CURRENT, np.nan), np.nan)
-    if HOUSE in rows:
-        house_w = np.where(np.isnan(rows[HOUSE]), house_w, np.maximum(rows[HOUSE], 0.0))
     span_s = rows[SPAN]
     if span_s[0] > rows[TIME][0] - last_s + 1e-3:  # files of different kinds that overlap
         span_s = np.append(rows[TIME][0] - last_s, span_s[1:])
-    return Frames.of(
+    frames = house_frames(
         rows[TIME],
-        house_w,
         span_s,
+        rows[GRID],
+        rows.get(SOLAR, 0.0),
+        rows.get(BATTERY, 0.0),
+        {name.removeprefix(PLUG): watts for name, watts in rows.items() if name.startswith(PLUG)},
         after_gap=rows[AFTER_GAP] > 0,
-        plugs_w={name.removeprefix(PLUG): watts for name, watts in rows.items() if name.startswith(PLUG)},
-        grid_w=rows[GRID],
         **measured,
     )
+    if HOUSE in rows:
+        return replace(frames, house_w=np.where(np.isnan(rows[HOUSE]), frames.house_w, np.maximum(rows[HOUSE], 0.0)))
+    return frames

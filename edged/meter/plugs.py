@@ -1,0 +1,180 @@
+"""Plugs' readings, put in step with the mains.
+
+A plug reports a switch some seconds after a fast node shows it, or before a slow one does. In between, the rest of the
+house would seem to make a short run or a dip. So a plug's step is moved to where the mains shows it, and frames wait
+while the mains has a step that a plug may yet claim.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+STEP_W = 40.0  # a smaller one is left where it is
+LAG_S = 15.0  # most plugs report a change within 10 s
+LEAD_FRAMES, LEAD_S = 3, 30.0  # how far the mains may trail a plug, by whichever is less
+INRUSH_S = 1.5  # after this a step's size can be judged
+LEAST_SHARE, MOST_SHARE = 0.25, 1.5  # of a plug's step: frames may cut the mains' in parts, and meters disagree
+MATCHED = 0.15  # this share of a step may stay unmatched
+WATCH_S = 86_400.0  # after this, a plug has shown how much it draws
+FLOOR_HOURS, FEWEST_HOURS = 24, 6  # over which the rest of the house has been at its lowest
+
+
+@dataclass(slots=True)
+class _Frame:
+    number: int
+    time_s: float
+    house_w: float
+    doubt_w: float
+    readings_w: Sequence[float]
+    reports: Sequence[float]
+    plugs_w: list[float]
+    move_w: float  # of the rest of the house, since the frame before
+
+    @property
+    def rest_w(self) -> float:
+        return self.house_w - sum(self.plugs_w)
+
+
+@dataclass(slots=True)
+class _Step:
+    plug: int
+    frame: _Frame
+    size_w: float
+
+    @property
+    def unmatched_w(self) -> float:
+        """What the mains has not shown of it, or 0 if that is little."""
+        share = min(-self.frame.move_w / self.size_w, 1.0)
+        return share * self.size_w if share > MATCHED else 0.0
+
+
+class LatePlugs:
+    """Each frame that is pushed comes out in `ready`, in order, as the watts of each plug."""
+
+    def __init__(self, count: int) -> None:
+        self.ready: list[list[float]] = []
+        self.peaks_w, self.watched_s = [0.0] * count, 0.0
+        self._waiting: deque[_Frame] = deque()
+        self._steps: list[_Step] = []
+        self._number, self._house_w, self._plugs_w = 0, math.nan, [0.0] * count
+        self._disproved = [math.nan] * count  # the report that the mains has shown to hold no longer
+        self._given_reports: Sequence[float] = [math.nan] * count
+        self._lows_w: deque[float] = deque(maxlen=FLOOR_HOURS)
+        self._hour, self._floor_w = math.nan, 0.0
+
+    def push(
+        self,
+        time_s: float,
+        span_s: float,
+        house_w: float,
+        doubt_w: float,
+        readings_w: Sequence[float],
+        reports: Sequence[float],
+    ) -> None:
+        """A reading is NaN if there is none. Each of `reports` is any number that changes when its plug reports."""
+        plugs_w = [
+            watts if watts > 0 and report != disproved else 0.0
+            for watts, report, disproved in zip(readings_w, reports, self._disproved, strict=True)
+        ]
+        self._number, self.watched_s = self._number + 1, self.watched_s + span_s
+        frame = _Frame(self._number, time_s, house_w, doubt_w, readings_w, reports, plugs_w.copy(), 0.0)
+        if not math.isnan(self._house_w):
+            frame.move_w = frame.rest_w - (self._house_w - sum(self._plugs_w))
+        if plugs_w != self._plugs_w:
+            self._note_steps(frame)
+        self._house_w, self._plugs_w = house_w, plugs_w
+        self._waiting.append(frame)
+        if self._steps:
+            self._steps = [step for step in self._steps if not self._settles(step, frame)]
+        while self._waiting and not self._must_wait(self._waiting[0], frame):
+            self._disprove(self._waiting[0], frame)
+            self._give(self._waiting.popleft())
+
+    def flush(self) -> None:
+        """Stop waiting. The next frame is not compared with the last."""
+        while self._waiting:
+            self._give(self._waiting.popleft())
+        self._steps, self._house_w = [], math.nan
+
+    def _note_steps(self, frame: _Frame) -> None:
+        for plug, (before_w, watts) in enumerate(zip(self._plugs_w, frame.plugs_w, strict=True)):
+            self.peaks_w[plug] = max(self.peaks_w[plug], watts)
+            if watts:
+                self._disproved[plug] = math.nan
+            if abs(watts - before_w) >= STEP_W:
+                self._steps.append(_Step(plug, frame, watts - before_w))
+
+    def _settles(self, step: _Step, now: _Frame) -> bool:
+        """Move the step to those of the mains that fit it best. In the end a larger one will do, as an inrush."""
+        is_due = now.number - step.frame.number >= LEAD_FRAMES or now.time_s - step.frame.time_s >= LEAD_S
+        while unmatched_w := step.unmatched_w:
+            most = math.inf if is_due else MOST_SHARE
+            fits = [frame for frame in self._waiting if LEAST_SHARE <= frame.move_w / unmatched_w <= most]
+            if not fits:
+                return is_due
+            best = min(fits, key=lambda frame: abs(frame.move_w - unmatched_w))
+            is_part = (unmatched_w - best.move_w) / step.size_w > MATCHED
+            self._move(step, best, best.move_w if is_part else unmatched_w)
+        return True
+
+    def _move(self, step: _Step, to: _Frame, watts: float) -> None:
+        for frame in self._waiting:
+            frame.plugs_w[step.plug] += watts * ((frame.number >= to.number) - (frame.number >= step.frame.number))
+        step.frame.move_w += watts
+        to.move_w -= watts
+        step.size_w -= watts if abs(watts) < abs(step.size_w) * (1 - MATCHED) else 0.0
+
+    def _must_wait(self, first: _Frame, now: _Frame) -> bool:
+        if self._steps and self._steps[0].frame.time_s - first.time_s < LAG_S + LEAD_S:
+            return True
+        age_s = now.time_s - first.time_s
+        if age_s >= LAG_S:
+            return False
+        if abs(first.move_w) < max(STEP_W, first.doubt_w):
+            return self._suspect(first) is not None
+        if first.move_w < 0:
+            return -first.move_w <= MOST_SHARE * sum(now.plugs_w) or self._suspect(first) is not None
+        if self.watched_s < WATCH_S or age_s < INRUSH_S:
+            return True
+        lasting_w = now.rest_w - (first.rest_w - first.move_w)
+        most_w = max(peak_w - watts for peak_w, watts in zip(self.peaks_w, now.plugs_w, strict=True))
+        return min(first.move_w, lasting_w) <= MOST_SHARE * most_w
+
+    def _suspect(self, frame: _Frame) -> int | None:
+        """The plug whose reading leaves less for the rest of the house than it can be drawing."""
+        left_w = frame.rest_w + frame.doubt_w
+        if (lack_w := self._floor_w - left_w) < STEP_W / 2:
+            return None
+        # A new report counts for more than the floor, which may have been too high.
+        fits = [
+            (abs(watts - lack_w), plug)
+            for plug, watts in enumerate(frame.plugs_w)
+            if watts >= STEP_W
+            and (
+                left_w < -watts / 2
+                or (watts / 2 < lack_w < MOST_SHARE * watts and frame.reports[plug] == self._given_reports[plug])
+            )
+        ]
+        return min(fits)[1] if fits else None
+
+    def _disprove(self, first: _Frame, now: _Frame) -> None:
+        """A plug that lost its power cannot say so. It counts nothing from the mains' step until it reports again."""
+        plug = self._suspect(first)
+        if plug is not None and self._suspect(now) == plug and first.reports[plug] == now.reports[plug]:
+            self._disproved[plug], self._plugs_w[plug] = now.reports[plug], 0.0
+            for frame in self._waiting:
+                frame.plugs_w[plug] = 0.0
+
+    def _give(self, frame: _Frame) -> None:
+        self._given_reports = frame.reports
+        hour, rest_w = frame.time_s // 3600, frame.rest_w
+        if hour != self._hour or rest_w < self._lows_w[-1]:
+            if hour == self._hour:
+                self._lows_w.pop()
+            self._hour = hour
+            self._lows_w.append(rest_w)
+            self._floor_w = max(min(self._lows_w), 0.0) if len(self._lows_w) > FEWEST_HOURS else 0.0
+        # What is no load stays as it came: no reading, or a reversed clamp's.
+        pairs = zip(frame.plugs_w, frame.readings_w, strict=True)
+        self.ready.append([max(watts, 0.0) if watts > 0 or given_w > 0 else given_w for watts, given_w in pairs])

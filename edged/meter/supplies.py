@@ -1,0 +1,151 @@
+"""Solar and a battery on a slower node, at the grid's rate.
+
+A reading is the mean since the one before, so frames wait for the next. The grid shows the shape within that time:
+appliances move it suddenly, and clouds or a battery gradually. If the reading bears the gradual moves out, they were
+the supply's. Where frames cannot wait, the last reading is held.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edged.base.arrays import Floats
+from edged.meter.doubt import EDGE_FRAMES, FAST_S, Doubt
+from edged.meter.house import IDLE_W
+from edged.meter.pace import ASSUMED_S, MIN_STEP_S, SLOWEST_S
+
+LONGEST_WAIT_S = 20.0  # twice a stock node's spacing; waiting for a slower one would stall the live estimates
+OVERDUE_SPACINGS = 1.25  # after this a reading has been lost
+SHAPE_S = 1.5  # in longer frames a cloud's edge is as sudden as a switch
+SUDDEN_W = 30.0  # a move this far from its neighbours' is an appliance's
+NOISE_W, NOISE_SHARE = 3.0, 0.002  # how well two readings of a steady supply agree
+LOG_ODDS = 2.0  # that a gradual move is the supply's: for it with a battery, and against it without
+MAX_OWED_J = 300_000.0  # a minute of 5 kW; more than that is a reversed clamp, not a late reading
+REPAY_S = 30.0  # slowly enough not to look like a switch
+
+
+class Supplied(NamedTuple):
+    power_w: float  # NaN while the node is silent
+    doubt_w: float
+
+
+@dataclass(slots=True)
+class _Frame:
+    span_s: float
+    grid_w: float
+    held: Supplied
+    unread: float = 1.0  # the share of its span that comes after the latest reading
+    read_w: float = 0.0  # what the rest of its span adds to its power
+    read_doubt_w: float = 0.0
+
+
+class LateSupply:
+    """One node's supplies. Each frame that is pushed comes out in `ready`, in order."""
+
+    def __init__(self, *, has_battery: bool, on_change: bool) -> None:
+        self.ready: list[Supplied] = []
+        self._has_battery, self._on_change = has_battery, on_change
+        self._doubt = Doubt(has_battery)
+        self._waiting: list[_Frame] = []  # the first holds the moment of the latest reading
+        self._start = Supplied(0.0, 0.0)  # at that moment
+        self._heard_s, self._spacing_s = -math.inf, ASSUMED_S
+        self._spacings_s: deque[float] = deque(maxlen=2)
+        self._owed_j = 0.0
+
+    def push(self, time_s: float, span_s: float, grid_w: float, held_w: float, heard_s: float) -> None:
+        """`grid_w` includes the supplies that are known already. `held_w` was read at `heard_s`, or NaN."""
+        if math.isnan(held_w):
+            self.flush()
+            self.ready.append(Supplied(held_w, self._doubt.while_silent(grid_w, span_s)))
+            return
+        span_s, fresh = max(span_s, MIN_STEP_S), heard_s > self._heard_s
+        in_step = math.isnan(heard_s) or (heard_s == time_s and self._heard_s >= time_s - 1.5 * span_s)
+        asleep = abs(held_w) < IDLE_W and time_s - heard_s > SLOWEST_S
+        if in_step or asleep:
+            self.flush()
+            self._heard_s = time_s if in_step else self._heard_s
+            self.ready.append(Supplied(held_w, 0.0))
+            return
+        if fresh:
+            self._hear(held_w, heard_s)
+        frame = _Frame(span_s, grid_w, Supplied(held_w, self._doubt.watts(grid_w, grid_w + held_w, span_s)))
+        self._waiting.append(frame)
+        if fresh:
+            self._take_reading(frame, min(max((time_s - heard_s) / span_s, 0.0), 1.0))
+        overdue = time_s - heard_s > OVERDUE_SPACINGS * self._spacing_s
+        if overdue or not (self._is_worth_waiting(frame) if fresh else len(self._waiting) > 1):
+            self.flush()
+
+    def flush(self) -> None:
+        """Stop waiting, and hold the last reading."""
+        for frame in self._waiting:
+            self._give(frame, *frame.held)
+        self._waiting = []
+
+    def _hear(self, reading_w: float, heard_s: float) -> None:
+        if self._heard_s > -math.inf:
+            self._spacings_s.append(heard_s - self._heard_s)
+            self._spacing_s = min(*self._spacings_s, SLOWEST_S)
+        self._heard_s = heard_s
+        self._doubt.hear(reading_w, self._spacing_s)
+
+    def _is_worth_waiting(self, frame: _Frame) -> bool:
+        at_work = self._has_battery or abs(frame.held.power_w) >= IDLE_W
+        slower = max(FAST_S, frame.span_s / OVERDUE_SPACINGS) <= self._spacing_s <= LONGEST_WAIT_S
+        return at_work and slower and not self._on_change
+
+    def _take_reading(self, last: _Frame, unread: float) -> None:
+        """Give the frames before `last`, in which the reading came with `unread` of its span to go."""
+        frames, self._waiting = self._waiting, [last]
+        if len(frames) == 1:
+            self._start = last.held
+        else:
+            weights_s = np.array([frame.span_s * frame.unread for frame in frames])
+            weights_s[-1] = max(last.span_s * (1 - unread), MIN_STEP_S)
+            grid_w = np.array([frame.grid_w for frame in frames])
+            gradual_w = _gradual_w(grid_w) if last.span_s <= SHAPE_S else np.zeros(len(frames))
+            power_w, doubt_w = self._shaped(last.held.power_w, gradual_w, weights_s / weights_s.sum())
+            for frame, watts, doubt in zip(frames[:-1], power_w.tolist(), doubt_w.tolist(), strict=False):
+                self._give(frame, watts, doubt)
+            self._start = Supplied(power_w.item(-1), doubt_w.item(-1))
+        last.unread = unread
+        last.read_w, last.read_doubt_w = (1 - unread) * self._start.power_w, (1 - unread) * self._start.doubt_w
+
+    def _shaped(self, mean_w: float, gradual_w: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The supply in each frame, with this mean, and how far off it may be."""
+        mean_gradual_w = float(gradual_w @ weights)
+        # By how much the reading misses if the supply stayed level, and if it made the grid's gradual moves.
+        level_miss_w = mean_w - self._start.power_w
+        moving_miss_w = level_miss_w + mean_gradual_w
+        variance = (NOISE_W + NOISE_SHARE * abs(mean_w)) ** 2 + min(level_miss_w**2, moving_miss_w**2)
+        log_odds = (level_miss_w**2 - moving_miss_w**2) / (2 * variance)
+        log_odds += LOG_ODDS if self._has_battery else -LOG_ODDS
+        moved = (1 + math.tanh(log_odds / 2)) / 2
+        miss_w = level_miss_w + moved * mean_gradual_w
+        power_w = mean_w - moved * (gradual_w - mean_gradual_w)
+        return power_w, abs(miss_w) + 2 * math.sqrt(moved * (1 - moved)) * np.abs(gradual_w)
+
+    def _give(self, frame: _Frame, power_w: float, doubt_w: float) -> None:
+        """A house below 0 proves the supply larger. That energy is taken back afterwards, so the total stays."""
+        power_w = frame.read_w + frame.unread * power_w
+        doubt_w = frame.read_doubt_w + frame.unread * doubt_w
+        house_w = frame.grid_w + power_w
+        if house_w < 0:
+            lent_w = min(-house_w, (MAX_OWED_J - self._owed_j) / frame.span_s)
+        else:
+            spare_w = house_w if self._has_battery else min(house_w, max(power_w, 0.0))
+            lent_w = -min(spare_w, self._owed_j / max(REPAY_S, frame.span_s))
+        self._owed_j += lent_w * frame.span_s
+        self.ready.append(Supplied(power_w + lent_w, doubt_w + max(-lent_w, 0.0)))
+
+
+def _gradual_w(grid_w: Floats) -> Floats:
+    """How far the grid has moved since the first frame, with each sudden move replaced by its neighbours' median."""
+    moves_w = np.diff(grid_w)
+    padded_w = np.pad(moves_w, EDGE_FRAMES // 2, mode="median", stat_length=EDGE_FRAMES)
+    usual_w = np.median(sliding_window_view(padded_w, EDGE_FRAMES), axis=1)
+    return np.append(0.0, np.where(np.abs(moves_w - usual_w) > SUDDEN_W, usual_w, moves_w).cumsum())
