@@ -16,6 +16,7 @@ LEAD_FRAMES, LEAD_S = 3, 30.0  # how far the mains may trail a plug, by whicheve
 INRUSH_S = 1.5  # after this a step's size can be judged
 LEAST_SHARE, MOST_SHARE = 0.25, 1.5  # of a plug's step: frames may cut the mains' in parts, and meters disagree
 MATCHED = 0.15  # this share of a step may stay unmatched
+DISAGREEMENT, DISAGREEMENT_W = 0.1, 30.0  # between a plug and a clamp, as a share and beyond that
 WATCH_S = 86_400.0  # after this, a plug has shown how much it draws
 FLOOR_HOURS, FEWEST_HOURS = 24, 6  # over which the rest of the house has been at its lowest
 
@@ -49,6 +50,23 @@ class _Step:
         return share * self.size_w if share > MATCHED else 0.0
 
 
+class _Floor:
+    """The rest of the house at the moment of the last day when some measure was lowest; 0 until that is known."""
+
+    def __init__(self, passed_over: int) -> None:
+        self.rest_w, self._hour, self._passed_over = 0.0, math.nan, passed_over
+        self._lows: deque[tuple[float, float]] = deque(maxlen=FLOOR_HOURS)
+
+    def note(self, time_s: float, measure_w: float, rest_w: float) -> None:
+        if (hour := time_s // 3600) == self._hour:
+            if measure_w >= self._lows[-1][0]:
+                return
+            self._lows.pop()
+        self._hour = hour
+        self._lows.append((measure_w, rest_w))
+        self.rest_w = max(sorted(self._lows)[self._passed_over][1], 0.0) if len(self._lows) > FEWEST_HOURS else 0.0
+
+
 class LatePlugs:
     """Each frame that is pushed comes out in `ready`, in order, as the watts of each plug."""
 
@@ -60,8 +78,8 @@ class LatePlugs:
         self._number, self._house_w, self._plugs_w = 0, math.nan, [0.0] * count
         self._disproved = [math.nan] * count  # the report that the mains has shown to hold no longer
         self._given_reports: Sequence[float] = [math.nan] * count
-        self._lows_w: deque[float] = deque(maxlen=FLOOR_HOURS)
-        self._hour, self._floor_w = math.nan, 0.0
+        self._lowest = _Floor(passed_over=0)  # by the rest itself
+        self._always_on = _Floor(passed_over=1)  # by the whole house, whose lowest hour may have held a tripped breaker
 
     def push(
         self,
@@ -144,7 +162,7 @@ class LatePlugs:
     def _suspect(self, frame: _Frame) -> int | None:
         """The plug whose reading leaves less for the rest of the house than it can be drawing."""
         left_w = frame.rest_w + frame.doubt_w
-        if (lack_w := self._floor_w - left_w) < STEP_W / 2:
+        if (lack_w := self._lowest.rest_w - left_w) < STEP_W / 2:
             return None
         # A new report counts for more than the floor, which may have been too high.
         fits = [
@@ -168,13 +186,13 @@ class LatePlugs:
 
     def _give(self, frame: _Frame) -> None:
         self._given_reports = frame.reports
-        hour, rest_w = frame.time_s // 3600, frame.rest_w
-        if hour != self._hour or rest_w < self._lows_w[-1]:
-            if hour == self._hour:
-                self._lows_w.pop()
-            self._hour = hour
-            self._lows_w.append(rest_w)
-            self._floor_w = max(min(self._lows_w), 0.0) if len(self._lows_w) > FEWEST_HOURS else 0.0
+        rest_w, plugs_w = frame.rest_w, frame.plugs_w
+        self._lowest.note(frame.time_s, rest_w, rest_w)
+        self._always_on.note(frame.time_s, frame.house_w, rest_w)
+        # The parts add up to the mains, so a plug that reads a little higher must not take from the always-on.
+        excess_w = self._always_on.rest_w - rest_w - frame.doubt_w
+        if excess_w > 0 and (most_w := max(plugs_w)) >= STEP_W:
+            plugs_w[plugs_w.index(most_w)] -= min(excess_w, DISAGREEMENT * most_w + DISAGREEMENT_W)
         # What is no load stays as it came: no reading, or a reversed clamp's.
-        pairs = zip(frame.plugs_w, frame.readings_w, strict=True)
+        pairs = zip(plugs_w, frame.readings_w, strict=True)
         self.ready.append([max(watts, 0.0) if watts > 0 or given_w > 0 else given_w for watts, given_w in pairs])

@@ -101,6 +101,12 @@ def test_a_plug_that_is_switched_off_at_the_wall_stops_counting_until_it_reports
     assert rest_w(frames).min() == others_w
 
 
+def test_a_plug_that_reads_higher_than_the_mains_takes_nothing_from_the_always_on():
+    house_w = 85 + during(np.arange(1, 300_001) / 10, 28_000, 29_000, 2000)
+    frames = frames_of(PLUG, means("tx", house_w, 100), reports((0, 0), (28_002, 2100), (29_002, 0)))
+    assert rest_w(frames) == pytest.approx(85)
+
+
 def test_a_plug_goes_on_counting_when_another_load_of_its_size_stops():
     frames = frames_of(PLUG, means("tx", HOUSE_W + 2000, 1), reports((0, 2000)))
     assert set(frames.plugs_w["dryer"]) == {2000}

@@ -121,9 +121,10 @@ CHANGES = [(0, 0), (28_800, 2000), (28_980, 0)]
 
 def test_a_plug_that_reports_changes_holds_its_value_and_is_not_added_to_the_house():
     changes = [Arrival("plug", at_s + 1, {"value": watts}) for at_s, watts in CHANGES]
-    frames = measured(meter(plugs={"kettle": "plug"}).feed(in_order(changes, steady(0, 30_000, p1_w=2100))))
+    house = steady(0, 28_800, p1_w=100) + steady(28_810, 28_980, p1_w=2100) + steady(28_990, 30_000, p1_w=100)
+    frames = heard(in_order(changes, house), plugs={"kettle": "plug"})
     assert frames.plugs_w["kettle"] @ frames.span_s / 3600 == 100
-    assert set(frames.house_w) == {2100}
+    assert set(frames.house_w) == {100, 2100}
 
 
 @pytest.mark.parametrize(("on_change", "covered_s", "energy_wh"), [(True, 28_980, 100), (None, 180, 0)])
@@ -131,6 +132,12 @@ def test_eight_silent_hours_are_a_held_value_or_a_gap_but_never_eight_kwh(on_cha
     grid = meter(nodes={"tx": Node(mqtt="t", on_change=on_change)})
     frames = measured(grid.feed([Arrival("tx", at_s, {"value": watts}) for at_s, watts in CHANGES]))
     assert (frames.span_s.sum(), wh(frames)) == (covered_s, energy_wh)
+
+
+def test_each_outlet_of_a_plug_is_a_channel_and_holds():
+    said = [Arrival("plug", 1, {"value": 410.5, "value2": 62})]
+    frames = heard(in_order(said, steady(0, 900, p1_w=900)), plugs={"a": "plug", "b": "plug.2", "c": "plug.3"})
+    assert [watts[-1] for watts in frames.plugs_w.values()] == pytest.approx([410.5, 62, math.nan], nan_ok=True)
 
 
 def test_a_held_value_is_dropped_when_the_link_breaks():
