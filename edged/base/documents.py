@@ -52,7 +52,7 @@ def read_document(path: Path, model: type[Model]) -> Model:
         line = _line_at(data, error.position)
         raise InputError(f"{path}, line {line}: not UTF-8 text, or a control character") from error
     except ValidationError as error:
-        errors = error.errors(include_url=False, include_input=False)
+        errors = error.errors(include_url=False)
         raise InputError(f"{path}, {_explain(errors, lines)}{_false_space(data)}") from error
 
 
@@ -102,7 +102,7 @@ class _Builder:
             if not isinstance(key, yaml.ScalarEvent):
                 raise _fault(key, "a key must be plain text")
             if _text(key) in entries:
-                raise _fault(key, f"{key.value} is given twice")
+                raise _fault(key, f"{_as_key(key.value)} is given twice")
             self._lines[*place, key.value] = key.start_mark.line + 1 if key.start_mark else 1
             entries[key.value] = self._value(next(self._events), (*place, key.value))
         return entries
@@ -129,13 +129,21 @@ def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
+def _as_key(text: str) -> str:
+    """Where the space after a colon is missing, a key runs on into its value, which may be secret."""
+    return re.sub(r"(?s)[:=].*|(?<=password)\s.*", "...", text)
+
+
 def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
     """One fault. An unknown key comes first, since it is often why another is missing. Values may be secret."""
     error = min(errors, key=lambda error: error["type"] != "extra_forbidden")
     place = error["loc"]
     line = next((lines[place[:end]] for end in range(len(place), -1, -1) if place[:end] in lines), 1)
     cause = error["msg"].removeprefix("Value error, ")
-    if error["type"] == "extra_forbidden":
+    if error["type"] == "extra_forbidden" and error["input"] is None:  # as in {password:x} and {password: a,b}
+        place = place[:-1]
+        cause = "an unknown key with no value. Put a space after each colon, and quotes around a value with a comma"
+    elif error["type"] == "extra_forbidden":
         missing = [str(other["loc"][-1]) for other in errors if other["type"] == "missing"]
         meant = difflib.get_close_matches(str(place[-1]), missing, 1)
         cause = "unknown key" + (f"; did you mean {meant[0]}?" if meant else "")
@@ -145,4 +153,4 @@ def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
         cause = f"more entries than the limit of {error['ctx']['max_length']:,}"
     elif error["type"] == "model_type":
         cause = "should hold keys and values"
-    return f"line {line}: " + (f"{'.'.join(map(str, place))}: " if place else "") + cause
+    return f"line {line}: " + (f"{'.'.join(_as_key(str(key)) for key in place)}: " if place else "") + cause

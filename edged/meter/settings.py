@@ -52,6 +52,8 @@ class Node(Section):
     def _one_topic(cls, topic: str | None) -> str | None:
         if topic is not None and not re.fullmatch(r"[^#+\x00-\x1f]{0,255}[^#+\x00-\x1f/]/?", topic):
             raise ValueError("give one topic without wildcards, such as emon/emontx")
+        if topic and "://" in topic:  # it may hold a password
+            raise ValueError("give only the topic, such as emon/emontx; the broker is named in the `mqtt` section")
         return topic and topic.removesuffix("/")
 
     @model_validator(mode="after")

@@ -30,6 +30,11 @@ def test_the_example_is_valid_as_it_is_and_with_every_section_switched_on(tmp_pa
     assert config.billing.tariffs[0].bands[0].start == "00:30"
 
 
+@pytest.mark.parametrize("host", ["pi.local", "core-mosquitto", "192.168.1.4", "::1", "fe80::1%eth0"])
+def test_a_broker_may_have_any_name_or_address(tmp_path, host):
+    assert read(tmp_path, f"{SMALLEST}mqtt: {{host: '{host}'}}").mqtt.host == host
+
+
 def test_relative_paths_start_from_the_file(tmp_path):
     assert read(tmp_path, SMALLEST).library_path == tmp_path / "state/library.yaml"
 
@@ -47,6 +52,18 @@ def test_document_marks_around_the_settings_change_nothing(tmp_path):
         (SMALLEST + "influxdb: {url: 'http://me:hunter2@localhost'}", "influxdb.url: give the login as"),
         (SMALLEST + "mqtt: {password: hunter2, password_file: f}", "line 7: mqtt: give `password` or"),
         (SMALLEST + "mqtt: {password: hunter2}", "line 7: mqtt: a password needs a `username`"),
+        (SMALLEST + "mqtt: {host: 'mqtt://u:hunter2@pi'}", "line 7: mqtt.host: give only a name or an address"),
+        (SMALLEST + "mqtt: {host: 'u:hunter2'}", "line 7: mqtt.host: give only a name or an address"),
+        (SMALLEST + "influxdb: {url: 'http://me:hunter2'}", "line 7: influxdb.url: give an address such as"),
+        (SMALLEST.replace("serial: /dev/ttyUSB0", "mqtt: 'mqtt://u:hunter2@pi/a'"), "give only the topic"),
+        (SMALLEST + "mqtt: {username: u, password:hunter2}", "line 7: mqtt: an unknown key with no value"),
+        (SMALLEST + "mqtt: {username: u, password: ab,hunter2}", "line 7: mqtt: an unknown key with no value"),
+        (SMALLEST + "mqtt: {password=hunter2: x}", "line 7: mqtt.password...: unknown key"),
+        (SMALLEST + "mqtt: {password:hunter2, password:hunter2}", "line 7: password... is given twice"),
+        (SMALLEST + "web:\n  password: #hunter2", "line 8: web.password: is empty. Put quotes"),
+        (SMALLEST + "web:\n  password: !hunter2", "line 8: web.password: is empty"),
+        (SMALLEST + "web: {password: ''}", "line 7: web.password: is empty"),
+        (SMALLEST + "web:\n  password_file:", "line 8: web.password_file: is empty"),
         (SMALLEST.replace("London", "Lundon"), "line 1: home.timezone: "),
         (SMALLEST.replace("Europe/London", "Europe"), "line 1: home.timezone: "),
         (SMALLEST.replace("flat7", "flat 7"), "line 1: home.id: 'flat 7' is no id"),

@@ -3,7 +3,7 @@
 from ipaddress import ip_address
 from typing import Self
 
-from pydantic import Field, IPvAnyAddress, model_validator
+from pydantic import Field, IPvAnyAddress, field_validator, model_validator
 
 from edged.base.errors import InputError
 from edged.io.login import Login
@@ -18,6 +18,13 @@ class WebSettings(Login):
     host: IPvAnyAddress = ip_address("127.0.0.1")
     port: int = Field(PORT, ge=1, le=65535)
     names: tuple[str, ...] = ()  # by which it may be reached, besides its addresses and this machine's own name
+
+    @field_validator("password", "password_file", mode="before")
+    @classmethod
+    def _not_empty(cls, given: object) -> object:
+        if given in (None, ""):
+            raise ValueError("is empty. Put quotes around one that begins with #, ! or &; for none, remove the line")
+        return given
 
     @model_validator(mode="after")
     def _is_not_open_to_all(self) -> Self:

@@ -1,10 +1,11 @@
 """How to reach the MQTT broker, for reading and for publishing."""
 
 import logging
+import re
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from edged.io.login import Login
 
@@ -29,6 +30,14 @@ class Broker(Login):
     host: str = Field("localhost", min_length=1)
     port: int = Field(1883, ge=1, le=65535)
     tls: bool = False
+
+    @field_validator("host")
+    @classmethod
+    def _name_alone(cls, host: str) -> str:
+        """The host is shown in messages, so it must not carry a login."""
+        if not re.fullmatch(r"[\w.-]+|[\da-fA-F]{0,4}(:[\da-fA-F.]{0,15}){2,7}(%[\w.-]+)?", host):
+            raise ValueError("give only a name or an address; `port`, `username`, `password` and `tls` are keys apart")
+        return host
 
     def client(self, client_id: str = "") -> Client:
         """A client that connects, and keeps reconnecting, once its loop is started."""
