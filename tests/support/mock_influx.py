@@ -11,7 +11,7 @@ class MockInflux:
 
     def __init__(self, version="2", token=None, most_lines=10**9):
         self.version, self.token, self.most_lines = version, token, most_lines
-        self.status, self.requests, self.stored = None, [], []
+        self.status, self.words, self.requests, self.stored = None, None, [], []
         self.open = threading.Event()  # while it is clear, requests hang
         self.open.set()
         mock = self
@@ -53,7 +53,7 @@ class MockInflux:
         faults = {fault for fault in ("malformed", "conflict", "ancient") if any(fault in line for line in lines)}
         good = [line for line in lines if not any(fault in line for fault in faults)]
         if self.status:
-            return self.status, f"no, {token}"
+            return self.status, self.words or f"no, {token}"
         if self.token and (token != self.token or (scheme == "Basic") != (path == "/write")):
             return 401, '{"code":"unauthorized","message":"unauthorized access"}'
         if len(lines) > self.most_lines:

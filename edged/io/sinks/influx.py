@@ -4,10 +4,13 @@ The client's own `write_api` is not used: it batches in memory, gives up on its 
 """
 
 import re
+import socket
+import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
@@ -16,7 +19,8 @@ from edged.io.login import Login
 from edged.io.sinks.errors import UnavailableError
 from edged.io.store.outbox import Parcel, Receipt
 
-TIMEOUT_MS = 10_000
+TIMEOUT_MS = 10_000  # for each wait on the socket
+DEADLINE_S = 30.0  # for a whole request, since a server that trickles its answer never meets the timeout
 BATCH_LINES = 5000  # what InfluxDB's documentation advises
 STORED, TOO_LARGE, REFUSALS = 204, 413, (400, 422)
 ADVICE = {
@@ -37,16 +41,24 @@ class InfluxSettings(Login):
     def _plain_address(cls, url: str) -> str:
         if "@" in url or "?" in url:
             raise ValueError("give the login as `username` and `password`, not in the address")
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", url):
-            raise ValueError("give an address such as http://localhost:8086")
-        return url.rstrip("/")
+        with suppress(ValueError):  # whose message would quote the address
+            parts = urlsplit(url)
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"\s", url):
+                return url.rstrip("/")
+        raise ValueError("give an address such as http://localhost:8086")
+
+
+class _Answer(NamedTuple):
+    status: int
+    reason: str  # in words, why the status is not 204
+    expired: int = 0  # points older than the retention policy; the others were stored
 
 
 class InfluxWriter:
     def __init__(self, settings: InfluxSettings) -> None:
         self._settings, self._secret = settings, settings.secret()
         self._trust = settings.trust() if settings.url.startswith("https") else None
+        self._socket: socket.socket | None = None
 
     def deliver(self, parcels: Sequence[Parcel]) -> Receipt:
         return self.write([_shifted(line, parcel.shift_s) for parcel in parcels for line in parcel.points])
@@ -56,13 +68,13 @@ class InfluxWriter:
         receipt, probed = Receipt(), False
         batches = [lines[first : first + BATCH_LINES] for first in range(0, len(lines), BATCH_LINES)][::-1]
         while batches:
-            status, reason = self._post(batch := batches.pop())
+            status, reason, expired = self._post(batch := batches.pop())
             if status == STORED:
                 continue
             if status not in (*REFUSALS, TOO_LARGE):
                 raise UnavailableError(reason)
-            if expired := re.search(r"partial write: [^=]*retention policy.*?dropped=(\d+)", reason):
-                receipt.expired += int(expired[1])  # the others were stored
+            if expired:
+                receipt.expired += expired
             elif len(batch) > 1:  # some versions store nothing of a batch with one bad line
                 batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
             else:
@@ -72,7 +84,7 @@ class InfluxWriter:
 
     def probe(self) -> bool:
         """Write one harmless point. A ping would prove neither the login nor the database."""
-        status, reason = self._post([f"edged_probe ok=1.0 {time.time_ns() // 1_000_000}"])
+        status, reason, _ = self._post([f"edged_probe ok=1.0 {time.time_ns() // 1_000_000}"])
         if status != STORED:
             raise UnavailableError(reason)
         return True
@@ -87,10 +99,40 @@ class InfluxWriter:
             login = {"token": self._secret}
         elif self._secret:
             login = {"token": f"{settings.username or 'edged'}:{self._secret}", "auth_basic": True}
-        return InfluxDBClient(settings.url, org="-", timeout=TIMEOUT_MS, ssl_context=self._trust, **login)
+        client = InfluxDBClient(settings.url, org="-", timeout=TIMEOUT_MS, ssl_context=self._trust, **login)
+        self._keep_sockets_of(client.api_client.rest_client.pool_manager.connection_from_url(settings.url))
+        return client
 
-    def _post(self, lines: Sequence[str]) -> tuple[int, str]:
-        """The status, and in words why it is not 204."""
+    def _keep_sockets_of(self, pool: Any) -> None:
+        """urllib3 has no deadline, and only shutting the socket ends a read from another thread."""
+        writer = self
+
+        class Connection(pool.ConnectionCls):  # type: ignore[misc]
+            def connect(self) -> None:
+                super().connect()
+                writer._socket = self.sock
+
+        pool.ConnectionCls = Connection
+
+    def _post(self, lines: Sequence[str]) -> _Answer:
+        late = threading.Event()
+
+        def hang_up() -> None:
+            late.set()
+            if self._socket:
+                with suppress(OSError):
+                    self._socket.shutdown(socket.SHUT_RDWR)
+
+        client, timer = self._client, threading.Timer(DEADLINE_S, hang_up)
+        timer.daemon = True
+        timer.start()
+        try:
+            answer = self._ask(client, lines)
+        finally:
+            timer.cancel()
+        return _Answer(0, f"{self._settings.url} took over {DEADLINE_S:g} s to answer") if late.is_set() else answer
+
+    def _ask(self, client: Any, lines: Sequence[str]) -> _Answer:
         from influxdb_client.rest import ApiException
         from urllib3.exceptions import HTTPError
 
@@ -99,7 +141,7 @@ class InfluxWriter:
         if settings.org:
             path, query = "/api/v2/write", [("org", settings.org), ("bucket", settings.database)]
         try:
-            status = self._client.api_client.call_api(
+            status = client.api_client.call_api(
                 path,
                 "POST",
                 query_params=[*query, ("precision", "ms")],
@@ -108,11 +150,13 @@ class InfluxWriter:
             )[1]
         except ApiException as error:
             words = ADVICE.get(error.status) or str(error.body or error.reason)
-            return error.status, self._tidied(f"{settings.url} answered {error.status}: {words}")
+            expired = re.search(r"(?s)partial write: [^=]*retention policy.*\bdropped=(\d{1,9})", words)
+            reason = self._tidied(f"{settings.url} answered {error.status}: {words}")
+            return _Answer(error.status, reason, int(expired[1]) if expired else 0)
         except (HTTPError, OSError, ValueError) as error:
             cause = re.sub(r"^.*(Failed to establish a new connection|\)): ", "", str(error))
-            return 0, self._tidied(f"{settings.url} cannot be reached: {cause}")
-        return status, f"{settings.url} answered {status}, so it is no InfluxDB"
+            return _Answer(0, self._tidied(f"{settings.url} cannot be reached: {cause}"))
+        return _Answer(status, f"{settings.url} answered {status}, so it is no InfluxDB")
 
     def _tidied(self, reason: str) -> str:
         """A server may echo anything, at any length."""

@@ -1,8 +1,12 @@
+import socket
+import threading
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
+from edged.io.sinks import influx
 from edged.io.sinks.errors import UnavailableError
 from edged.io.sinks.influx import InfluxSettings, InfluxWriter
 from edged.io.sinks.lines import power_lines
@@ -87,3 +91,34 @@ def test_a_server_that_is_down_is_named():
     url = f"http://127.0.0.1:{free_port()}"
     with pytest.raises(UnavailableError, match=f"{url} cannot be reached: .*refused"):
         InfluxWriter(InfluxSettings(url=url)).write(GOOD)
+
+
+def test_expired_points_are_counted_however_long_the_answer():
+    oldest = "oldest point edged_power,device=" + "x" * 700
+    with MockInflux() as server:
+        server.status, server.words = (
+            422,
+            f"partial write: dropped 3 points outside retention policy - {oldest} dropped=3",
+        )
+        receipt = writer(server).write(GOOD)
+    assert (receipt.expired, receipt.refused, len(server.requests)) == (3, [], 1)
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.1 ", b"HTTP/1.0 500 No\r\nContent-Length: 99999\r\n\r\n"])
+def test_a_server_that_trickles_its_answer_is_reported(monkeypatch, start):
+    def trickle():
+        with server.accept()[0] as connection, suppress(OSError):
+            connection.sendall(start)
+            for _ in range(1000):
+                connection.sendall(b"x")
+                time.sleep(0.02)
+            finished.set()
+
+    monkeypatch.setattr(influx, "DEADLINE_S", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        finished, thread = threading.Event(), threading.Thread(target=trickle)
+        thread.start()
+        with pytest.raises(UnavailableError, match=r"took over 0\.2 s to answer"):
+            InfluxWriter(InfluxSettings(url=f"http://127.0.0.1:{server.getsockname()[1]}")).write(GOOD)
+        thread.join()
+    assert not finished.is_set()
