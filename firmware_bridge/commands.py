@@ -19,6 +19,7 @@ class Firmware:
     line_end: str = "\n"  # most keep a carriage return as part of the command, and then ignore the command
     lists_settings: bool = True
     silences_radio: bool = False
+    saves_sensors: bool = False  # saving stores the thermometers' addresses too, and it never looks for others again
 
 
 _OURS = "edged's own firmware gives this board 12.5 or 12 a second"
@@ -32,16 +33,28 @@ FIRMWARES = (
         "5 frames a second, with current and power factor",
         ("w0", "j0", "c1", "d0.2"),
         silences_radio=True,
+        saves_sensors=True,
     ),
     Firmware("emon32", r"emon32|hardware = emonPi3", "2 frames a second, without current", ("c1", "d0.5"), "\r\n"),
     Firmware(
+        "early emonTx4",
+        r"^emonTx V4|^EmonTxV4 V[01]\.",
+        "a frame in 10 s; its successor, emon_CM_6CT_temperature, gives this board 5 a second",
+    ),
+    Firmware(
         "emonTx34_CM",
-        r"Continuous Monitoring V2\.4|^EmonTxV4 V2\.4",  # its reply to `v` names the wrong board
+        r"^emonTx V3\.4 .*Continuous Monitoring V2\.4|^EmonTxV4 V2\.4",  # its reply to `v` names the wrong board
         f"a frame in 10 s, with current and power factor; {_OURS}",
         ("j0", "c1"),
+        saves_sensors=True,
     ),
-    Firmware("EmonTxV3CM", r"Continuous Monitoring V", f"set in its boot menu only; {_OURS}", lists_settings=False),
-    Firmware("emonTx34_DS", r"Discrete Sampling", f"a frame in 10 s; {_OURS}", lists_settings=False),
+    Firmware(
+        "EmonTxV3CM",
+        r"^emonTx V3\.4 .*Continuous Monitoring",
+        f"set in its boot menu only; {_OURS}",
+        lists_settings=False,
+    ),
+    Firmware("emonTx34_DS", r"^emonTx V3\.4 .*Discrete Sampling", f"a frame in 10 s; {_OURS}", lists_settings=False),
     Firmware("radio receiver", r"RF12demo|emonBase_rfm69pi", "whatever the senders give", lists_settings=False),
 )
 

@@ -1,5 +1,6 @@
 """Formats that do not name their values: space-separated columns, and radio payloads."""
 
+import math
 import re
 import struct
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,8 @@ from firmware_bridge.messages import Values
 SKIPPED = "_"
 WHITENING = 0x55
 MAX_PAYLOAD_BYTES = 66  # the radio's own limit
+SAME_MAINS, STRAY_V = 0.25, 2.0  # how far phases may differ, and what an input picks up with nothing on it
+COUNTED_W = 2000  # power times frames since the start, by which a counter must have left 0
 MAX_COLUMNS = 200  # twelve clamps with all their quantities need 80
 
 
@@ -53,6 +56,17 @@ class Layout:
             payload = bytes(byte ^ WHITENING for byte in payload)
         return self.name(struct.unpack(self.codes, payload))
 
+    def oddness(self, payload: bytes) -> float:
+        """How ill the payload reads in this layout. The wrong one takes powers for voltages, and shifts the rest."""
+        pairs = zip(self.keys, struct.unpack(self.codes, payload), self.divisors, strict=True)
+        values = {canonical(key): number / divisor for key, number, divisor in pairs}
+        oddness = 0.0
+        for volts in filter(None, (values.get("v2_v"), values.get("v3_v"))):
+            if abs(volts - values["v1_v"]) > SAME_MAINS * values["v1_v"]:
+                oddness += 0.25 if 0 < volts < STRAY_V else math.inf
+        counted = (n for n in range(1, 7) if abs(values[f"p{n}_w"]) * values["seq"] > COUNTED_W)
+        return oddness + sum(values[f"e{clamp}_wh"] == 0 for clamp in counted)
+
     @property
     def payload_bytes(self) -> int:
         return struct.calcsize(self.codes)
@@ -82,12 +96,13 @@ _RADIO = [
     ([15, 16], "L5h4l3hL", "MSG Vrms/100 P1..4 E1..4 T1..3/100 pulse"),  # emonTx3, continuous
     ([17, 18], "L7h6l3hL", f"MSG Vrms/100 {_TX4} T1..3/100 pulse"),  # emonTx4
     ([17, 18], "L9h6l", f"MSG V1..3/100 {_TX4}"),  # emonTx6
-    ([18], "L8h3L", "MSG T1..8/100 pulse1..3"),  # emonTx6's second packet
-    ([18], "L8h3Lh", "MSG T1..8/100 pulse1..3 _"),
+    ([19, 20], "L9h6l", "MSG V1..3/100 P7..12 E7..12"),  # its clamps 7 to 12, on its id plus 2
+    ([18, 19], "L8h3L", "MSG T1..8/100 pulse1..3"),  # emonTx6's second packet
+    ([18, 19], "L8h3Lh", "MSG T1..8/100 pulse1..3 _"),
     ([19, 20, 21, 22], "4h", "T1..2/10 humidity/10 battery/10"),  # emonTH
     ([23, 24, 25, 26], "4hL", "T1..2/10 humidity/10 battery/10 pulse"),  # emonTH2
-    ([27], "L7h6lL", f"MSG V1/100 {_TX4} pulse"),  # emonTx4 and 5
-    ([27], "L9h6lL", f"MSG V1..3/100 {_TX4} pulse"),
+    ([17, 18, 27, 28], "L7h6lL", f"MSG V1/100 {_TX4} pulse"),  # emonTx4 and 5; as long as an emonTx6's
+    ([17, 18, 27, 28], "L9h6lL", f"MSG V1..3/100 {_TX4} pulse"),
     ([28], "L9h6lLH", f"MSG V1..3/100 {_TX4} pulse analog"),  # twelve clamps, in two packets
     ([29], "L8h6l2L", "MSG V2..3/100 P7..12 E7..12 pulse1..2"),
 ]
@@ -96,7 +111,7 @@ _SOMETIMES_WHITENED = (15, 16)
 
 @cache
 def stock_radio(node_id: int) -> list[Layout]:
-    """An id alone does not identify a layout: the payload's length picks one of these."""
+    """An id alone does not identify a layout: the payload's length picks among these, and then how it reads."""
     whitened = None if node_id in _SOMETIMES_WHITENED else False
     return [Layout.parse(columns, codes, whitened) for ids, codes, columns in _RADIO if node_id in ids]
 

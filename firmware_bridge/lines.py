@@ -17,7 +17,7 @@ _COLUMNS = re.compile(rf"({_NUMBER}(?:[ ,]+(?:Pulses=)?{_NUMBER})+)(?: +PLL is (
 _RADIO = re.compile(r"OK(?: G\d+)? (\d{1,3})((?: \d{1,3})+)(?: \((-?\d{1,3})\))?")
 _RADIO_HEX = re.compile(r"OKX(?: G[0-9A-F]{2})? ?([0-9A-F]{2})((?:[0-9A-F]{2})+)(?: \((-?\d{1,3})\))?")
 _MEANT_AS_DATA = re.compile(r'[-{?,:.\d]|OKX? ?\d|(?:MSG|ct1):|.*(?::[-\d.]*,[\w"]|,\w+:)|[\w"]*:[-\d.]*\}?$')
-_BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V3\.4 |CT\d detected|\w+ EEPROM config|\|emon|\[RF12|edged firm")
+_BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V[34]|CT\d detected|\w+ EEPROM config|\|emon|\[RF12|edged firm")
 _PRINTABLE = re.compile(rb"[ -~\t\r]*")
 _PUNCTUATION = str.maketrans("", "", '{}" ')
 _COME_AND_GO = ("t", "pf", "v2", "v3")  # left out while a sensor fails, no current flows or a phase is dead
@@ -103,11 +103,12 @@ def _radio(node_id: int, payload: list[int], rssi_dbm: str | None, layouts: Layo
     known = [layouts.radio[node_id]] if node_id in layouts.radio else stock_radio(node_id)
     if not known:
         return Remark(f"radio node {node_id} sent {len(payload)} bytes in no known layout")
-    for layout in known:
-        if layout.payload_bytes == len(payload):
-            signal = {"rssi_dbm": float(rssi_dbm)} if rssi_dbm and int(rssi_dbm) else {}
-            return Reading({"node": node_id, **signal, **layout.unpack(bytes(payload))})
-    return Damage(f"{len(payload)} bytes fit no layout of radio node {node_id}")
+    fitting = [layout for layout in known if layout.payload_bytes == len(payload)]
+    if not fitting:
+        return Damage(f"{len(payload)} bytes fit no layout of radio node {node_id}")
+    layout = min(fitting, key=lambda layout: layout.oddness(bytes(payload))) if len(fitting) > 1 else fitting[0]
+    signal = {"rssi_dbm": float(rssi_dbm)} if rssi_dbm and int(rssi_dbm) else {}
+    return Reading({"node": node_id, **signal, **layout.unpack(bytes(payload))})
 
 
 def _columns(numbers: list[str], layouts: Layouts) -> Message:

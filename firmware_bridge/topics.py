@@ -1,20 +1,33 @@
 """A node's MQTT messages, regrouped into readings."""
 
 import json
+import re
 from collections.abc import Mapping
 
-from firmware_bridge.keys import SOLE, canonical, in_our_units
+from firmware_bridge.keys import canonical, in_our_units, sole
 from firmware_bridge.layouts import Layouts
 from firmware_bridge.lines import decode_line
-from firmware_bridge.messages import Damage, Message, Reading, Values
+from firmware_bridge.messages import Damage, Message, Reading, Remark, Values
 
 MAX_PAYLOAD_BYTES = 8192
 QUIET_S = 0.3  # a frame's keys come within milliseconds, but Wi-Fi can stall between them
 ONE_FORM_S = 600.0  # while whole frames come, the same values key by key are left alone
 SOLE_FIELDS = ("power", "apower", "ENERGY.Power", "temperature")  # as Zigbee2MQTT, Shelly and Tasmota name them
 GONE = (b"unavailable", b"unknown", b"offline")  # the last value no longer holds
+PRESENCE = ("LWT", "availability", "bridge/state", "online", "status")  # of Tasmota, Zigbee2MQTT, Shelly and ESPHome
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)  # JSON has no 01.840 or +5
 
 Timed = tuple[float, Message]
+
+
+def presence_topics(topic: str) -> set[str]:
+    """Where the broker or a bridge may say that the publisher of this topic has gone: below it, or beside a parent."""
+    levels = topic.split("/")
+    return {"/".join([*levels[:depth], name]) for depth in range(1, len(levels) + 1) for name in PRESENCE} - {topic}
+
+
+def is_offline(payload: bytes) -> bool:
+    return bool(re.fullmatch(rb'\s*(offline|false|\{\s*"state"\s*:\s*"offline"\s*\})\s*', payload, re.IGNORECASE))
 
 
 class Regrouper:
@@ -39,7 +52,7 @@ class Regrouper:
             message = self._whole(payload)
             if isinstance(message, Reading):
                 self._open, self._last_whole_s = {}, at_s
-            return [(at_s, message)] if message else []
+            return [(at_s, message)]
         if not (key := self._named(key)) or at_s - self._last_whole_s < ONE_FORM_S:
             return []
         closed = self.expire(at_s)
@@ -81,24 +94,24 @@ class Regrouper:
         columns = (numbered.get(key, (key, 1)) for key in sent)
         return in_our_units((key, number / by) for (key, by), number in zip(columns, sent.values(), strict=True))
 
-    def _whole(self, payload: bytes) -> Message | None:
-        if payload in GONE:
+    def _whole(self, payload: bytes) -> Message:
+        if payload.strip().lower() in GONE:
             return Reading({})
         try:
             content = json.loads(payload, parse_int=float)
         except (ValueError, RecursionError):
-            return self._line(payload)
-        if isinstance(content, dict):
-            numbers = {key: number for key, number in content.items() if isinstance(number, float)}
-            values = self._scaled(numbers)
-            if not self._field and any(name.endswith(("_w", "_va")) for name in values):
-                return Reading(values)
-            fields = (_dig(content, path) for path in ([self._field] if self._field else SOLE_FIELDS))
-            content = next((number for number in fields if isinstance(number, float)), None)
-            if not self._field and "t1_c" in values and content in (None, values["t1_c"]):
-                return Reading(values)
-        values = in_our_units([(SOLE, content)] if isinstance(content, float) else [])
-        return Reading(values) if values else None
+            if not _NUMBER.fullmatch(content := payload.decode("latin-1")):
+                return self._line(payload)
+        if not isinstance(content, dict):
+            return Reading(values) if (values := _sole_values(content)) else Remark("a message that is no number")
+        named = self._scaled({key: number for key, given in content.items() if (number := _number(given)) is not None})
+        if not self._field and any(name.endswith(("_w", "_va")) for name in named):
+            return Reading(named)
+        paths = [self._field] if self._field else SOLE_FIELDS
+        values = next(filter(None, (_sole_values(_dig(content, path)) for path in paths)), {})
+        if not self._field and "t1_c" in named and values in ({}, {sole(1): named["t1_c"]}):
+            return Reading(named)
+        return Reading(values) if values else Remark(f"JSON with no number at {' or '.join(paths)}; set `field`")
 
     def _line(self, payload: bytes) -> Message:
         # emonHub's `values` form ends with the signal strength if there is one.
@@ -106,6 +119,16 @@ class Regrouper:
         if payload.count(b",") in counts and b":" not in payload:
             payload = payload.rpartition(b",")[0]
         return decode_line(payload, self._layouts)
+
+
+def _number(given: object) -> float | None:
+    return float(given) if isinstance(given, float) or (isinstance(given, str) and _NUMBER.fullmatch(given)) else None
+
+
+def _sole_values(given: object) -> Values:
+    """One number, or a list with one for each outlet or phase."""
+    numbers = enumerate(map(_number, given if isinstance(given, list) else [given]), 1)
+    return in_our_units((sole(outlet), number) for outlet, number in numbers if number is not None)
 
 
 def _dig(content: object, path: str) -> object:

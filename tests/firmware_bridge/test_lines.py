@@ -168,3 +168,26 @@ def test_an_endless_line_is_rejected_once_without_waiting_for_its_end_and_the_ne
     assert [message for _ in range(100) for message in decoder.feed(b"9" * 65_536)] == []
     (reading,) = decoder.feed(b"\nMSG:2,P1:70\n")
     assert (rejected.cause, reading.values["p1_w"]) == ("longer than 1024 bytes", 70)
+
+
+def test_voltage_inputs_that_are_not_in_use_are_left_out():
+    for line in (b"MSG:3,V1:240.00,V2:0.00,V3:0.31,P2:2000", radio(17, "L9h6l", 3, 24000, 0, 0, *[9] * 12)):
+        assert [key for key in decode_line(line).values if key.endswith("_v")] == ["v1_v"]
+
+
+@pytest.mark.parametrize("node_id", [17, 18])
+@pytest.mark.parametrize(
+    "powers_w", [(3000, 0, 120, 0, 0, 0), (120, 0, 0, 0, 0, 0), (0, 0, 0, 410, 0, 0), (150, -900, 80, 70, 60, 50)]
+)
+def test_an_emontx6_and_a_single_phase_emontx4_are_told_apart_though_their_packets_are_as_long(node_id, powers_w):
+    counts_wh = [173 * watts for watts in powers_w]
+    packets = [radio(node_id, "L7h6lL", 500, 24000, *powers_w, *counts_wh, 0)]
+    for others_v in ((0, 0), (23900, 24150), (24100, 0)):
+        packets.append(radio(node_id, "L9h6l", 500, 24000, *others_v, *powers_w, *counts_wh))
+    for values in (decode_line(packet).values for packet in packets):
+        assert [values[f"p{clamp}_w"] for clamp in range(1, 7)] == [*powers_w]
+
+
+def test_an_emontx6_s_upper_clamps_come_on_its_id_plus_two():
+    values = decode_line(radio(19, "L9h6l", 5, 24000, 0, 0, *range(7, 13), *range(70, 130, 10))).values
+    assert (values["node"], values["p7_w"], values["p12_w"], values["e12_wh"]) == (19, 7, 12, 120)

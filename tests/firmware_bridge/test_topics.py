@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firmware_bridge.layouts import Layouts, columns_named
-from firmware_bridge.messages import Damage, Reading
+from firmware_bridge.messages import Damage, Reading, Remark
 from firmware_bridge.topics import Regrouper
 
 
@@ -70,8 +70,19 @@ def test_a_smart_plug_gives_its_one_number(payload, field):
     assert regroup([f"0 . {payload}"], field=field) == [(0, {"value": 45})]
 
 
+@pytest.mark.parametrize("payload", ["01.840", "+1.84", " 1.84\r\n", '"1.84"', "184e-2", '{"power": "1.840"}'])
+def test_a_number_may_be_written_as_json_would_not(payload):
+    assert regroup([f"0 . {payload}"]) == [(0, {"value": 1.84})]
+
+
+def test_a_list_has_a_number_for_each_outlet():
+    assert regroup(['0 . {"ENERGY": {"Power": [410.5, 62.0]}}']) == [(0, {"value": 410.5, "value2": 62})]
+
+
 def test_a_message_without_the_number_is_no_reading():
-    assert regroup(['0 . {"state": "ON"}', "1 . NaN", "2 . true"]) == []
+    said = [message for _, message in regroup(['0 . {"state": "ON"}', "1 . NaN", "2 . true"])]
+    assert all(isinstance(message, Remark) for message in said)
+    assert "no number at power or apower" in said[0].text
     assert regroup(["0 . unavailable"]) == [(0, {})]
     assert isinstance(regroup(["0 P1 lots"])[0][1], Damage)
 

@@ -36,3 +36,4 @@ def test_the_unit_is_hardened_but_can_still_open_a_serial_port(tmp_path):
     assert "Service has no device ACL" in result.stdout
     assert "Service potentially has access to hardware devices" in result.stdout
     assert "SupplementaryGroups=dialout" in UNIT
+    assert "Service has full access to process tree" in result.stdout  # or it could not see emonHub

@@ -6,6 +6,7 @@ from statistics import median
 from edged.app.checkup.findings import Finding
 from edged.io.sources.health import Health
 from edged.meter.house import key_of
+from edged.meter.limits import MAX_POWER_W
 from edged.meter.meter import Arrival
 from edged.meter.pace import rate_hz
 from edged.meter.settings import Channel, Channels
@@ -20,8 +21,8 @@ Heard = Mapping[str, Sequence[Arrival]]
 
 def judge_node(health: Health, heard: Sequence[Arrival], may_be_quiet: bool) -> Iterator[Finding]:
     name = health.node
-    if health.problem:
-        yield Finding("problem", "unreachable", name, health.problem)
+    if health.problem and not (health.silent and health.rejected > health.readings):  # rejections say more
+        yield Finding("problem", "silent" if health.silent else "unreachable", name, health.problem)
     elif not heard:
         yield _silence(health, may_be_quiet)
     if not heard:
@@ -43,12 +44,13 @@ def judge_node(health: Health, heard: Sequence[Arrival], may_be_quiet: bool) -> 
 def _silence(health: Health, may_be_quiet: bool) -> Finding:
     if health.rejected:
         return Finding("problem", "damaged", health.node, f"every line was rejected; the last: {health.last_rejection}")
+    said = f" It said: {health.last_remark}" if health.last_remark else ""
     if may_be_quiet:
-        return Finding("note", "quiet", health.node, "said nothing. If it reports only changes, switch its load")
+        text = f"sent no reading. If it reports only changes, switch its load.{said}"
+        return Finding("note", "quiet", health.node, text)
     if health.retained:
         text = "has only a retained message, which may be old and is never used. Is its publisher running?"
         return Finding("problem", "retained", health.node, text)
-    said = f" It said: {health.last_remark}" if health.last_remark else ""
     return Finding("problem", "silent", health.node, f"sent no reading. Check its power, and the port or topic.{said}")
 
 
@@ -69,6 +71,10 @@ def judge_channels(channels: Channels, heard: Heard) -> Iterator[Finding]:
     if outdoor and said and not key_of("temperature", outdoor.number, said):
         yield Finding("problem", "missing", str(outdoor), "has no temperature: is the sensor connected?")
     known = {channel: power_w for channel, power_w in watts.items() if power_w is not None}
+    for channel, power_w in known.items():
+        if abs(power_w) > MAX_POWER_W:
+            text = f"reads {power_w:,.0f} W, past the limit of {MAX_POWER_W:,.0f}, so it is not used. Check its scale"
+            yield Finding("problem", "impossible", str(channel), text)
     yield from _directions(channels, known)
     for channel in channels.grid:
         if known.get(channel) == 0:

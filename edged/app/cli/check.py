@@ -20,6 +20,7 @@ from edged.io.sources.broker import Broker
 from edged.io.sources.ports import find_ports
 from edged.io.store.database import is_in_use
 from edged.meter.settings import Channels, Node
+from firmware_bridge.keys import SOLE
 
 COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 UNITS = {"w": "W", "va": "VA", "var": "var", "a": "A", "v": "V", "c": "C"}
@@ -83,9 +84,11 @@ def _table(heard: Heard, channels: Channels | None) -> Table | str:
             match = re.fullmatch(r"([psqivt])(\d+)_(\w+)", key)
             if match and match[1] in "vt":
                 rows.setdefault(name, []).append(f"{match[1].upper()}{match[2]} {value:g} {UNITS[match[3]]}")
-            elif match or key == "value":
-                number, unit = (match[2], UNITS[match[3]]) if match else ("1", "C" if name == thermometer else "W")
-                rows.setdefault(f"{name}.{number}", []).append(f"{value:g} {unit}")
+            elif match:
+                rows.setdefault(f"{name}.{match[2]}", []).append(f"{value:g} {UNITS[match[3]]}")
+            elif key.startswith(SOLE):
+                unit = "C" if name == thermometer else "W"
+                rows.setdefault(f"{name}.{key.removeprefix(SOLE) or 1}", []).append(f"{value:g} {unit}")
         for channel, cells in sorted(rows.items(), key=lambda row: (len(row[0]), row[0])):
             table.add_row(channel, use_of.get(channel, ""), ", ".join(cells))
     return table if table.rows else "No readings yet"

@@ -44,8 +44,12 @@ def _speed_up(console: Console, firmware: Firmware | None) -> None:
         raise InputError(f"nothing was changed: {firmware.name} has no faster mode to switch to")
     if firmware.silences_radio:
         click.confirm("This mode turns the node's radio off. Go on?", abort=True)
-    click.echo(f"Sending {', '.join(firmware.fast_commands)}, and saving")
-    console.speed_up(firmware)
+    save = not (firmware.saves_sensors and console.has_thermometers) or click.confirm(
+        "Saving also fixes which temperature sensors the node reads: one that is added or replaced later is not found "
+        "until all its settings are reset. Unsaved, the fast mode lasts until the node restarts. Save?"
+    )
+    click.echo(f"Sending {', '.join(firmware.fast_commands)}, {'and' if save else 'without'} saving")
+    console.speed_up(firmware, save=save)
     if len(console.readings) < 2:
         raise click.ClickException("the node has stopped reporting: run `edged node` again to see its settings")
     currents = "with" if "i1_a" in console.readings[-1][1] else "without"

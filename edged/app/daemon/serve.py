@@ -56,7 +56,7 @@ class Service:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         with sole_use(config.state_dir):
-            inputs = Inputs(config.nodes, config.mqtt, self._receive)
+            inputs = Inputs(config.nodes, config.mqtt, self._receive, channels=config.channels)
             daemon = Daemon(
                 config,
                 self._wall(),

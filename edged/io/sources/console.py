@@ -1,5 +1,6 @@
 """A conversation with a node, held only when the owner asks for one."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,9 +34,14 @@ class Console:
             self._say(ASK_SETTINGS, firmware.line_end if firmware else "\r\n")
         return identify(self.remarks)
 
-    def speed_up(self, firmware: Firmware) -> None:
-        """Saved, since the next opening of the port may reset the node."""
-        for command in (*firmware.fast_commands, SAVE):
+    @property
+    def has_thermometers(self) -> bool:
+        listed = any(re.search(r"Sensors found = [1-9]", remark) for remark in self.remarks)
+        return listed or any(key.endswith("_c") for _, values in self.readings for key in values)
+
+    def speed_up(self, firmware: Firmware, *, save: bool) -> None:
+        """Unless it is saved, the mode lasts until the node is reset."""
+        for command in (*firmware.fast_commands, *[SAVE] * save):
             self._say(command, firmware.line_end)
         self.readings.clear()
         self._listen(REPORTS_S, lambda: len(self.readings) >= 5)

@@ -13,18 +13,24 @@ log = logging.getLogger(__name__)
 class Health:
     node: str
     connected: bool = False
-    problem: str | None = None  # why it is not connected
+    problem: str | None = None  # why it is not connected, or that it has fallen silent
+    silent: bool = False
     readings: int = 0
     rejected: int = 0
     last_rejection: str | None = None
     restarts: int = 0
     retained: int = 0  # old MQTT messages, which are never taken as readings
     last_remark: str | None = None
+    heard_s: float = math.nan  # when the latest reading came, on the sources' clock
+    spacing_s: float = 0.0  # between the last two
     _seq: float = math.nan
     _booting: bool = False
 
-    def count(self, message: Message) -> None:
-        if isinstance(message, Reading):
+    def count(self, message: Message, at_s: float) -> None:
+        if message == Reading({}):
+            self.last_remark = "offline"
+        elif isinstance(message, Reading):
+            self.spacing_s, self.heard_s = at_s - self.heard_s if self.readings else 0.0, at_s
             seq = message.values.get("seq", math.nan)
             self.readings += 1
             self.restarts += seq == 1 < self._seq and not self._booting

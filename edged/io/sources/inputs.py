@@ -3,21 +3,34 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 from edged.io.sources.broker import Broker
 from edged.io.sources.health import Health
 from edged.io.sources.mqtt import MqttSource
 from edged.io.sources.serial import Clock, Deliver, SerialSource
-from edged.meter.settings import Node
+from edged.meter.pace import GAP_SPACINGS, SLOWEST_S
+from edged.meter.settings import Channels, Node
+
+SILENT_S = 120.0  # many reports of a stock node, so that a few lost packets raise no alarm
 
 
 class Inputs:
     """`deliver` is called on the sources' threads, with each node's readings in order."""
 
     def __init__(
-        self, nodes: Mapping[str, Node], broker: Broker | None, deliver: Deliver, clock: Clock = time.monotonic
+        self,
+        nodes: Mapping[str, Node],
+        broker: Broker | None,
+        deliver: Deliver,
+        clock: Clock = time.monotonic,
+        channels: Channels | None = None,
     ) -> None:
+        """With `channels`, a node that measures a supply is expected to keep reporting."""
+        self._clock, self._started_s = clock, clock()
+        supplying = {channel.node for channel in channels.supplies} if channels else set()
+        self._expected = {name for name in supplying if not nodes[name].on_change}
         by_port: dict[str | None, dict[str, Node]] = defaultdict(dict)
         for name, node in nodes.items():
             by_port[node.serial][name] = node
@@ -27,7 +40,16 @@ class Inputs:
         ]
 
     def health(self) -> dict[str, Health]:
-        return {name: health for source in self._sources for name, health in source.health.items()}
+        return {name: self._judged(health) for source in self._sources for name, health in source.health.items()}
+
+    def _judged(self, health: Health) -> Health:
+        silent_s = self._clock() - (health.heard_s if health.readings else self._started_s)
+        patience_s = max(SILENT_S, GAP_SPACINGS * min(health.spacing_s, SLOWEST_S))
+        if health.problem or health.node not in self._expected or silent_s <= patience_s:
+            return health
+        lasted = f"{silent_s / 60:.0f} minutes" if silent_s < 7200 else f"{silent_s / 3600:.0f} hours"
+        text = f"has sent no reading for {lasted}, so what it measures is missing. Check its power and its link"
+        return replace(health, problem=text, silent=True)
 
     def start(self) -> None:
         for source in self._sources:

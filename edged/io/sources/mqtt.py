@@ -13,7 +13,7 @@ from edged.io.sources.serial import Clock, Deliver
 from edged.meter.meter import Arrival
 from edged.meter.settings import Node
 from firmware_bridge.messages import Reading
-from firmware_bridge.topics import QUIET_S, Regrouper, Timed
+from firmware_bridge.topics import QUIET_S, Regrouper, Timed, is_offline, presence_topics
 
 
 class MqttSource:
@@ -21,6 +21,7 @@ class MqttSource:
         self.health = {name: Health(name) for name in nodes}
         self._deliver, self._clock = deliver, clock
         self._topics = {name: str(node.mqtt) for name, node in nodes.items()}
+        self._presence = {name: presence_topics(topic) for name, topic in self._topics.items()}
         self._regroupers = {name: Regrouper(node.layouts, node.field) for name, node in nodes.items()}
         self._place = f"the broker at {broker.host}:{broker.port}"
         self._lock = threading.Lock()  # keeps a node's readings in order between the two threads
@@ -49,10 +50,12 @@ class MqttSource:
         if reason.is_failure:
             self._note_link(f"{self._place} refused us: {reason}")
         else:  # subscriptions do not outlast a connection; `/#` takes in the topic itself
-            self._client.subscribe([(f"{topic}/#", 0) for topic in set(self._topics.values())])
+            own = sorted(set(self._topics.values()))
+            beside = {t for topics in self._presence.values() for t in topics if not any(_is_within(t, o) for o in own)}
+            self._client.subscribe([(topic, 0) for topic in (*(f"{topic}/#" for topic in own), *beside)])
 
     def _subscribed(self, reasons: list[ReasonCode]) -> None:
-        refused = any(reason.is_failure for reason in reasons)
+        refused = any(reason.is_failure for reason in reasons[: len(set(self._topics.values()))])  # the rest are extras
         self._note_link(f"{self._place} refused a subscription" if refused else None)
 
     def _lost(self) -> None:
@@ -64,7 +67,12 @@ class MqttSource:
     def _hear(self, client: Client, userdata: object, message: MQTTMessage) -> None:
         heard, at_s = message.topic, self._clock()
         for name, topic in self._topics.items():
-            if heard != topic and not heard.startswith(f"{topic}/"):
+            if heard in self._presence[name]:
+                if is_offline(bytes(message.payload)) and not message.retain:
+                    with self._lock:
+                        self._pass_on(name, [(at_s, Reading({}))])
+                continue
+            if not _is_within(heard, topic):
                 continue
             if message.retain:  # of unknown age, and its publisher may be dead
                 self.health[name].retained += 1
@@ -84,10 +92,14 @@ class MqttSource:
 
     def _pass_on(self, name: str, messages: Iterable[Timed]) -> None:
         for at_s, message in messages:
-            self.health[name].count(message)
+            self.health[name].count(message, at_s)
             if isinstance(message, Reading):
                 self._deliver([Arrival(name, at_s, message.values)])
 
     def _note_link(self, problem: str | None) -> None:
         for health in self.health.values():
             health.note_link(problem)
+
+
+def _is_within(topic: str, branch: str) -> bool:
+    return topic == branch or topic.startswith(f"{branch}/")

@@ -56,10 +56,14 @@ class Port:
 
 
 def claim(path: str, baud: int) -> Port:
-    """Open a port for a conversation, which emonHub would spoil."""
-    if EMONHUB in other_readers(path):
-        raise PortError(held_by_emonhub(path))
+    leave_to_emonhub(path)
     return Port(path, baud)
+
+
+def leave_to_emonhub(path: str) -> None:
+    """Raises PortError if emonHub reads the port. Neither program would notice the other's taking its lines."""
+    if other_readers(path, only=EMONHUB):
+        raise PortError(held_by_emonhub(path))
 
 
 def held_by_emonhub(path: str) -> str:
@@ -89,12 +93,14 @@ def find_ports(dev: Path = Path("/dev")) -> list[str]:
     return list(names.values())
 
 
-def other_readers(path: str) -> list[str]:
+def other_readers(path: str, only: str | None = None) -> list[str]:
     """Programs that have the port open. emonHub takes no lock, so opening succeeds and each gets half the bytes."""
     device, readers = os.path.realpath(path), []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # it may have ended
             name = _name_of(process)
+            if only not in (None, name):
+                continue
             try:
                 holds = any(os.path.realpath(link) == device for link in (process / "fd").iterdir())
             except PermissionError:  # another user's: only emonHub can be judged, by its settings
@@ -112,5 +118,5 @@ def _name_of(process: Path) -> str:
 
 
 def _ports_in(conf: Path) -> set[str]:
-    named = re.findall(r"^\s*com_port\s*=\s*(\S+)", conf.read_text(errors="replace"), re.MULTILINE)
+    named = re.findall(r"""^\s*com_port\s*=\s*["']?([^\s"'#]+)""", conf.read_text(errors="replace"), re.MULTILINE)
     return {os.path.realpath(port) for port in named}

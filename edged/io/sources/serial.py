@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 
 from edged.io.sources.health import Health
-from edged.io.sources.ports import Port, PortError
+from edged.io.sources.ports import Port, PortError, claim, leave_to_emonhub
 from edged.meter.meter import Arrival
 from edged.meter.settings import Calibration, Node
 from firmware_bridge.commands import calibration_command
@@ -21,6 +21,7 @@ FIRST_RETRY_S, LAST_RETRY_S = 0.1, 2.0
 POLL_S = 0.25  # how soon a stop is noticed
 REST_OF_LINE_S = 0.01  # a UART hands a line over in many pieces, and waking for each costs more than decoding it
 RESEND_S = 1.0
+EMONHUB_EVERY_S = 10.0  # it may start after us, and it tries its ports this often
 EMONPI_ID = 5  # an emonPi reports its own clamps as if by radio
 
 
@@ -51,7 +52,7 @@ class SerialSource:
         retry_s, tried = FIRST_RETRY_S, False
         while not self._stopping.is_set():
             try:
-                with closing(Port(str(self._node.serial), self._node.baud)) as port:
+                with closing(claim(str(self._node.serial), self._node.baud)) as port:
                     # A port that opens only to fail at once is not worth a line in the log each time.
                     if not tried:
                         self._note_link(None)
@@ -65,13 +66,16 @@ class SerialSource:
     def _read(self, port: Port) -> None:
         decoder = Decoder(self._layouts)  # a new one, so that fragments from before are never joined on
         unsure_of_start = bool(self._layouts.columns)  # a line of columns that lost a digit would look whole
-        working, self._before = False, {}
+        working, self._before, looked_s = False, {}, self._clock()
         while not self._stopping.is_set():
             data = port.read(POLL_S)
             if not working:
                 working = True
                 self._note_link(None)
             at_s, messages = self._clock(), decoder.feed(data)
+            if at_s - looked_s >= EMONHUB_EVERY_S:
+                looked_s = at_s
+                leave_to_emonhub(port.path)
             if unsure_of_start and messages:
                 unsure_of_start, messages = False, messages[1:]
             arrivals = [arrival for message in messages if (arrival := self._sort(port, message, at_s))]
@@ -92,18 +96,18 @@ class SerialSource:
                 message = Damage("keys are missing that the line before had")
         if not isinstance(message, Reading):
             for health in self.health.values():
-                health.count(message)
+                health.count(message, at_s)
             return None
         sender = message.values.get("node")
         name = self._by_id.get(sender)
         if name is None and None in self._by_id:
             name = self._by_id[None]
             if sender != EMONPI_ID and not self._layouts.columns:
-                self.health[name].count(Damage(f"from radio node {sender:.0f}: give each its `radio_id`"))
+                self.health[name].count(Damage(f"from radio node {sender:.0f}: give each its `radio_id`"), at_s)
                 return None
         if name is None:
             return None  # a neighbour's
-        self.health[name].count(message)
+        self.health[name].count(message, at_s)
         return Arrival(name, at_s, message.values)
 
     def _note_link(self, problem: str | None) -> None:

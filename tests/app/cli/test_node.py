@@ -73,3 +73,27 @@ def test_a_wrong_baud_rate_and_a_missing_port_are_explained(talk, tmp_path):
     result = CliRunner().invoke(main, ["node", str(tmp_path / "none")])
     assert result.exit_code == 2
     assert "is the node plugged in" in result.output
+
+
+@pytest.mark.parametrize(
+    ("banner", "name"),
+    [
+        ("emonTx V4 CM Continuous Monitoring V1.5.6", "early emonTx4"),
+        ("EmonTxV4 V1.5.6", "early emonTx4"),
+        ("emonTx V4CM Continuous Monitoring V1.1.0", "early emonTx4"),
+        ("emonTx V3.2 Continuous Monitoring V2.4.0", "not recognised"),
+        ("emonPi Continuous Monitoring V2.4.0", "not recognised"),
+        ("emonTx V3.4 EmonLibCM Continuous Monitoring V2.30", "EmonTxV3CM"),
+        ("emonTx V3.4 Continuous Monitoring V2.4.0", "emonTx34_CM"),
+    ],
+)
+def test_only_an_emontx3_is_offered_our_firmware(talk, banner, name):
+    output = talk({"v": f"{banner}\n\r"})[0].output
+    assert f"Firmware: {name}" in output
+    assert ("edged's own firmware" in output) == ("V3.4" in banner)
+
+
+@pytest.mark.parametrize(("answer", "saved"), [("\n", []), ("y", ["s"])])
+def test_the_addresses_of_temperature_sensors_are_saved_only_with_consent(talk, answer, saved):
+    replies = {"v": "EmonTxV4 V2.4.0\n\r", "l": "Temperature Sensors found = 1 of 3, with addresses...\r\n"}
+    assert talk(replies, "--fast", answer=answer)[1] == ["v", "l", "j0", "c1", *saved]

@@ -78,3 +78,24 @@ def test_a_long_message_is_rejected_a_huge_one_is_not_even_read_and_readings_go_
         wait_for(lambda: heard[-1].values == {"p1_w": 70})
     assert health.rejected == 1
     assert "limit of 16,000,000 bytes" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("topic", "presence", "online", "offline"),
+    [
+        ("tele/tv/SENSOR", "tele/tv/LWT", "Online", "Offline"),
+        ("zigbee2mqtt/tv", "zigbee2mqtt/tv/availability", '{"state":"online"}', '{"state":"offline"}'),
+        ("zigbee2mqtt/den/tv", "zigbee2mqtt/bridge/state", "online", "offline"),
+        ("shellies/tv/relay/0/power", "shellies/tv/online", "true", "false"),
+        ("tv/sensor/power/state", "tv/status", "online", "offline"),
+    ],
+)
+def test_a_plug_that_goes_offline_holds_nothing(mosquitto, topic, presence, online, offline):
+    heard, hub = [], mosquitto.listen("none")
+    nodes = {"tv": Node(mqtt=topic), "other": Node(mqtt="tele/other/SENSOR")}
+    with Inputs(nodes, Broker(host=mosquitto.host, port=mosquitto.port), heard.extend) as inputs:
+        wait_for(lambda: inputs.health()["tv"].connected)
+        for message in ((topic, "2000"), (presence, online), (presence, offline), (topic, "5")):
+            hub.publish(*message)
+        wait_for(lambda: heard and heard[-1].values == {"value": 5})
+    assert [(a.node, a.values) for a in heard] == [("tv", {"value": 2000}), ("tv", {}), ("tv", {"value": 5})]

@@ -1,10 +1,14 @@
 import logging
 import struct
-from contextlib import contextmanager
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
 
+from edged.app.checkup.nodes import judge_node
+from edged.io.sources import serial
 from edged.io.sources.inputs import Inputs
 from edged.io.sources.ports import find_ports
-from edged.meter.settings import Node
+from edged.meter.settings import Channels, Node
 from firmware_bridge.lines import checksum
 from tests.support.nodes import Wire
 from tests.support.programs import wait_for
@@ -103,3 +107,57 @@ def test_each_port_is_found_once_by_its_lasting_name(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "serial/by-id/usb-CP2102").symlink_to("../../ttyUSB0")
     assert find_ports(tmp_path) == [f"{tmp_path}/serial/by-id/usb-CP2102", f"{tmp_path}/ttyAMA0"]
+
+
+@contextmanager
+def emonhub(tmp_path):
+    """A stand-in that holds the port, and prints the first line that it is asked to read from it."""
+    script = tmp_path / "emonhub.py"
+    script.write_text(
+        "import os, sys; port = os.open(sys.argv[1], os.O_NOCTTY); print(flush=True); input()\n"
+        "print(os.read(port, 99).decode(), flush=True); sys.stdin.read()"
+    )
+    command = [sys.executable, script, tmp_path / "port"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdout.readline()
+        yield process
+        process.kill()
+
+
+def test_a_port_is_left_to_emonhub_whichever_starts_first_and_taken_when_it_stops(tmp_path, monkeypatch):
+    monkeypatch.setattr(serial, "EMONHUB_EVERY_S", 0.1)
+    heard = []
+    inputs = Inputs({"tx": Node(serial=str(tmp_path / "port"))}, None, heard.extend)
+    health = inputs.health()["tx"]
+    with Wire(tmp_path / "port") as wire, ExitStack() as running:
+        for first in (True, False):
+            with emonhub(tmp_path) as hub:
+                if first:
+                    running.enter_context(inputs)
+                wait_for(lambda: "emonHub holds" in (health.problem or ""))
+                wire.send("MSG:1,P1:70\n")
+                hub.stdin.write(b"\n")
+                assert hub.stdout.readline() == b"MSG:1,P1:70\n"
+            wait_for(lambda: health.connected)
+    assert heard == []
+
+
+def test_a_solar_node_that_falls_silent_is_a_problem_and_a_plug_is_not(tmp_path):
+    ids, now_s, heard = {"tx": 7, "roof": 8, "dryer": 9}, [0.0], []
+    nodes = {name: Node(serial=str(tmp_path / "port"), radio_id=id) for name, id in ids.items()}
+    channels = Channels(grid="tx.1", solar="roof.1", plugs={"dryer": "dryer.1"})
+    with Wire(tmp_path / "port") as wire, Inputs(nodes, None, heard.extend, lambda: now_s[0], channels) as inputs:
+        wait_for(lambda: inputs.health()["tx"].connected)
+
+        def problems(at_s, *senders):
+            now_s[0], count = at_s, len(heard) + len(senders)
+            wire.send("".join(radio(ids[name], 70) for name in senders))
+            wait_for(lambda: len(heard) == count)
+            return {name: health.problem for name, health in inputs.health().items() if health.problem}
+
+        assert problems(0, *ids) == problems(100, "tx") == {}
+        assert list(problems(86_400, "tx")) == ["roof"]
+        [finding] = judge_node(inputs.health()["roof"], [], may_be_quiet=False)
+        assert (finding.level, finding.kind) == ("problem", "silent")
+        assert "no reading for 24 hours" in finding.text
+        assert problems(86_410, "tx", "roof") == {}
