@@ -1,4 +1,4 @@
-"""What every command that reads recordings shares: the options, the progress bar and the account of skipped rows."""
+"""What every command that reads recordings shares: the options, the progress bar and what was understood."""
 
 import functools
 import re
@@ -8,47 +8,45 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
 import click
 
 from edged.io.recordings import Options, Recordings
-from edged.io.recordings.columns import BATTERY, CURRENT, GRID, HOUSE, OUTDOOR, PLUG, REACTIVE, SOLAR, VOLTAGE
+from edged.io.recordings.columns import EXPORT, GRID, IMPORT, NAMEABLE, PLUG, SOLAR
+from edged.io.recordings.options import zone_named
 from edged.meter.frames import Frames
 
 if TYPE_CHECKING:
     from edged.app.config import Config
 
-QUANTITIES = (GRID, HOUSE, SOLAR, BATTERY, VOLTAGE, CURRENT, REACTIVE, OUTDOOR)
-
-
-def _zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError) as error:
-        raise ValueError(f"{name!r} is no time zone; use a name such as Europe/London") from error
-
 
 def _column(text: str) -> tuple[str, str]:
     quantity, _, columns = text.partition("=")
-    if not columns or not (quantity in QUANTITIES or re.fullmatch(PLUG + "[a-z0-9_]+", quantity)):
-        raise ValueError(f"{text!r} is not NAME=COLUMNS, where NAME is {', '.join(QUANTITIES)} or plug:lower_case_id")
+    if not columns or not (quantity in NAMEABLE or re.fullmatch(PLUG + "[a-z0-9_]+", quantity)):
+        raise ValueError(f"{text!r} is not NAME=COLUMNS, where NAME is {', '.join(NAMEABLE)} or plug:lower_case_id")
     return quantity, columns
 
 
 decimal_option = click.option("--decimal", type=click.Choice([".", ","]), help="For numbers such as 1,234.")
 _PARAMETERS = (
     click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path)),
-    click.option("--timezone", type=_zone, metavar="ZONE", help="The home's zone, for local times.  [default: UTC]"),
-    click.option("--grid", metavar="COLUMNS", help="The grid's columns, by name or number: P1, 2, W1+W2 or -P1."),
+    click.option(
+        "--timezone", type=zone_named, metavar="ZONE", help="The home's zone, for local times.  [default: UTC]"
+    ),
+    click.option("--grid", metavar="COLUMNS", help="The grid's columns or files: P1, 2, W1+W2 or -P1."),
+    click.option("--import", metavar="COLUMNS", help="The import, where a meter counts it apart."),
+    click.option("--export", metavar="COLUMNS", help="The export, likewise."),
     click.option("--solar", metavar="COLUMNS", help="The solar columns, likewise."),
     click.option("--column", type=_column, multiple=True, metavar="NAME=COLUMNS", help="Any other, as in house_w=GC."),
+    click.option("--time", metavar="COLUMNS", help="The column of times, or two as in Date+Hour."),
+    click.option("--label", metavar="COLUMNS", help="The column that says what each row is."),
     click.option(
         "--unit",
         type=click.Choice(["W", "kW", "Wh", "kWh"], case_sensitive=False),
         metavar="W|kW|Wh|kWh",
-        help="The unit of power columns that state none. Energy is that of each interval.",
+        help="The unit of power columns that state none.",
     ),
+    click.option("--totals/--no-totals", default=None, help="Whether energy is a running total, or each interval's."),
     click.option(
         "--stamps",
         type=click.Choice(["end", "start", "change"]),
@@ -93,14 +91,18 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_recordings(files: tuple[Path, ...], **given: Any) -> None:
-        named = (*given.pop("column"), (GRID, given.pop("grid")), (SOLAR, given.pop("solar")))
+        supplies = {GRID: "grid", IMPORT: "import", EXPORT: "export", SOLAR: "solar"}
+        named = [*given.pop("column"), *((quantity, given.pop(option)) for quantity, option in supplies.items())]
         zone, dates, start = given.pop("timezone"), given.pop("dates"), given.pop("start")
         config = given.get("config")
         zone = zone or (config and config.home.timezone)
         options = Options(
             columns={quantity: text for quantity, text in named if text},
             channels=config and config.channels,
+            time=given.pop("time"),
+            label=given.pop("label"),
             unit=given.pop("unit"),
+            totals=given.pop("totals"),
             timezone=zone,
             stamps=given.pop("stamps"),
             day_first=dates and dates == "day-first",
@@ -120,10 +122,12 @@ def progress(label: str, length: int) -> Any:
 
 @contextmanager
 def reading(recordings: Recordings) -> Iterator[Iterator[Frames]]:
-    """The frames, with a progress bar on a terminal, and afterwards the account of what was skipped."""
+    """The frames, with a progress bar on a terminal, and afterwards what was understood and what was skipped."""
     size = sum(path.stat().st_size for path in recordings.paths)
     with progress("Reading", size) as bar:
         yield recordings.frames(bar.update)
+    for line in recordings.understood():
+        click.echo(line, err=True)
     for report in recordings.reports:
         for message in report.messages():
             click.echo(message, err=True)

@@ -11,10 +11,11 @@ from edged.base.arrays import Flags, Floats
 from edged.gemello.homes import AMI, MONTHS, MOST_KWH, STATICS, TOTAL, Homes
 from edged.gemello.monthly import derived_features
 from edged.gemello.settings import SQFT_PER_M2
-from edged.io.recordings.layout import MAX_COLUMNS, SEPARATORS, cells_of, plain
+from edged.io.recordings.layout import MAX_COLUMNS, SEPARATORS, cells_of
 from edged.io.recordings.numbers import UNREADABLE, Numbers, is_missing, is_number
 from edged.io.recordings.report import Report
-from edged.io.recordings.text import Lines, read_lines, refuse_unless_text
+from edged.io.recordings.text import Lines, read_lines
+from edged.io.recordings.time_columns import plain
 
 HOME, AREA_M2 = "home", "area_m2"
 RUN_CHARS = 500_000
@@ -142,7 +143,6 @@ def _find_header(report: Report, head: Lines) -> tuple[str, int, list[str]]:
             for _, cells in cells_of(Lines(line, [text.lstrip("#")]), separator):
                 if len(cells) > 1 and HOME in map(_name, cells):
                     return separator, line, cells
-    refuse_unless_text(head, report)
     raise report.refusal(1, "no header with the columns home and total_1 to total_12")
 
 

@@ -2,29 +2,52 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import UTC, timedelta, timezone, tzinfo
 
-from edged.io.recordings.layout import Layout, plain
+import numpy as np
+
+from edged.io.recordings.columns import GRID
+from edged.io.recordings.layout import Layout
 from edged.io.recordings.numbers import Numbers
-from edged.io.recordings.options import Options
+from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
+from edged.io.recordings.stamps import stamps_by_extent
 from edged.io.recordings.text import read_lines
-from edged.io.recordings.times import Clock, date_order, either_day
+from edged.io.recordings.time_columns import plain, says_utc
+from edged.io.recordings.times import Clock, date_order, either_day, written_offset_s
 
 _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
 
 
 class Cells:
     def __init__(self, layout: Layout, options: Options, report: Report) -> None:
-        self._layout, self._report = layout, report
+        self._layout, self._options, self._report = layout, options, report
         self.numbers = Numbers(report, layout.separator, options.decimal)
-        stamps = [layout.time_cell(row) for row in layout.sample]
-        time_name = layout.time_name
-        if plain(time_name) == "seconds_since_start" and options.start_s is None:
+        stamps = list(map(layout.time.cell, layout.sample))
+        if plain(layout.time_name) == "seconds_since_start" and options.start_s is None:
             raise report.refusal(layout.header_line, "the times count from a start that is not given; use --start")
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
-        self.clock = Clock(stamps, options, day_first, report, in_utc=bool(re.search(r"utc|gmt", time_name.lower())))
-        says_end = layout.says_end or self.clock.ends_days
-        self.stamps = options.stamps or ("end" if says_end else self.clock.opening.stamps)
+        self.clock = Clock(stamps, options, day_first, report, in_utc=says_utc(layout.time_name))
+        self.stated_stamps = options.stamps or ("end" if self.clock.ends_days else layout.time.stamps)
+
+    @property
+    def times(self) -> str:
+        names = [self._layout.names[place].strip() or str(place + 1) for place in self._layout.time.places]
+        return f"column {' + '.join(names)}, {self.clock}"
+
+    def stamps(self, outermost: Sequence[str], spacing_s: float) -> Stamps:
+        """From the times of the first and last rows, unless something has said what they are."""
+        time_s = self.clock.glance(outermost)
+        if self.stated_stamps or np.isnan(time_s).all():
+            return self.stated_stamps or "end"
+        # The days are those of the clock that the times are written in. Times in UTC may cover the home's days too.
+        offsets_s = set(map(written_offset_s, outermost)) - {None}
+        clocks: list[tzinfo] = [self._options.zone]
+        if not self.clock.is_local:
+            clocks = [timezone(timedelta(seconds=offset_s)) for offset_s in offsets_s if offset_s] or [*clocks, UTC]
+            clocks += [self._options.zone] * (len(offsets_s) > 1)
+        is_native = GRID in self._layout.names
+        return stamps_by_extent(np.nanmin(time_s), np.nanmax(time_s), spacing_s, clocks, is_native=is_native)
 
     def _day_first(self, stamps: Sequence[str]) -> bool:
         order = date_order(stamps)
@@ -41,4 +64,4 @@ class Cells:
 
     def _all_dates(self) -> Iterator[str]:
         for lines in read_lines(self._report):
-            yield from dict.fromkeys(self._layout.time_cell(row).split(" ")[0] for _, row in self._layout.rows(lines))
+            yield from dict.fromkeys(self._layout.time.cell(row).split(" ")[0] for _, row in self._layout.rows(lines))

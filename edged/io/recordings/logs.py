@@ -1,21 +1,21 @@
 """A node's serial output as captured by a terminal or a script, with a time before each line."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from edged.io.recordings.columns import Column, plan_columns
-from edged.io.recordings.layout import SAMPLE_ROWS
-from edged.io.recordings.options import Options
-from edged.io.recordings.quantities import hold_slow_columns
+from edged.io.recordings.columns import Column, listed
+from edged.io.recordings.forms import Advance
+from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, TIME, Rows, in_order, keep
-from edged.io.recordings.text import Lines
+from edged.io.recordings.text import Lines, read_runs
 from edged.io.recordings.times import STAMP, Clock, date_order, either_day
 from firmware_bridge.lines import decode_line
 from firmware_bridge.messages import Damage, Reading, Values
 
+OPENING_LINES = 200  # a node may print its settings first
 _STAMPED = re.compile(
     rf'[\s\["]*(?P<time>\d{{9,19}}(?:\.\d+)?|{STAMP.pattern})[\]"]?(?:\s*(?:->|[>:,;|])|\s)\s*(?P<said>.*)',
     re.IGNORECASE,
@@ -24,42 +24,44 @@ _FRAME = re.compile(r'(?:MSG|ct1|Vrms|power1)"?: *[-\d.]+,|\bOK \d+ \d+ ')
 
 
 def is_log(head: Lines) -> bool:
-    return any(map(_FRAME.search, head.texts[:SAMPLE_ROWS]))
+    return any(map(_FRAME.search, head.texts[:OPENING_LINES]))
 
 
 class Log:
+    header_line, is_sensor_log, is_sparse = 1, True, False
+
     def __init__(self, head: Lines, options: Options, report: Report) -> None:
-        self.options, self._report = options, report
-        head = Lines(head.first, head.texts[: 2 * SAMPLE_ROWS])
+        self.report = report
+        head = Lines(head.first, head.texts[: 2 * OPENING_LINES])
         _, stamps, readings = _decode(head, Report(report.path))
         if not readings:
             line = next(number for number, text in enumerate(head.texts, 1) if _FRAME.search(text))
             raise report.refusal(line, "a node's lines need a date and time before each: capture them with `ts %.s`")
         if len(radio_ids := {values.get("node") for values in readings}) > 1 and not options.columns:
             raise report.refusal(
-                1, f"holds {len(radio_ids)} radio nodes; choose a clamp, as in --grid {_names(readings)[0]}"
+                1, f"holds {len(radio_ids)} radio nodes; choose with --grid among {listed(_names(readings))}"
             )
         day_first = date_order(stamps) if options.day_first is None else options.day_first
         if isinstance(day_first, str):
             raise report.refusal(1, either_day(day_first))
         self._clock = Clock(stamps, options, day_first, report)
-        self.opening, self.stamps = self._clock.opening, options.stamps or "end"
-        names = _names(readings)
+        self.stamps: Stamps = options.stamps or "end"
+        self.times = f"the start of each line, {self._clock}"
         named = list(map(_named, readings))
-        columns = [Column(n, name, [str(values.get(name, "")) for values in named]) for n, name in enumerate(names, 1)]
-        self.plan = plan_columns(columns, options)
+        self.columns = [
+            Column(number, name, [str(values.get(name, "")) for values in named], self._clock.sample_s)
+            for number, name in enumerate(_names(readings), 1)
+        ]
 
-    def rows(self, runs: Iterable[Lines], after_s: float) -> Iterator[Rows]:
-        return hold_slow_columns(in_order(map(self._parse, runs), self._report, after_s), self.plan)
+    def rows(self, scales: Mapping[int, float], after_s: float, advance: Advance) -> Iterator[Rows]:
+        wanted = [column for column in self.columns if column.number in scales]
+        return in_order((self._parse(lines, wanted) for lines in read_runs(self.report, advance)), self.report, after_s)
 
-    def _parse(self, lines: Lines) -> Rows:
-        numbers, stamps, readings = _decode(lines, self._report)
+    def _parse(self, lines: Lines, wanted: Iterable[Column]) -> Rows:
+        """The node's own decoder has brought the values to their units."""
+        numbers, stamps, readings = _decode(lines, self.report)
         named = list(map(_named, readings))
-        rows = {
-            str(term.column.number): np.array([values.get(term.column.name, np.nan) for values in named])
-            for terms in self.plan.values()
-            for term in terms
-        }
+        rows = {str(c.number): np.array([values.get(c.name, np.nan) for values in named]) for c in wanted}
         heard = np.any([~np.isnan(column) for column in rows.values()], axis=0)  # not another radio node's line
         rows[LINE] = np.array(numbers, np.float64)
         rows[TIME] = self._clock.read(stamps, rows[LINE])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from edged.meter.settings import Channels
 
@@ -14,10 +15,13 @@ Stamps = Literal["end", "start", "change"]
 class Options:
     """None leaves the choice to the file, which is refused if it is ambiguous."""
 
-    # Native name to the file's columns, by name or number: {"power_w": "W1+W2", "plug:kettle": "-3"}
+    # Native name to columns or files, by name or number: {"power_w": "W1+W2", "plug:kettle": "-3"}
     columns: Mapping[str, str] = field(default_factory=dict)
     channels: Channels | None = None  # from the settings: used if the file has those clamps
+    time: str | None = None  # the column of times, or a date's and a time of day's: "Date+Hour"
+    label: str | None = None  # the columns that say what each row is
     unit: str | None = None  # of power columns that state none
+    totals: bool | None = None  # whether energy is given as running totals
     timezone: tzinfo | None = None
     stamps: Stamps | None = None
     day_first: bool | None = None
@@ -27,3 +31,10 @@ class Options:
     @property
     def zone(self) -> tzinfo:
         return self.timezone or UTC
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise ValueError(f"{name!r} is no time zone; use a name such as Europe/London") from error

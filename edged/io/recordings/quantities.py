@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from edged.base.arrays import Floats
-from edged.io.recordings.columns import BATTERY, GRID, HOUSE, OUTDOOR, PLUG, POWERS, SOLAR, SPAN, Plan
+from edged.io.recordings.columns import AFTER_GAP, BATTERY, EXPORT, GRID, OUTDOOR, PLUG, POWERS, SOLAR, SPAN, Plan
 from edged.io.recordings.report import NO_READING, Report
 from edged.io.recordings.rows import LINE, TIME, Rows, keep
 from edged.meter.alignment import HEARD
@@ -18,21 +18,15 @@ STALE_S = 330.0  # inverters and plugs may report only every five minutes
 OUTDOOR_STALE_S = 7200.0
 
 
-def pacing_column(plan: Plan) -> str:
-    """The column that sets the frame rate."""
-    return str((plan.get(GRID) or plan[HOUSE])[0].column.number)
-
-
-def hold_slow_columns(blocks: Iterable[Rows], plan: Plan, *, on_change: bool = False) -> Iterator[Rows]:
-    """Fill each NaN with the column's last reading, until that is stale. Readings sent on change never are."""
-    quantities = {str(term.column.number): quantity for quantity, terms in plan.items() for term in terms}
-    if not on_change:
-        del quantities[pacing_column(plan)]
+def hold_slow_columns(
+    blocks: Iterable[Rows], quantities: Mapping[str, str], *, on_change: bool, has_house: bool
+) -> Iterator[Rows]:
+    """Fill each NaN in these columns with the last reading, until that is stale. Readings sent on change never are."""
     holders = {name: _Holder(quantity, on_change) for name, quantity in quantities.items()}
     for rows in blocks:
         for name, holder in holders.items():
             rows[name], age_s = holder.fill(rows[TIME], rows[name])
-            if age_s is not None and HOUSE not in plan:
+            if age_s is not None and not has_house:
                 rows[AGE + quantities[name]] = np.maximum(rows.get(AGE + quantities[name], 0.0), age_s)
         yield rows
 
@@ -61,9 +55,12 @@ class _Holder:
 
 
 def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change: bool) -> Iterator[Rows]:
-    """Where rows hold until the next, one without a reading stays, with NaN for the grid, to end the hold."""
+    """Where rows hold until the next, one without a reading stays, as NaN, to end the hold."""
     for given in blocks:
-        rows = {name: given[name] for name in given if name == TIME or name.startswith(AGE)} | _sums(given, plan)
+        rows = {name: given[name] for name in given if name in (TIME, SPAN, AFTER_GAP) or name.startswith(AGE)}
+        rows |= _sums(given, plan)
+        if EXPORT in rows:
+            rows |= _directions(rows)
         if SPAN not in rows:  # the daemon's own recordings are in step already
             rows |= {HEARD + name: rows[name] for name in plan if name.startswith(PLUG)}
         usable = np.ones(len(rows[TIME]), np.bool_)
@@ -89,9 +86,16 @@ def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change
             rows = {name: np.where(usable | (name == TIME), column, np.nan) for name, column in rows.items()}
         else:
             rows = keep(rows, usable)
-        if GRID not in rows:
-            rows[GRID] = rows[HOUSE] - rows.get(SOLAR, 0.0) - rows.get(BATTERY, 0.0)
         yield rows
+
+
+def _directions(rows: Rows) -> Rows:
+    """A meter may write export as negative, and leave one direction empty while the other counts."""
+    export_w = np.abs(rows[EXPORT])
+    if GRID not in rows:
+        return {EXPORT: export_w}
+    import_w = np.where(np.isnan(rows[GRID]) & (export_w > 0), 0.0, rows[GRID])
+    return {GRID: import_w, EXPORT: np.where(np.isnan(export_w), 0.0, export_w)}
 
 
 def _sums(given: Mapping[str, Floats], plan: Plan) -> Rows:
@@ -103,5 +107,8 @@ def _sums(given: Mapping[str, Floats], plan: Plan) -> Rows:
                 part = given[str(term.column.number)]
                 part = part if term.factor == 1 else part * term.factor
                 parts.append(np.where(np.isnan(usual := parts.pop()), part, usual) if term.is_spare else part)
-            sums[quantity] = sum(parts[1:], parts[0])
+            if terms[0].is_register:
+                sums[quantity] = np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
+            else:
+                sums[quantity] = sum(parts[1:], parts[0])
     return sums

@@ -11,6 +11,7 @@ from edged.io.recordings.report import DUPLICATE, OUT_OF_ORDER, Report
 
 Rows = dict[str, Floats]
 TIME, LINE = "time", "line"
+SILENT = -np.inf  # a series said that it does not know, which ends a hold; NaN would be filled
 
 BLOCK_ROWS = 32_768
 SORTED_ROWS = 2000  # how far a row may be out of place and still be put back

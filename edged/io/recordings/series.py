@@ -1,31 +1,32 @@
-"""Tables with one value a row, grouped by what was measured: Home Assistant's history and InfluxDB's exports."""
+"""Tables whose rows each say what they measure: Home Assistant's history, InfluxDB's exports and many meters'."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from edged.io.recordings.cells import Cells
-from edged.io.recordings.columns import Column, Plan, plan_columns
-from edged.io.recordings.layout import SAMPLE_ROWS, Layout, names_units, plain
-from edged.io.recordings.options import Options
-from edged.io.recordings.quantities import hold_slow_columns, pacing_column
+from edged.io.recordings.columns import Column, usual_step
+from edged.io.recordings.forms import Advance
+from edged.io.recordings.layout import SAMPLE_ROWS, Layout
+from edged.io.recordings.names import may_be_power
+from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
-from edged.io.recordings.rows import LINE, TIME, Rows, Spool, in_order, keep, take
-from edged.io.recordings.scales import scales_of
-from edged.io.recordings.text import Lines
-from edged.io.recordings.units import is_unit, split_unit
+from edged.io.recordings.rows import LINE, SILENT, TIME, Rows, Spool, in_order, keep, take
+from edged.io.recordings.text import Lines, read_lines, read_runs
+from edged.io.recordings.time_columns import TimeColumns, plain
+from edged.io.recordings.timing import SLOW_S
+from edged.io.recordings.units import ELECTRIC, is_unit, split_unit, unit_of, units_for_cells
 
 MAX_SERIES = 200
 VALUE = "value"
-_SILENT = -np.inf  # the source said that it does not know, which ends a hold; NaN would be filled
 _NAMING = ("entity_id", "measurement", "name", "metric", "field")  # in the order in which they narrow a name down
 _BOOKKEEPING = ("", "result", "table", "start", "stop", "time", VALUE)
 
 
-def is_series(layout: Layout) -> bool:
+def is_database_export(layout: Layout) -> bool:
     names = set(map(plain, layout.names))
     return _is_history(names) or bool(VALUE in names and names & set(_NAMING))
 
@@ -35,93 +36,151 @@ def _is_history(names: Container[str]) -> bool:
     return "state" in names and "entity_id" in names
 
 
+@dataclass(frozen=True, slots=True)
+class _Header:
+    """Where each row has its parts."""
+
+    names: Sequence[str]
+    time: TimeColumns
+    keys: Sequence[int]
+    values: Sequence[int]
+
+    def series(self, key: Sequence[str], value: int) -> str:
+        """`emontx:P1 (W)`. Home Assistant files its readings in InfluxDB under their unit."""
+        own, own_unit = split_unit(self.names[value])
+        parts = [part.strip() for part in key if part.strip() not in ("", VALUE)]
+        units = [part for part in parts[1:] if is_unit(part) or unit_of(part)] + [own_unit] * bool(own_unit)
+        parts = [part for part in parts if part not in units] + [own] * (len(self.values) > 1)
+        return ":".join(parts) + "".join(f" ({unit})" for unit in units[:1])
+
+
+@dataclass(slots=True)
+class _Readings:
+    """One series' cells within a run of lines."""
+
+    lines: list[int] = field(default_factory=list)
+    times: list[str] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+
+
 class Series:
-    def __init__(self, layout: Layout, options: Options, report: Report) -> None:
-        self._layout, self.options, self._report = layout, options, report
-        self._cells = Cells(layout, options, report)
-        self.opening = self._cells.clock.opening
-        self.stamps = options.stamps or ("change" if _is_history([*map(plain, layout.names)]) else self._cells.stamps)
-        self.plan: Plan = {}  # known once the whole file has been seen
-        self._take_header(layout.names)
+    is_sparse = True
 
-    def rows(self, runs: Iterable[Lines], after_s: float) -> Iterator[Rows]:
+    def __init__(self, layout: Layout, cells: Cells, labels: Sequence[int], options: Options, report: Report) -> None:
+        """With no `labels`, it is a database's export."""
+        self._layout, self._cells, self.report = layout, cells, report
+        self.header_line, self.times = max(layout.header_line, 1), cells.times
+        is_history = _is_history([*map(plain, layout.names)])
+        self.is_sensor_log = is_history or "_time" in layout.names or "tags" in layout.names
+        self._header = _labelled(layout, labels) if labels else _exported(layout.names, layout.time)
+        samples, outermost = self._samples()
+        self.columns = [
+            Column(n, name, sample.cells, cells.clock.glance(sample.times), layout.title_unit, options.decimal)
+            for n, (name, sample) in enumerate(samples.items(), 1)
+        ]
+        longest = max(self.columns, key=lambda column: len(column.cells), default=Column(0, ""))
+        spacing_s = usual_step(longest.cell_times_s)
+        self.stamps: Stamps = (
+            options.stamps
+            or ("change" if is_history else window_stamps(layout, cells, outermost, spacing_s))
+            or cells.stamps(outermost, spacing_s)
+        )
+
+    def rows(self, scales: Mapping[int, float], after_s: float, advance: Advance) -> Iterator[Rows]:
+        wanted = {column.name: column for column in self.columns if column.number in scales}
         with ExitStack() as stack:
-            spools: dict[str, Spool] = {}
-            columns: list[Column] = []
-            for lines in runs:
-                for name, (numbers, stamps, cells) in self._grouped(lines).items():
-                    if name not in spools:
-                        if len(spools) == MAX_SERIES:
-                            raise self._report.refusal(int(numbers[0]), f"more than the limit of {MAX_SERIES} series")
-                        spools[name] = stack.enter_context(closing(Spool()))
-                        columns.append(Column(len(spools), name, cells[:SAMPLE_ROWS]))
-                    spools[name].add(self._parse(numbers, stamps, cells))
-            self.plan.update(plan_columns(columns, self.options))
-            streams = {
-                str(number): self._stream(spools[columns[number - 1].name], scale, after_s)
-                for number, scale in scales_of(self.plan, self.options, self.opening.spacing_s).items()
-            }
-            pacing = pacing_column(self.plan)
-            for rows in hold_slow_columns(_merged(streams, pacing), self.plan, on_change=self.stamps == "change"):
-                if self.stamps != "change":
-                    rows = keep(rows, ~np.isnan(rows[pacing]))
-                yield {name: np.where(column == _SILENT, np.nan, column) for name, column in rows.items()}
+            spools = {name: stack.enter_context(closing(Spool())) for name in wanted}
+            for name, readings in self._readings(read_runs(self.report, advance)):
+                if column := wanted.get(name):
+                    spools[name].add(self._parse(readings, column, scales[column.number]))
+            yield from _merged(
+                {str(wanted[name].number): in_order(s.blocks(), self.report, after_s) for name, s in spools.items()}
+            )
 
-    def _take_header(self, cells: Sequence[str]) -> None:
-        names = list(map(plain, cells))
-        times = [names.index("time")] if "_time" in cells else self._layout.time_columns
-        self._width, self._time_cell = len(names), replace(self._layout, time_columns=times).time_cell
-        self._value = names.index("state" if _is_history(names) else VALUE)
-        self._unit = split_unit(cells[self._value])[1]
-        tags = [n for n, name in enumerate(names) if "field" in names and name not in (*_BOOKKEEPING, *_NAMING)]
-        self._keys = tags + [names.index(name) for name in _NAMING if name in names]
-        self._keys += [n for n, name in enumerate(names) if names_units(name) and n not in tags]
+    def _samples(self) -> tuple[dict[str, _Readings], list[str]]:
+        """The start of each series, and the first and last times of them all."""
+        samples: dict[str, _Readings] = defaultdict(_Readings)
+        last: dict[str, str] = {}
+        for name, readings in self._readings(read_lines(self.report)):
+            sample, last[name] = samples[name], readings.times[-1]
+            if len(samples) > MAX_SERIES:
+                raise self.report.refusal(readings.lines[0], f"more than the limit of {MAX_SERIES} series")
+            room = SAMPLE_ROWS - len(sample.cells)
+            sample.times += readings.times[:room]
+            sample.cells += readings.cells[:room]
+        return samples, [*(sample.times[0] for sample in samples.values()), *last.values()]
 
-    def _grouped(self, lines: Lines) -> dict[str, tuple[list[str], ...]]:
-        groups: dict[tuple[str, ...], list[tuple[str, str, str]]] = defaultdict(list)
-        for number, cells in self._layout.rows(lines):
-            if "_value" in cells and "_time" in cells:  # each of InfluxDB's tables may have its own columns
-                self._take_header(cells)
-            elif cells != self._layout.names:
-                cells += [""] * (self._width - len(cells))
-                groups[tuple(cells[key] for key in self._keys)].append(
-                    (str(number), self._time_cell(cells), cells[self._value])
-                )
-        named: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
-        for key, group in groups.items():
-            named[_name((*key, self._unit))] += group
-        return {name: tuple(map(list, zip(*group, strict=True))) for name, group in named.items()}
+    def _readings(self, runs: Iterator[Lines]) -> Iterator[tuple[str, _Readings]]:
+        header = self._header
+        for lines in runs:
+            groups: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
+            for row in self._layout.rows(lines):
+                cells = row[1]
+                if "_value" in cells and "_time" in cells:  # each of InfluxDB's tables may have its own columns
+                    yield from _named(groups, header)
+                    groups, header = defaultdict(list), _exported(cells, header.time)
+                elif cells != header.names:
+                    cells += [""] * (len(header.names) - len(cells))
+                    groups[tuple([cells[key] for key in header.keys])].append(row)
+            yield from _named(groups, header)
 
-    def _parse(self, numbers: Sequence[str], stamps: Sequence[str], cells: Sequence[str]) -> Rows:
-        lines = np.array(numbers, np.float64)
-        (values,) = self._cells.numbers.read([cells], [1.0], lines)
-        rows = {TIME: self._cells.clock.read(stamps, lines), LINE: lines, VALUE: values}
-        return keep(rows, ~np.isnan(rows[TIME]))
-
-    def _stream(self, spool: Spool, scale: float, after_s: float) -> Iterator[Rows]:
-        for rows in in_order(spool.blocks(), self._report, after_s):
-            yield rows | {VALUE: np.where(np.isnan(rows[VALUE]), _SILENT, rows[VALUE] * scale)}
+    def _parse(self, readings: _Readings, column: Column, scale: float) -> Rows:
+        lines = np.array(readings.lines, np.float64)
+        (values,) = self._cells.numbers.read([readings.cells], [scale], lines, units_for_cells(column.spacing_s))
+        rows = {TIME: self._cells.clock.read(readings.times, lines), LINE: lines}
+        return keep(rows | {VALUE: np.where(np.isnan(values), SILENT, values)}, ~np.isnan(rows[TIME]))
 
 
-def _name(key: Sequence[str]) -> str:
-    """`emontx:P1`. Home Assistant files its readings in InfluxDB under their unit."""
-    parts = [part.strip() for part in key if part.strip() not in ("", VALUE)]
-    units = [part for part in parts[1:] if is_unit(part)]
-    return ":".join(part for part in parts if part not in units) + "".join(f" ({unit})" for unit in units[:1])
+def window_stamps(layout: Layout, cells: Cells, outermost: Sequence[str], spacing_s: float) -> Stamps | None:
+    """InfluxDB stamps an aggregate at the end of its window, unless told to. Only then is one at the range's start."""
+    if not {"_start", "_time"} <= set(layout.names) or spacing_s <= SLOW_S or not outermost:
+        return None
+    [start_s] = cells.clock.glance([layout.sample[0][layout.names.index("_start")]])
+    return "start" if start_s in cells.clock.glance(outermost) else "end"
 
 
-def _merged(streams: Mapping[str, Iterator[Rows]], pacing: str) -> Iterator[Rows]:
+def _exported(cells: Sequence[str], time: TimeColumns) -> _Header:
+    names = list(map(plain, cells))
+    tags = [n for n, name in enumerate(names) if "field" in names and name not in (*_BOOKKEEPING, *_NAMING)]
+    keys = tags + [names.index(name) for name in _NAMING if name in names]
+    keys += [n for n, name in enumerate(names) if name.split("_")[0] in ("unit", "units", "uom") and n not in tags]
+    time = TimeColumns((names.index("time"),)) if "_time" in cells else time
+    return _Header(cells, time, keys, [names.index("state" if _is_history(names) else VALUE)])
+
+
+def _labelled(layout: Layout, labels: Sequence[int]) -> _Header:
+    rest = [
+        Column(place + 1, name, [row[place] for row in layout.sample])
+        for place, name in enumerate(layout.names)
+        if place not in (*labels, *layout.time.places)
+    ]
+    units = [column.number - 1 for column in rest if any(unit_of(cell) in ELECTRIC for cell in column.cells[:200])]
+    numeric = [column for column in rest if column.is_numeric and column.has_numbers]
+    values = [column for column in numeric if may_be_power(column)] or numeric
+    return _Header(layout.names, layout.time, [*labels, *units[:1]], [column.number - 1 for column in values])
+
+
+def _named(
+    groups: Mapping[tuple[str, ...], Sequence[tuple[int, list[str]]]], header: _Header
+) -> Iterator[tuple[str, _Readings]]:
+    for key, rows in groups.items():
+        lines, times = [number for number, _ in rows], [header.time.cell(cells) for _, cells in rows]
+        for value in header.values:
+            yield header.series(key, value), _Readings(lines, times, [cells[value] for _, cells in rows])
+
+
+def _merged(streams: Mapping[str, Iterator[Rows]]) -> Iterator[Rows]:
     """A row for every time of any series, with NaN for those that are silent then."""
     waiting = {name: rows for name, stream in streams.items() if (rows := next(stream, None))}
     while waiting:
         until_s = min(rows[TIME][-1] for rows in waiting.values())
         due = {name: keep(rows, rows[TIME] <= until_s) for name, rows in waiting.items()}
         time_s = np.unique(np.concatenate([rows[TIME] for rows in due.values()]))
-        merged = {name: np.full(len(time_s), np.nan) for name in (*streams, LINE)} | {TIME: time_s}
-        for name in sorted(due, key=lambda name: name == pacing):
-            at = np.searchsorted(time_s, due[name][TIME])
-            merged[name][at], merged[LINE][at] = due[name][VALUE], due[name][LINE]
+        joined = {name: np.full(len(time_s), np.nan) for name in (*streams, LINE)} | {TIME: time_s}
+        for name, rows in due.items():
+            at = np.searchsorted(time_s, rows[TIME])
+            joined[name][at], joined[LINE][at] = rows[VALUE], rows[LINE]
             rest = take(waiting.pop(name), slice(len(at), None))
             if following := (rest if len(rest[TIME]) else next(streams[name], None)):
                 waiting[name] = following
-        yield merged
+        yield joined

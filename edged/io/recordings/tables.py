@@ -1,62 +1,65 @@
 """Tables with a row for each time and a column for each quantity: the native form, emoncms, Grafana, meters."""
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from edged.io.recordings.cells import Cells
-from edged.io.recordings.columns import SPAN, Column, UnclearError, plan_columns
-from edged.io.recordings.layout import Layout, names_units
-from edged.io.recordings.numbers import decimal_mark
-from edged.io.recordings.options import Options
-from edged.io.recordings.quantities import hold_slow_columns
+from edged.io.recordings.columns import Column, UnclearError, usual_step
+from edged.io.recordings.forms import Advance
+from edged.io.recordings.layout import Layout
+from edged.io.recordings.numbers import decimal_mark, is_missing
+from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
-from edged.io.recordings.rows import LINE, TIME, Rows, in_order, keep, oldest_first
-from edged.io.recordings.scales import scales_of
-from edged.io.recordings.text import Lines
-from edged.io.recordings.timing import SLOW_S
-from edged.io.recordings.units import ENERGY_J, UNITS, is_unit
-
-FEWEST_CLASHES = 8  # more than a repeated hour has
+from edged.io.recordings.rows import LINE, TIME, Rows, in_order, is_newest_first, keep, oldest_first
+from edged.io.recordings.series import window_stamps
+from edged.io.recordings.text import Lines, read_runs
+from edged.io.recordings.units import ELECTRIC, split_unit, unit_of, units_for_cells
 
 
 class Table:
-    def __init__(self, layout: Layout, options: Options, report: Report) -> None:
-        self._layout, self._report = layout, report
-        self._cells = Cells(layout, options, report)
-        self.opening, self.stamps = self._cells.clock.opening, self._cells.stamps
-        columns = [
-            Column(index + 1, name, [row[index] for row in layout.sample])
-            for index, name in enumerate(layout.names)
-            if index not in layout.time_columns
-        ]
-        spacing_s = self.opening.spacing_s
-        if not 0 < spacing_s <= SLOW_S:  # a sensor's rows may share a rounded time, and one stands for the rest
-            _refuse_shared_times(layout)
-        self.options = options = replace(options, unit=options.unit or _unit_beside(columns))
-        self.plan = plan_columns(columns, options)
-        self._scales = scales_of(self.plan, options, spacing_s)
-        self._units = UNITS | {unit: joules / spacing_s for unit, joules in ENERGY_J.items() if spacing_s}
-        sample = {row[number - 1] for row in layout.sample[:50] for number in self._scales}
-        self._cells.numbers.decimal = self._cells.numbers.decimal or decimal_mark(sample)[0]
+    is_sparse = False
 
-    def rows(self, runs: Iterable[Lines], after_s: float) -> Iterator[Rows]:
-        parsed = (self._parse_clean(lines) or self._parse(lines) for lines in runs)
+    def __init__(
+        self, layout: Layout, cells: Cells, outermost: Sequence[str], options: Options, report: Report
+    ) -> None:
+        self._layout, self._cells, self.report = layout, cells, report
+        self.header_line, self.times = max(layout.header_line, 1), cells.times
+        self.is_sensor_log = "_time" in layout.names
+        samples = {
+            place: [row[place] for row in layout.sample]
+            for place in range(len(layout.names))
+            if place not in layout.time.places
+        }
+        units = _units_beside(samples, layout, has_option=bool(options.unit))
+        self.columns = [
+            Column(place + 1, layout.names[place], sample, cells.clock.sample_s, units[place], options.decimal)
+            for place, sample in samples.items()
+        ]
+        spacing_s = usual_step(cells.clock.sample_s)
+        self.stamps: Stamps = (
+            options.stamps or window_stamps(layout, cells, outermost, spacing_s) or cells.stamps(outermost, spacing_s)
+        )
+        self._scales: Mapping[int, float] = {}
+
+    def rows(self, scales: Mapping[int, float], after_s: float, advance: Advance) -> Iterator[Rows]:
+        self._scales, numbers = scales, self._cells.numbers
+        sample = {row[number - 1] for row in self._layout.sample[:50] for number in scales}
+        numbers.decimal = numbers.decimal or decimal_mark(sample)[0]
+        parsed = (self._parse_clean(lines) or self._parse(lines) for lines in read_runs(self.report, advance))
         timed = (keep(rows, ~np.isnan(rows[TIME])) for rows in parsed)
-        ordered = in_order(oldest_first(timed) if self.opening.newest_first else timed, self._report, after_s)
-        # The daemon's own recordings give spans, and have held what could be held.
-        return ordered if SPAN in self.plan else hold_slow_columns(ordered, self.plan)
+        sample_s = self._cells.clock.sample_s
+        is_reversed = is_newest_first(sample_s[~np.isnan(sample_s)])
+        return in_order(oldest_first(timed) if is_reversed else timed, self.report, after_s)
 
     def _parse_clean(self, lines: Lines) -> Rows | None:
         """The fast way, in one call, for a run with nothing odd in it."""
         layout, clock, lines = self._layout, self._cells.clock, lines.after(self._layout.header_line)
-        if (texts := self._with_points(lines.texts)) is None or len(layout.time_columns) > 1:
+        if (texts := self._with_points(lines.texts)) is None or len(layout.time.places) > 1:
             return None
         kinds = dict.fromkeys(range(1, len(layout.names) + 1), "U1") | dict.fromkeys(self._scales, "f8")
-        kinds[layout.time_columns[0] + 1] = "O" if clock.is_text else "f8"
+        kinds[layout.time.places[0] + 1] = "O" if clock.is_text else "f8"
         try:
             with warnings.catch_warnings(action="ignore"):  # of a run without rows
                 table = np.loadtxt(
@@ -70,7 +73,7 @@ class Table:
             return None
         if len(table) != len(lines.texts):  # blank lines would upset the numbering
             return None
-        times = table[str(layout.time_columns[0] + 1)]
+        times = table[str(layout.time.places[0] + 1)]
         if clock.is_text and '"' in "".join(times):
             return None
         numbers = np.arange(lines.first, lines.first + len(table), dtype=np.float64)
@@ -94,33 +97,35 @@ class Table:
         header_marks = {self._layout.time_name, self._layout.time_name.rpartition(" (")[0]} - {""}
         for number, cells in self._layout.rows(lines):
             if lines.unended and number == last_line and lines.texts[-1].count(self._layout.separator) < width - 1:
-                self._report.skip("cut short", [number])
+                self.report.skip("cut short", [number])
             elif len(cells) > width and any(map(str.strip, cells[width:])):
-                self._report.skip(f"more than the table's {width} cells", [number])
+                self.report.skip(f"more than the table's {width} cells", [number])
             elif not header_marks.isdisjoint(cells):
                 if not all(map(str.startswith, self._layout.names, cells)):
-                    raise self._report.refusal(number, "the columns change here; give each table as a file of its own")
+                    raise self.report.refusal(number, "the columns change here; give each table as a file of its own")
             else:
                 table.append(cells)
                 kept.append(number)
         numbers = np.array(kept, np.float64)
         columns = [[row[number - 1] for row in table] for number in self._scales]
-        values = self._cells.numbers.read(columns, self._scales.values(), numbers, self._units)
-        time_s = self._cells.clock.read(list(map(self._layout.time_cell, table)), numbers)
+        units = units_for_cells(max(column.spacing_s for column in self.columns if column.number in self._scales))
+        values = self._cells.numbers.read(columns, self._scales.values(), numbers, units)
+        time_s = self._cells.clock.read(list(map(self._layout.time.cell, table)), numbers)
         return dict(zip(map(str, self._scales), values, strict=True)) | {TIME: time_s, LINE: numbers}
 
 
-def _refuse_shared_times(layout: Layout) -> None:
-    """Keeping one row of each time would lose most of a meter's energy, or take another channel's."""
-    times = Counter(map(layout.time_cell, dict.fromkeys(map(tuple, layout.sample))))
-    if times.total() - len(times) >= max(FEWEST_CLASHES, len(times) / 2):
-        [(time, count)] = times.most_common(1)
-        raise UnclearError(
-            f"{count} different rows have the time {time}; "
-            "write times of day as 13:00, and give each meter and channel a file of its own"
-        )
-
-
-def _unit_beside(columns: Sequence[Column]) -> str | None:
-    units = {cell.strip() for c in columns if names_units(c.name) for cell in c.sample}
-    return next(filter(is_unit, units), None) if len(units - {""}) == 1 else None
+def _units_beside(samples: Mapping[int, Sequence[str]], layout: Layout, has_option: bool) -> dict[int, str]:
+    """The unit that each column has if it states none: that of a column of units, or else that of the title."""
+    found = {}
+    for place, sample in samples.items():
+        cells = set(sample)
+        units = {unit_of(cell) for cell in cells if not is_missing(cell)} if len(cells) <= 5 else set()
+        if "" not in units and units & set(ELECTRIC):
+            if len(units) > 1:
+                name = layout.names[place] or place + 1
+                raise UnclearError(f"column {name} gives the rows different units; read them apart with --label {name}")
+            found[place] = units.pop()
+    if len(found) == 1:
+        return dict.fromkeys(samples, *found.values())
+    is_stated = has_option or any(split_unit(name)[1] in ELECTRIC for name in layout.names)
+    return {place: found.get(place + 1, "" if is_stated else layout.title_unit) for place in samples}

@@ -2,24 +2,20 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from copy import copy
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
 from edged.base.arrays import Floats
 from edged.io.recordings.numbers import read_numbers
-from edged.io.recordings.options import Options, Stamps
+from edged.io.recordings.options import Options
 from edged.io.recordings.report import Report
-from edged.io.recordings.rows import is_newest_first
-from edged.io.recordings.timing import SLOW_S
-from edged.ledger.calendar import QUARTER_S
+from edged.io.recordings.timing import DAY_S, HOUR_S, QUARTER_S
 
 LATEST_S = 4_102_444_800  # 2100
-HOUR_S, DAY_S = 3600, 86_400
 _EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
 _SPREADSHEET_EPOCH_DAYS = 25_569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -64,23 +60,48 @@ def either_day(doubtful: str) -> str:
     return f"{doubtful} could be either of two days; give --dates day-first or month-first"
 
 
-@dataclass(frozen=True, slots=True)
-class Opening:
-    """What the first rows' times say of a file."""
+def parse_stamp(cell: str, day_first: bool) -> tuple[float, bool]:
+    """Seconds since 1970 on the cell's own clock, and whether that clock is local."""
+    try:
+        moment = datetime.fromisoformat(cell)
+        return (moment.timestamp(), False) if moment.tzinfo else ((moment - _EPOCH).total_seconds(), True)
+    except ValueError:
+        match = STAMP.fullmatch(cell)
+    if not match or (day_s := _day_s(match["date"], day_first)) is None:
+        return np.nan, False
+    hour, minute = int(match["hour"] or 0), int(match["minute"] or 0)
+    second = float((match["second"] or "0").replace(",", "."))
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"].lower() == "p")
+    of_day_s = hour * HOUR_S + minute * 60 + second
+    if of_day_s > DAY_S or minute > 59 or second >= 61:
+        return np.nan, False
+    offset_s = _offset_s(match)
+    return day_s + of_day_s - (offset_s or 0), offset_s is None
 
-    time_s: float
-    spacing_s: float
-    newest_first: bool
 
-    @classmethod
-    def of(cls, time_s: Floats) -> Self:
-        time_s = time_s[~np.isnan(time_s)]
-        return cls(_middle(time_s[:5]), _middle(np.diff(np.sort(list(set(time_s.tolist()))))), is_newest_first(time_s))
+def written_offset_s(cell: str) -> int | None:
+    """How far the cell's clock is ahead of UTC, if it says."""
+    match = STAMP.fullmatch(cell.strip())
+    return _offset_s(match) if match else None
 
-    @property
-    def stamps(self) -> Stamps:
-        """Meters stamp an interval at its start, and sensors a reading when it is complete."""
-        return "start" if self.spacing_s > SLOW_S else "end"
+
+def names_zone(cell: str) -> bool:
+    return written_offset_s(cell) is not None
+
+
+def _offset_s(match: re.Match[str]) -> int | None:
+    if not match["offset"]:
+        return 0 if match["utc"] else None
+    offset = match["offset"].replace(":", "")
+    return (int(offset[:3]) * HOUR_S + int(offset[0] + (offset[3:] or "0")) * 60) % (
+        DAY_S if offset[0] == "+" else -DAY_S
+    )
+
+
+def per_second(count: float) -> float:
+    """How many of a count since 1970 make a second."""
+    return next((10.0**power for power in (9, 6, 3) if count > 1e8 * 10**power), 1.0)
 
 
 def _middle(values: Floats) -> float:
@@ -96,11 +117,11 @@ class Clock:
         self._zone, self._day_first = UTC if in_utc else options.timezone, day_first
         self._start_s = options.start_s or 0.0
         self._recent_s: list[float] = []
-        self.is_text = 2 * sum(map(is_stamp, sample)) > len(sample)
+        self.is_text = 2 * sum(map(is_stamp, sample[:200])) > len(sample[:200])
         counts = np.array([] if self.is_text else self._counts(sample))
         counts = counts[np.isfinite(counts)]
         size = _middle(counts)
-        self._per_second = next((10.0**power for power in (9, 6, 3) if size > 1e8 * 10**power), 1.0)
+        self._per_second = per_second(size)
         # Spreadsheets count days from 1900. As seconds, these would be more than 20 rows a second.
         self._in_days = 3e4 < size < 7e4 and len(counts) > 1 and _middle(np.abs(np.diff(counts))) < 0.05
         self._in_days = self._in_days and options.start_s is None
@@ -110,14 +131,26 @@ class Clock:
             report.notes.add("the times were read as seconds since 1970; --start gives another beginning")
         self.ends_days = self.is_text and self._has_midnight_last(sample)
         """Whether 00:00 stands for the end of its date, as some meters write it."""
-        self._report = Report(report.path)  # the sample will be read again
-        self.opening = Opening.of(self.read(sample, np.zeros(len(sample))))
-        self._report, self._recent_s = report, []
+        self.is_local = not in_utc and (self._in_days or (self.is_text and not any(map(names_zone, sample[:200]))))
+        self._report = report
+        self.sample_s = self.glance(sample)
+
+    def __str__(self) -> str:
+        if self.is_local:
+            return f"on the clock of {self._zone or UTC}"
+        return "in its stated zone" if self.is_text else "counted from --start" if self._start_s else "in Unix time"
+
+    def glance(self, cells: Sequence[str]) -> Floats:
+        """The times of cells that will be read again, so that nothing is reported or remembered."""
+        passing = copy(self)
+        passing._report, passing._recent_s = Report(self._report.path), []
+        return passing.read(cells, np.zeros(len(cells)))
 
     def read(self, cells: Sequence[str] | Floats, lines: Floats) -> Floats:
         """NaN for a row that has no possible time, which is reported."""
         if self.is_text:
-            time_s, local = np.array([self._parse(str(cell).strip()) for cell in cells]).reshape(-1, 2).T
+            parsed = [parse_stamp(str(cell).strip(), self._day_first) for cell in cells]
+            time_s, local = np.array(parsed).reshape(-1, 2).T
             if self.ends_days:
                 time_s += DAY_S * local * (time_s % DAY_S == 0)
         else:
@@ -133,7 +166,7 @@ class Clock:
         return np.asarray(time_s, np.float64)
 
     def _has_midnight_last(self, sample: Sequence[str]) -> bool:
-        moments = (divmod(self._parse(cell.strip())[0], DAY_S) for cell in sample)
+        moments = (divmod(parse_stamp(cell.strip(), self._day_first)[0], DAY_S) for cell in sample[:300])
         beside_midnight_s = [
             max(one_s, other_s)
             for (day, one_s), (other_day, other_s) in pairwise(moments)
@@ -145,26 +178,6 @@ class Clock:
     def _counts(cells: Sequence[str]) -> Floats:
         counts = read_numbers(cells, ".")
         return counts if np.isfinite(counts).all() else np.where(np.isfinite(counts), counts, read_numbers(cells, ","))
-
-    def _parse(self, cell: str) -> tuple[float, bool]:
-        """Seconds since 1970 on the cell's own clock, and whether that clock is local."""
-        try:
-            moment = datetime.fromisoformat(cell)
-            return (moment.timestamp(), False) if moment.tzinfo else ((moment - _EPOCH).total_seconds(), True)
-        except ValueError:
-            match = STAMP.fullmatch(cell)
-        if not match or (day_s := _day_s(match["date"], self._day_first)) is None:
-            return np.nan, False
-        hour, minute = int(match["hour"] or 0), int(match["minute"] or 0)
-        second = float((match["second"] or "0").replace(",", "."))
-        if match["half"]:
-            hour = hour % 12 + 12 * (match["half"].lower() == "p")
-        of_day_s = hour * HOUR_S + minute * 60 + second
-        if of_day_s > DAY_S or minute > 59 or second >= 61:
-            return np.nan, False
-        offset = (match["offset"] or "+00").replace(":", "")
-        offset_s = int(offset[:3]) * HOUR_S + int(offset[0] + (offset[3:] or "0")) * 60
-        return day_s + of_day_s - offset_s, not (match["utc"] or match["offset"])
 
     def _from_local(self, wall_s: Floats, lines: Floats) -> Floats:
         if (zone := self._zone) is None:

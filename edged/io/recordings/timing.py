@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from edged.io.recordings.columns import AFTER_GAP, GRID, SPAN
+from edged.base.arrays import Flags, Floats
+from edged.io.recordings.columns import AFTER_GAP, SPAN
 from edged.io.recordings.rows import BLOCK_ROWS, TIME, Rows, join, keep, medians_around, take
-from edged.ledger.calendar import QUARTER_S
 from edged.meter.pace import SHORTEST_GAP_S, is_gap
 
+QUARTER_S, HOUR_S, DAY_S = 900, 3600, 86_400
+ASSUMED = "assumed_s:"  # before a quantity's name: the span with which its energy was turned into power
 SLOW_S = 90.0  # rows further apart than this come from a meter's ledger, not from a sensor
 SLOW_GAP_SPACINGS = 1.5  # a ledger has no jitter, so any missing row is a gap
 LONGEST_SPACING_S = 90_000.0  # a day with a clock change
@@ -65,7 +67,8 @@ def on_change(blocks: Iterable[Rows]) -> Iterator[Rows]:
     for block in blocks:
         rows = join(last, block)
         last, holds_s = take(rows, slice(-1, None)), np.diff(rows[TIME])
-        known = ~np.isnan(rows[GRID][:-1]) & (holds_s <= LONGEST_HOLD_S)
+        is_unread = np.all([np.isnan(column[:-1]) for name, column in rows.items() if name != TIME], axis=0)
+        known = ~is_unread & (holds_s <= LONGEST_HOLD_S)
         follows = np.concatenate([[was_known], known])
         was_known = follows[-1]
         holds = take(rows, slice(-1)) | {SPAN: holds_s, AFTER_GAP: 1.0 - follows[:-1]}
@@ -74,6 +77,7 @@ def on_change(blocks: Iterable[Rows]) -> Iterator[Rows]:
 
 def _repeated(holds: Rows) -> Iterator[Rows]:
     counts = np.maximum(np.rint(holds[SPAN] / HELD_FRAME_S), 1).astype(np.intp)
+    counts[_is_hourly_mean(holds[TIME], holds[SPAN])] = 1
     ends = np.cumsum(counts)
     for first in range(0, counts.sum(), BLOCK_ROWS):
         frames = np.arange(first, min(first + BLOCK_ROWS, ends[-1]))
@@ -82,3 +86,41 @@ def _repeated(holds: Rows) -> Iterator[Rows]:
         rows = take(holds, hold)
         span_s = rows[SPAN] / counts[hold]
         yield rows | {TIME: rows[TIME] + nth * span_s, SPAN: span_s, AFTER_GAP: rows[AFTER_GAP] * (nth == 1)}
+
+
+def are_hourly_means(time_s: Floats) -> bool:
+    return len(time_s) > 2 and bool(_is_hourly_mean(time_s[:-1], np.diff(time_s)).mean() > 0.9)
+
+
+def _is_hourly_mean(start_s: Floats, span_s: Floats) -> Flags:
+    """Home Assistant keeps only these of its older history. They are not a power that held."""
+    is_hour: Flags = (start_s % QUARTER_S == 0) & (span_s == HOUR_S)
+    return is_hour
+
+
+def over_own_spans(rows: Rows) -> Rows:
+    """An interval's energy stands, though a meter changes its interval or a day has 23 hours."""
+    spread = {}
+    for name in rows:
+        if (assumed_s := rows.get(ASSUMED + name)) is not None:
+            known = (assumed_s > 0) & (rows[SPAN] > 0)
+            spread[name] = rows[name] * np.divide(assumed_s, rows[SPAN], out=np.ones(len(known)), where=known)
+    return rows | spread
+
+
+def means_over(wanted: Rows, given: Rows, names: Iterable[str]) -> Rows:
+    """Columns of the given rows as means over the wanted rows' spans: NaN where most of a span is not covered."""
+    edges_s = np.maximum.accumulate(np.column_stack([given[TIME] - given[SPAN], given[TIME]]).ravel())
+
+    def within_spans(amounts: Floats) -> Floats:
+        sums = np.repeat(np.append(0.0, np.cumsum(amounts)), 2)[1:-1]
+        before, after = (np.interp(at_s, edges_s, sums) for at_s in (wanted[TIME] - wanted[SPAN], wanted[TIME]))
+        within: Floats = after - before
+        return within
+
+    means = {name: np.full(len(wanted[TIME]), np.nan) for name in names}
+    for name in means.keys() & given.keys() if len(edges_s) else ():
+        covered_s = within_spans(given[SPAN] * ~np.isnan(given[name]))
+        sums = within_spans(given[SPAN] * np.nan_to_num(given[name]))
+        np.divide(sums, covered_s, out=means[name], where=covered_s > wanted[SPAN] / 2)
+    return means

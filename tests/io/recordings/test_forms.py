@@ -66,6 +66,8 @@ FORMS = {
     "emoncms feeds, for Excel": rows("{d:%d/%m/%Y %T};{c};null"),
     "emoncms graph": '"Unix timestamp", "emontx:P1", "emontx:Vrms"\n' + rows("{t}, {w}, null"),
     "Grafana": '\ufeffsep=,\r\n"Time","P1","Vrms"\r\n' + rows("{d:%F %T},{w} W,", "\r\n"),
+    "Grafana, for Excel": ("Time\tP1\r\n" + rows("{d:%F %T}\t{w} W", "\r\n")).encode("utf-16"),
+    "Windows-1252": ("Zähler 7, Küche\ntime,power_w,Außen (°C)\n" + rows("{t},{w},4")).encode("cp1252"),
     "InfluxDB 1": "name,tags,time,value\n" + rows("P1,,{t}000000000,{w}"),
     "InfluxDB 2": INFLUX_HEAD + INFLUX_NAMES + rows(INFLUX_ROW + "240,value,Vrms") + "\n"
     + INFLUX_NAMES.replace("\n", ",node\n") + rows(INFLUX_ROW + "{w},value,P1,emontx"),
@@ -205,8 +207,9 @@ def test_a_plug_alone_is_its_own_mains(read):
 
 
 def test_a_last_line_cut_short_is_not_taken_for_a_reading(read):
-    assert read(f"time,power_w,voltage_v\n{START_S},1873,240\n{START_S + 1},18").house_w.tolist() == [1873]
-    assert "(line 3): cut short" in read.messages
+    text = f"time,power_w,voltage_v\n{START_S},1873,240\n{START_S + 1},1874,240\n{START_S + 2},18"
+    assert read(text).house_w.tolist() == [1873, 1874]
+    assert "(line 4): cut short" in read.messages
 
 
 def test_a_nodes_keys_are_understood_in_home_assistants_names(read):

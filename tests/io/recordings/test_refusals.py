@@ -20,20 +20,29 @@ def ledger(header, row):
 REFUSED = {
     "time,kWh\n2026-01-05 01:00 EST,1\n2026-01-05 02:00 EST,1\n": "line 2: EST can mean several zones",
     "Date," + ",".join(f"{hour}:00" for hour in range(24)) + "\n2026-01-05" + ",1" * 24: "line 1: .* each time of day",
-    ledger("time,kWh today", lambda n: 1 + n % 24): "line 1: kWh today .* running total",
-    ledger("time,Meter kWh", lambda n: 0 if n == 30 else 9 + n): "line 1: Meter kWh .* running total",
-    ledger("time,Usage", lambda n: 250): "line 1: column Usage states no unit; give --unit",
+    ledger("time,Usage", lambda n: 25): "line 1: column Usage states no unit; give --unit",
     "time,value\n1768395910,0.31\n1768395920,2.4\n": "line 1: column value states no unit",
     "entity_id,state,last_changed\nsensor.grid,0.31,1768395910\n": "line 1: column sensor.grid states no unit",
-    ledger("time,Usage (kWh),Demand (kW)", lambda n: "1,3"): r"line 1: columns Usage \(kWh\), Demand .* be the grid",
-    "time,load,pv\n1768395910,900,600\n": "line 1: column load could be the grid or the house",
+    "time,load,pv\n1768395910,900,600\n": "line 1: column load could be the house or the grid",
     "time,grid,pv1,pv2\n1768395910,90,60,60\n": "line 1: columns pv1, pv2 could each be solar_w",
     "Date,Hour,kWh\n" + "".join(f"2026-01-{14 + n // 24},{n % 24},1\n" for n in range(72)): "line 1: 24 different rows",
     "": "line 1: no rows",
+    b"PK\x03\x04\x14\x00\x06\x00\x08\x00": "line 1: not text; save it as CSV",
+    "time,power_w\n1768395910,5\n": "line 1: nothing was read",
+    "time,kWh\n1768395600,5\n": "line 1: one row of kWh does not show how long",
+    ledger("time,Max power (W)", lambda n: 700 + n % 5): "line 1: .* highest or lowest power",
+    ledger("time,Solar (kWh)", lambda n: n % 3): "line 1: .* neither the grid nor the house",
+    ledger("time,Import (kWh),Solar (kWh)", lambda n: "1,2"): "line 1: .* without the export",
+    "<html><body>Log in</body></html>": "line 1: XML or HTML, but not Green Button",
+    '<!DOCTYPE feed [<!ENTITY a "espi">]><feed>&a;</feed>': "line 1: XML or HTML, but not Green Button",
+    '<feed xmlns:espi="http://naesb.org/espi">\n<entry>': "line 2: the XML is damaged or cut short",
+    '<feed xmlns:espi="http://naesb.org/espi"></feed>': "line 1: no readings of electrical energy",
+    "200,2000000001,E1,E1,E1,,M1,KWH,30,\n300,20260613,1,2,A\n": "line 2: not sound NEM12",
+    "200,2000000001,E1,E1,E1,,M1,KWH,30,\n300,20260613" + ",1" * 96 + ",A\n": "line 2: not sound NEM12",
     "time,power_w\n": "line 1: no rows",
     "time,P1,P2\n1768395910,5,6\n": "line 1: columns P1, P2 could each be the grid; choose with --grid",
     "1768395910,5,6\n": "line 1: columns 2, 3 could each be the grid",
-    "Title\ntime,Vrms,E1\n1768395910,240,6\n": "line 2: no column of power among Vrms, E1",
+    "Title\ntime,Vrms,E1\n1768395910,240,6\n": "line 2: no column of power or energy among Vrms, E1",
     "time,power_w,power_w\n1768395910,5,6\n": "line 1: two columns are called power_w",
     "P1,Vrms\n300,240\n250,241\n": "line 1: no column of times",
     "entity_id,state,last_changed\nsensor.a,5,\nsensor.a,6,\n": "line 1: no column of times",
@@ -43,15 +52,12 @@ REFUSED = {
     "time,power_w\n1768395910,5,5\n1768395920,6,5\n": "line 2: more than the table's 2 cells",
     "time,power_w\n1768395910,null\n": "line 2: no reading",
     "time,power_w\n1768395900,1\n1768395910,a\n1768395920,b\n": r"line 3: .* is not a number \(2 of 3 rows\)",
-    "time,kWh\n" + "".join(f"{1768395600 + 900 * n},{n}.5\n" for n in range(9)): "line 1: kWh .* running total",
-    "time,Wh\n" + "".join(f"{1768395600 + 900 * n},{900 + n // 3}\n" for n in range(30)): "line 1: Wh .* running total",
     "date,kWh\n2026-01-01,300\n2026-02-01,280\n": "line 1: the rows are over a day apart",
     "time,power_w,Vrms\n1768395910,5,240\ntime,Vrms,power_w\n1768395920,240,5\n": "line 3: the columns change here",
     "MSG:1,P1:300\nMSG:2,P1:300\n": "line 1: a node's lines need a date and time",
     ROWS + "9" * 70_000 + "\n": "line 3: longer than the limit of 65,536",
     "1768395910" + ",5" * 1000: "line 1: more than the limit of 1000 columns",
     "entity_id,state,time\n" + "".join(f"s{n},5,1768395910\n" for n in range(201)): "line 202: .* 200 series",
-    ROWS.encode("utf-16"): "line 1: not UTF-8",
     gzip.compress(ROWS.encode())[:-8] + bytes(8): r"line \d: the compressed data is damaged",
 }  # fmt: skip
 
@@ -63,7 +69,7 @@ def test_the_refusal_names_the_line_and_the_cause(read, content, message):
 
 
 def test_options_settle_what_is_ambiguous(read):
-    text = "time;power_w\n01/02/2026 00:00;1.234\n"
+    text = "time;power_w\n01/02/2026 00:00;1.234\n01/02/2026 00:01;1.234\n"
     one, other = read(text, day_first=True, decimal=","), read(text, day_first=False, decimal=".")
     assert (one.house_w[0], other.house_w[0]) == (1234, 1.234)
     assert one.time_s[0] - other.time_s[0] == 30 * 86_400

@@ -1,0 +1,109 @@
+"""Which columns of a table say what each row is: its direction, register, phase or meter."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from edged.io.recordings import names
+from edged.io.recordings.columns import Column, UnclearError, summed
+from edged.io.recordings.layout import Layout
+from edged.io.recordings.numbers import is_missing, is_number
+from edged.io.recordings.time_columns import CLOCK, plain
+from edged.io.recordings.times import is_stamp
+from edged.io.recordings.units import ELECTRIC, unit_of
+
+MOST_NUMBERED = 12  # a column of numbers with more values than this is no list of channels
+FEWEST_CLASHES = 8  # more than a repeated hour of quarter-hours has
+SURE_CLASHES = 100
+REMEMBERED_ROWS, THEN_EVERY = 3000, 50
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """What a pass over the rows shows."""
+
+    outermost: list[str]  # the times of the first rows and of the last
+    times: int  # how many were remembered
+    clashes: list[tuple[Row, Row]]  # different rows with one time
+
+    @property
+    def has_clashes(self) -> bool:
+        return len(self.clashes) >= max(FEWEST_CLASHES, min(self.times / 4, SURE_CLASHES))
+
+
+def survey(layout: Layout, rows: Iterable[Row]) -> Survey:
+    """One kind of row may follow all those of another, so the whole file is seen. Only some rows are remembered."""
+    remembered: dict[str, Row] = {}
+    clashes: list[tuple[Row, Row]] = []
+    first: list[str] = []
+    last: list[str] = []
+    for count, row in enumerate(rows):
+        time = layout.time.cell(row)
+        first, last = first if count >= 5 else [*first, time], [*last[-4:], time]
+        if (earlier := remembered.get(time)) is None:
+            if count < REMEMBERED_ROWS or count % THEN_EVERY == 0:
+                remembered[time] = row
+        elif earlier != row and len(clashes) < REMEMBERED_ROWS:
+            clashes.append((earlier, row))
+    return Survey(first + last, len(remembered), clashes)
+
+
+def find_labels(layout: Layout, seen: Survey, *, is_slow: bool) -> list[int]:
+    """The places of those columns, from 0. There are none in a table with one row for each time."""
+    rows = [*layout.sample, *(row for _, row in seen.clashes)]
+    others = {p: {row[p].strip() for row in rows} for p in range(len(layout.names)) if p not in layout.time.places}
+    texts = [place for place, cells in others.items() if _is_text(cells)]
+    telling = [place for place in texts if any(map(_tells_what, others[place])) and len(others[place]) <= MOST_NUMBERED]
+    readings = [p for p in others if p not in texts and names.may_be_power(_column(layout, p))]
+    if seen.has_clashes or 2 * len(seen.clashes) >= seen.times > 1:
+        channels = [p for p in others if _is_numbering(layout, p, others[p]) and set(readings) - {p}]
+        if parting := _parting(seen.clashes, sorted(texts, key=lambda place: place not in telling) + channels):
+            return sorted({*parting, *telling})
+    if is_slow and seen.has_clashes:  # a sensor's rows may share a rounded time, and one stands for the rest
+        raise _shared_times(layout, seen, others)
+    return telling if len(readings) == 1 else []
+
+
+def _column(layout: Layout, place: int) -> Column:
+    return Column(place + 1, layout.names[place], [row[place] for row in layout.sample[:200]])
+
+
+def _is_text(cells: set[str]) -> bool:
+    some = sorted(cell for cell in cells if not is_missing(cell))[:30]
+    return bool(some) and not any(is_number(cell) or is_stamp(cell) or CLOCK.match(cell) for cell in some)
+
+
+def _tells_what(cell: str) -> bool:
+    """Whether it gives a direction or a unit, as `Active Import (kW)` does and a mark of quality does not."""
+    column = Column(0, cell)
+    return names.says_export(column) or (column.unit in ELECTRIC and not unit_of(cell))
+
+
+def _is_numbering(layout: Layout, place: int, cells: set[str]) -> bool:
+    column = _column(layout, place)
+    is_few = len(cells) <= min(MOST_NUMBERED, len(layout.sample) / 3)
+    return is_few and all(map(str.isdigit, cells)) and not column.unit and not names.says_power(column)
+
+
+def _parting(clashes: Sequence[tuple[Row, Row]], places: Sequence[int]) -> list[int]:
+    """The fewest of these columns that tell nearly all the clashing rows apart."""
+    chosen, left = [], clashes
+    while places and len(left) > len(clashes) / 10:
+        place = min(places, key=lambda place: sum(one[place] == other[place] for one, other in left))
+        chosen.append(place)
+        left = [(one, other) for one, other in left if one[place] == other[place]]
+        places = [other for other in places if other != place]
+    return chosen if len(left) <= len(clashes) / 10 else []
+
+
+def _shared_times(layout: Layout, seen: Survey, others: dict[int, set[str]]) -> UnclearError:
+    """Keeping one row of each time would lose most of a meter's energy, or take another channel's."""
+    [(time, count)] = Counter(layout.time.cell(row) for _, row in seen.clashes).most_common(1)
+    fact = f"{count + 1} different rows have the time {time}"
+    for place, cells in others.items():
+        if len(cells) in (24, 25) and all(cell.isdigit() and int(cell) <= 25 for cell in cells):
+            date, hour = ((plain(layout.names[p]) and layout.names[p]) or p + 1 for p in (layout.time.places[0], place))
+            return UnclearError(f"{fact}; if {hour} is the hour of the day, give --time {summed([date, hour])}")
+    return UnclearError(f"{fact}; name the times with --time, or the column that says what each row is with --label")

@@ -1,0 +1,91 @@
+"""What a column's name suggests. The words are English, beside the OBIS codes that meters everywhere use."""
+
+import re
+
+from edged.io.recordings.columns import BATTERY, CURRENT, GRID, HOUSE, OUTDOOR, PLUG, REACTIVE, SOLAR, VOLTAGE, Column
+from edged.io.recordings.units import ELECTRIC, ENERGY_J, POWER_UNITS
+
+STEMS = {
+    GRID: r"grid|mains|aggregate",
+    HOUSE: r"house|use",
+    SOLAR: r"(solar|pv|generation)_?\d*",
+    BATTERY: r"battery",
+    VOLTAGE: r"(.*_)?(voltage|volts|vrms1?|v1?)",
+    CURRENT: r"current|irms|amps",
+    REACTIVE: r"reactive",
+    OUTDOOR: r"out(door|side)(_temp(erature)?)?",
+}
+_POWER = r"(p|ct|w|powerl?)_?\d*|.*_(p|ct|power)\d+|watts?|kw|(.*_)?(power|watts)(_.*)?"
+_NODE_KEYS = r"(msg|seq|e|t|temp|i|q|s|va?|vrms|pf|f|pulse|pulses|pulsecount|analog|rssi)_?\d*|.*_(e|t|i|q|pf)\d+"
+_OTHER_THINGS = (
+    r"factor|apparent|reactive|temperature|humidity|frequency|voltage|time|timestamp|date|cost|price|credit|limit|gas"
+)
+_NUMBERINGS = r"(id|index|table|unnamed|current|duration)_?\d*|.*_(id|number|current|duration)"
+_IMPORT = r"import[a-z]*|from_grid|purchased?|bought|1_(8|29)_\d"
+_EXPORT = r"export[a-z]*|returned|return|feed_?in|to_grid|sold|surplus|inject[a-z]*|2_(8|29)_\d"
+_SOLAR = r"solar|pv\d*|generat(ed|ion)|produc(ed|tion)"
+_USE = r"consum[a-z]*|usage|used|load|home"
+_TARIFF = r"t\d|(tariff|rate)_?\d|tariff|rate|(off|on|mid)?_?peak|shoulder|day|night|low|normal|high|\d_(8|29)_[1-9]"
+_PHASE = r"l[123]|(phase|leg)_?[123abc]"
+
+
+def says(column: Column, words: str) -> bool:
+    return bool(re.search(f"(?<![^_])(?:{words})(?![^_])", column.words))
+
+
+def has_stem(column: Column, quantity: str) -> bool:
+    return bool(re.fullmatch(f"({STEMS[quantity]})(_power)?", column.path[-1]))
+
+
+def may_be_power(column: Column) -> bool:
+    """Whether it could hold a supply's power or energy."""
+    if says(column, _OTHER_THINGS) and not (column.unit in ELECTRIC and says(column, "time")):
+        return False
+    if column.unit:
+        return column.unit in ELECTRIC
+    is_constant_id = len(set(column.cells)) == 1 and bool(re.fullmatch(r"\d{7,}", column.cells[0].strip()))
+    return not (is_constant_id or re.fullmatch(f"{_NODE_KEYS}|{_NUMBERINGS}", column.path[-1]))
+
+
+def says_power(column: Column) -> bool:
+    return column.unit in POWER_UNITS or (not column.unit and bool(re.fullmatch(_POWER, column.path[-1])))
+
+
+def is_in_watts(column: Column) -> bool:
+    """A node's clamps and the native plugs are, without saying so."""
+    is_clamp = (column.key or "").endswith("_w") and column.path[-1][-1].isdigit()
+    return not column.unit and (is_clamp or column.native.startswith(PLUG))
+
+
+def says_import(column: Column) -> bool:
+    return says(column, _IMPORT) and not says(column, f"{_EXPORT}|battery")
+
+
+def says_export(column: Column) -> bool:
+    return says(column, _EXPORT) and not says(column, f"{_IMPORT}|battery")
+
+
+def says_solar(column: Column) -> bool:
+    return says(column, _SOLAR) and not says(column, f"{_IMPORT}|{_EXPORT}|{_USE}|battery")
+
+
+def says_use(column: Column) -> bool:
+    return says(column, _USE) and not says(column, f"{_IMPORT}|grid|net")
+
+
+def says_extreme(column: Column) -> bool:
+    """The highest or lowest power of an interval is not its mean. Energy at the peak is a tariff's."""
+    return column.unit not in ENERGY_J and says(column, "peak|max|maximum|min|minimum")
+
+
+def are_phases(columns: list[Column]) -> bool:
+    return _differ_only_in(columns, _PHASE)
+
+
+def are_tariffs(columns: list[Column]) -> bool:
+    return _differ_only_in(columns, _TARIFF)
+
+
+def _differ_only_in(columns: list[Column], words: str) -> bool:
+    rests = {re.sub(f"(?<![^_])(?:{words})(?![^_])", "", column.words).replace("_", "") for column in columns}
+    return len(rests) == 1 and all(says(column, words) for column in columns)

@@ -1,0 +1,61 @@
+"""NEM12, the Australian market's format for interval meters."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta, timezone
+
+from edged.io.recordings.columns import EXPORT, GRID
+from edged.io.recordings.intervals import Intervals, Register
+from edged.io.recordings.layout import cells_of
+from edged.io.recordings.numbers import is_number
+from edged.io.recordings.report import NO_READING, Report
+from edged.io.recordings.text import Lines, read_lines
+from edged.io.recordings.timing import HOUR_S
+from edged.io.recordings.units import ENERGY_J
+
+MARKET_TIME = timezone(timedelta(hours=10))  # in every state, all year
+_DIRECTIONS = {"E": (GRID, "import"), "B": (EXPORT, "export")}  # by the first letter of a stream's suffix
+_OPENING = re.compile(r'^"?200"?([,;\t|])"?\w{10,11}"?\1.*\n\W*300\W+\d{8}\W', re.MULTILINE)
+
+
+def is_nem12(opening: str) -> bool:
+    return bool(_OPENING.search(opening))
+
+
+def read_nem12(opening: str, report: Report) -> Intervals:
+    from aemo_mdff_reader import parse  # few users need it
+
+    match, line = _OPENING.search(opening), 0
+    assert match
+    separator = match[1]
+
+    def records(lines: Lines) -> Iterator[list[str]]:
+        nonlocal line
+        for line, cells in cells_of(lines, separator):  # noqa: B007 - read by the loop below
+            if cells[0].strip() in ("200", "300"):  # and not the end, 900, since files may have been joined
+                yield [cell.strip() if separator == "," else cell.strip().replace(",", ".") for cell in cells]
+
+    streams: dict[tuple[str, str], list[tuple[int, float, float, float]]] = defaultdict(list)
+    try:
+        for reading in parse(record for lines in read_lines(report) for record in records(lines)):
+            if is_number(reading.quality_method):
+                raise ValueError(f"more readings than a day of {reading.interval_length} minute intervals has")
+            if (joules := ENERGY_J.get(reading.uom.lower())) is None or reading.nmi_suffix[:1] not in _DIRECTIONS:
+                continue
+            if reading.quality_method.startswith("N"):
+                report.skip(NO_READING, [line] * (reading.interval_index == 1))
+                continue
+            start_s = reading.interval_start.replace(tzinfo=MARKET_TIME).timestamp()
+            streams[reading.nmi, reading.nmi_suffix].append(
+                (line, start_s, 60.0 * reading.interval_length, reading.value * joules / HOUR_S)
+            )
+    except ValueError as error:
+        raise report.refusal(line, f"not sound NEM12: {error}") from error
+    is_one_home = len({nmi for nmi, _ in streams}) == 1
+    registers = []
+    for (nmi, suffix), readings in streams.items():
+        quantity, direction = _DIRECTIONS[suffix[0]]
+        name = f"{suffix} {direction}" if is_one_home else f"{nmi}:{suffix}"
+        registers.append(Register(name, quantity if is_one_home else "", readings))
+    return Intervals(registers, "NEM12's intervals, in market time (UTC+10)", report)

@@ -1,0 +1,192 @@
+"""Which of a table's columns holds its times."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edged.base.arrays import Floats
+from edged.io.recordings.columns import UnclearError, summed, usual_step
+from edged.io.recordings.numbers import is_number, read_numbers
+from edged.io.recordings.options import Stamps
+from edged.io.recordings.terms import columns_called
+from edged.io.recordings.times import is_stamp, names_zone, parse_stamp, per_second
+from edged.io.recordings.timing import DAY_S, HOUR_S
+
+TIME_NAMES = (  # the likeliest first
+    *("time", "last_changed", "timestamp", "unix_timestamp", "datetime", "date_time", "date_time_string"),
+    *("local_time", "ts", "unix", "epoch", "seconds_since_start", "seconds", "start", "date"),
+)
+CLOCK = re.compile(r"\s*\d\d?:\d\d")
+_EPOCH = re.compile(r"\s*([1-9]\d{8,18}([.,]\d*)?|\d[.,]\d+[eE]\+?(09|9|1\d))\s*")
+_SPAN = re.compile(r"(\d\d?:\d\d)\s*[-\u2013]")  # 09:00-09:30 has no offset from UTC
+_MIDNIGHT = re.compile(r"[T ]0?0:00(:00)?$")
+_END_NAME = re.compile(r"(.*_)?(end(ing|ed|time|date)?|to|until)(_.*)?|(interval|period)end")
+_START_NAME = re.compile(r"(?!seconds)((.*_)?(start(ing|time|date)?|from|beginning)(_.*)?|(interval|period)start)")
+
+
+@dataclass(frozen=True, slots=True)
+class TimeColumns:
+    places: tuple[int, ...]  # from 0; a second one holds the time of day
+    stamps: Stamps | None = None  # where the names, or a column of later times, say what a row's time is
+
+    def cell(self, row: Sequence[str]) -> str:
+        stamp = row[self.places[0]].strip()
+        if len(self.places) == 1:
+            return stamp
+        clock = row[self.places[1]].strip()
+        clock = span[1] if (span := _SPAN.match(clock)) else f"{clock}:00" if len(clock) in (1, 2) else clock
+        return f"{_MIDNIGHT.sub('', stamp)} {clock}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    columns: TimeColumns
+    names: Sequence[str]
+    cells: Sequence[str]
+
+    @property
+    def rank(self) -> int:
+        name = time_name(self.names[0])
+        return TIME_NAMES.index(name) if name in TIME_NAMES else len(TIME_NAMES)
+
+    @property
+    def is_named(self) -> bool:
+        return self.rank < len(TIME_NAMES)
+
+    @property
+    def says_end(self) -> bool:
+        return any(map(_is_end, self.names))
+
+    @property
+    def has_zone(self) -> bool:
+        return says_utc(self.names[0]) or any(map(names_zone, self.cells[:3]))
+
+    def seconds(self, day_first: bool = True) -> Floats:
+        """Each on its own clock."""
+        if _mostly(is_stamp, self.cells):
+            return np.array([parse_stamp(cell, day_first)[0] for cell in self.cells])
+        counts = read_numbers(self.cells, ".")
+        return np.where(np.isfinite(counts), counts / per_second(np.sort(counts)[len(counts) // 2]), np.nan)
+
+    def leads_s(self, other: "_Candidate") -> Floats:
+        """How far it is ahead of the other in each row, with the dates in whichever order brings them closer."""
+        leads = [self.seconds(day_first) - other.seconds(day_first) for day_first in (True, False)]
+        leads = [lead[np.isfinite(lead)] for lead in leads]
+        return min(leads, key=lambda lead: np.abs(lead).max() if len(lead) else np.inf)
+
+
+def plain(name: str) -> str:
+    """`Time (UTC)` and `_time` are both `time`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"[(\[].*", "", name.lower())).strip("_")
+
+
+def time_name(name: str) -> str:
+    return re.sub("_(s|ms|utc|local)$", "", plain(name))
+
+
+def says_utc(name: str) -> bool:
+    return bool(re.search(r"(utc|gmt)(?! ?[-+]0?[1-9])", name.lower()))
+
+
+def is_epoch(cell: str) -> bool:
+    return bool(_EPOCH.fullmatch(cell))
+
+
+def find_time_columns(names: Sequence[str], rows: Sequence[Sequence[str]], option: str | None) -> TimeColumns:
+    def candidate(*places: int) -> _Candidate:
+        columns = TimeColumns(places)
+        return _Candidate(columns, [names[place] for place in places], list(map(columns.cell, rows)))
+
+    singles = [candidate(place) for place in range(len(names))]
+    clocks = [single for single in singles if _mostly(CLOCK.match, single.cells)]
+    texts = [candidate(*_with_clock(single, clocks)) for single in singles if _mostly(is_stamp, single.cells)]
+    if option:
+        places = columns_called(option, names)[:2]
+        chosen = next((text for text in texts if text.columns.places[:1] == tuple(places)), candidate(*places))
+    else:
+        chosen = _choose(texts, [s for s in singles if _mostly(is_number, s.cells) and not is_stamp(s.cells[0])])
+    return TimeColumns(chosen.columns.places, _stamps(chosen, texts))
+
+
+def _with_clock(date: _Candidate, clocks: Sequence[_Candidate]) -> tuple[int, ...]:
+    """A column of dates alone goes with the nearest time of day after it, of the same end of the interval."""
+    [place] = date.columns.places
+    if not clocks or not _mostly(lambda cell: ":" not in _MIDNIGHT.sub("", cell), date.cells):
+        return (place,)
+    clock = min(clocks, key=lambda clock: (clock.says_end != date.says_end, clock.columns.places[0] < place))
+    return place, *clock.columns.places
+
+
+def _choose(texts: list[_Candidate], numbers: list[_Candidate]) -> _Candidate:
+    epochs = [number for number in numbers if _mostly(is_epoch, number.cells)]
+    counts = [number for number in numbers if number.is_named and number not in epochs]
+    # A meter's number may look like a time, but it stands still.
+    most = max((len(set(each.cells)) for each in texts + epochs + counts), default=0)
+    moving = [each for each in texts + epochs + counts if len(set(each.cells)) > 1 or most == 1]
+    texts, epochs, counts = ([each for each in kind if each in moving] for kind in (texts, epochs, counts))
+    if texts:
+        text = _best_text(texts)
+        exact = [epoch for epoch in epochs if _are_one_time(epoch, text)]
+        is_coarser = bool(exact) and len(set(exact[0].cells)) > len(set(text.cells))
+        if exact and (is_coarser or not text.has_zone):
+            return min(exact, key=lambda epoch: (epoch.says_end, epoch.rank))
+        if text.is_named or not any(epoch.is_named for epoch in epochs):
+            return text
+    if found := epochs + counts:
+        return min(found, key=lambda each: (not each.is_named, each not in epochs, each.says_end, each.rank))
+    if numbers and numbers[0].columns.places == (0,) and (np.diff(numbers[0].seconds()) > 0).all():
+        return numbers[0]
+    raise UnclearError("no column of times: Unix seconds, or dates such as 2026-01-02 13:05:10; name one with --time")
+
+
+def _best_text(texts: list[_Candidate]) -> _Candidate:
+    most = max(len(set(text.cells)) for text in texts)
+
+    def doubts(text: _Candidate) -> tuple[bool, bool, bool, int]:
+        return 2 * len(set(text.cells)) < most, text.says_end, not text.has_zone, text.rank
+
+    best, *rivals = (text for text in texts if doubts(text) == min(map(doubts, texts)))
+    for rival in rivals:
+        if _opens(rival, best):
+            best = rival
+        elif not _opens(best, rival) and best.leads_s(rival).any() and not _is_start(best.names[0]):
+            one, other = summed(best.names), summed(rival.names)
+            raise UnclearError(f"columns {one} and {other} give different times; choose with --time")
+    return best
+
+
+def _are_one_time(epoch: _Candidate, text: _Candidate) -> bool:
+    """Whether they differ by no more than a zone, and a date's lack of an hour."""
+    leads_s = epoch.leads_s(text)
+    sway_s = HOUR_S + 60 if ":" in text.cells[0] else DAY_S + HOUR_S
+    return bool(len(leads_s) and np.abs(leads_s).max() < 2 * DAY_S and np.ptp(leads_s) <= sway_s)
+
+
+def _opens(start: _Candidate, end: _Candidate) -> bool:
+    """Whether the one is a row's spacing before the other."""
+    leads_s = end.leads_s(start)
+    return bool(len(leads_s) and (lead_s := np.median(leads_s)) > 0 and abs(lead_s - usual_step(start.seconds())) <= 60)
+
+
+def _stamps(chosen: _Candidate, texts: Sequence[_Candidate]) -> Stamps | None:
+    others = [text for text in texts if text.columns != chosen.columns and text.has_zone == chosen.has_zone]
+    if chosen.says_end:
+        return "end"
+    if any(map(_is_start, chosen.names)) or any(_opens(chosen, other) for other in others):
+        return "start"
+    return "end" if any(_opens(other, chosen) for other in others) else None
+
+
+def _is_end(name: str) -> bool:
+    return bool(_END_NAME.fullmatch(plain(name)) or re.search(r"[(\[].*\bend(ing)?\b", name.lower()))
+
+
+def _is_start(name: str) -> bool:
+    return bool(_START_NAME.fullmatch(plain(name)) or re.search(r"[(\[].*\bstart\b", name.lower()))
+
+
+def _mostly(holds: Callable[[str], object], cells: Sequence[str]) -> bool:
+    cells = cells[:30]
+    return 2 * sum(bool(holds(cell)) for cell in cells) >= len(cells) > 0
