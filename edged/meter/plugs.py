@@ -42,11 +42,13 @@ class _Step:
     plug: int
     frame: _Frame
     size_w: float
+    before_w: float
+    moved: float = 0.0  # the share of it that has gone to other frames
 
     @property
     def unmatched_w(self) -> float:
         """What the mains has not shown of it, or 0 if that is little."""
-        share = min(-self.frame.move_w / self.size_w, 1.0)
+        share = min(-self.frame.move_w / self.size_w, 1.0 - self.moved)
         return share * self.size_w if share > MATCHED else 0.0
 
 
@@ -121,7 +123,7 @@ class LatePlugs:
             if watts:
                 self._disproved[plug] = math.nan
             if abs(watts - before_w) >= STEP_W:
-                self._steps.append(_Step(plug, frame, watts - before_w))
+                self._steps.append(_Step(plug, frame, watts - before_w, before_w))
 
     def _settles(self, step: _Step, now: _Frame) -> bool:
         """Move the step to those of the mains that fit it best. In the end a larger one will do, as an inrush."""
@@ -129,6 +131,7 @@ class LatePlugs:
         while unmatched_w := step.unmatched_w:
             most = math.inf if is_due else MOST_SHARE
             fits = [frame for frame in self._waiting if LEAST_SHARE <= frame.move_w / unmatched_w <= most]
+            fits = [frame for frame in fits if self._can_move(step, frame)]
             if not fits:
                 return is_due
             best = min(fits, key=lambda frame: abs(frame.move_w - unmatched_w))
@@ -136,12 +139,21 @@ class LatePlugs:
             self._move(step, best, best.move_w if is_part else unmatched_w)
         return True
 
+    def _can_move(self, step: _Step, to: _Frame) -> bool:
+        """Not past a step of the same plug the other way, which would double a run or make a pause negative."""
+        first, end = sorted((to.number, step.frame.number))
+        between = (frame for frame in self._waiting if first <= frame.number < end)
+        made = [(frame.plugs_w[step.plug] - step.before_w) / step.size_w for frame in between]  # of the step
+        if to.number < step.frame.number:
+            return max(made) <= step.moved + LEAST_SHARE
+        return min(made) >= 1 - step.moved - LEAST_SHARE
+
     def _move(self, step: _Step, to: _Frame, watts: float) -> None:
         for frame in self._waiting:
             frame.plugs_w[step.plug] += watts * ((frame.number >= to.number) - (frame.number >= step.frame.number))
         step.frame.move_w += watts
         to.move_w -= watts
-        step.size_w -= watts if abs(watts) < abs(step.size_w) * (1 - MATCHED) else 0.0
+        step.moved += watts / step.size_w
 
     def _must_wait(self, first: _Frame, now: _Frame) -> bool:
         if self._steps and self._steps[0].frame.time_s - first.time_s < LAG_S + LEAD_S:

@@ -20,10 +20,12 @@ from edged.meter.pace import ASSUMED_S, MIN_STEP_S, SLOWEST_S
 
 LONGEST_WAIT_S = 20.0  # twice a stock node's spacing; waiting for a slower one would stall the live estimates
 OVERDUE_SPACINGS = 1.25  # after this a reading has been lost
+ASLEEP_S = 900.0  # an inverter that has been idle for this long has not merely tripped
 SHAPE_S = 1.5  # in longer frames a cloud's edge is as sudden as a switch
 SUDDEN_W = 30.0  # a move this far from its neighbours' is an appliance's
 NOISE_W, NOISE_SHARE = 3.0, 0.002  # how well two readings of a steady supply agree
 LOG_ODDS = 2.0  # that a gradual move is the supply's: for it with a battery, and against it without
+DECISIVE = 10.0  # sudden moves too were the supply's, if the reading then fits this many times better
 MAX_OWED_J = 300_000.0  # a minute of 5 kW; more than that is a reversed clamp, not a late reading
 REPAY_S = 30.0  # slowly enough not to look like a switch
 
@@ -54,6 +56,7 @@ class LateSupply:
         self._start = Supplied(0.0, 0.0)  # at that moment
         self._heard_s, self._spacing_s = -math.inf, ASSUMED_S
         self._spacings_s: deque[float] = deque(maxlen=2)
+        self._worked_s = -math.inf  # when it last gave any power
         self._owed_j = 0.0
 
     def push(self, time_s: float, span_s: float, grid_w: float, held_w: float, heard_s: float) -> None:
@@ -64,7 +67,7 @@ class LateSupply:
             return
         span_s, fresh = max(span_s, MIN_STEP_S), heard_s > self._heard_s
         in_step = math.isnan(heard_s) or (heard_s == time_s and self._heard_s >= time_s - 1.5 * span_s)
-        asleep = abs(held_w) < IDLE_W and time_s - heard_s > SLOWEST_S
+        asleep = abs(held_w) < IDLE_W and time_s - heard_s > ASLEEP_S
         if in_step or asleep:
             self.flush()
             self._heard_s = time_s if in_step else self._heard_s
@@ -91,10 +94,11 @@ class LateSupply:
             self._spacings_s.append(heard_s - self._heard_s)
             self._spacing_s = min(*self._spacings_s, SLOWEST_S)
         self._heard_s = heard_s
+        self._worked_s = heard_s if abs(reading_w) >= IDLE_W else self._worked_s
         self._doubt.hear(reading_w, self._spacing_s)
 
     def _is_worth_waiting(self, frame: _Frame) -> bool:
-        at_work = self._has_battery or abs(frame.held.power_w) >= IDLE_W
+        at_work = self._has_battery or self._heard_s - self._worked_s < ASLEEP_S
         slower = max(FAST_S, frame.span_s / OVERDUE_SPACINGS) <= self._spacing_s <= LONGEST_WAIT_S
         return at_work and slower and not self._on_change
 
@@ -107,21 +111,26 @@ class LateSupply:
             weights_s = np.array([frame.span_s * frame.unread for frame in frames])
             weights_s[-1] = max(last.span_s * (1 - unread), MIN_STEP_S)
             grid_w = np.array([frame.grid_w for frame in frames])
-            gradual_w = _gradual_w(grid_w) if last.span_s <= SHAPE_S else np.zeros(len(frames))
-            power_w, doubt_w = self._shaped(last.held.power_w, gradual_w, weights_s / weights_s.sum())
+            grid_w = grid_w - grid_w[0] if last.span_s <= SHAPE_S else np.zeros(len(frames))
+            power_w, doubt_w = self._shaped(last.held.power_w, grid_w, weights_s / weights_s.sum())
             for frame, watts, doubt in zip(frames[:-1], power_w.tolist(), doubt_w.tolist(), strict=False):
                 self._give(frame, watts, doubt)
             self._start = Supplied(power_w.item(-1), doubt_w.item(-1))
         last.unread = unread
         last.read_w, last.read_doubt_w = (1 - unread) * self._start.power_w, (1 - unread) * self._start.doubt_w
 
-    def _shaped(self, mean_w: float, gradual_w: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """The supply in each frame, with this mean, and how far off it may be."""
+    def _shaped(self, mean_w: float, grid_w: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The supply in each frame, with this mean, and how far off it may be. `grid_w` starts from 0."""
+        gradual_w = _gradual_w(grid_w)
         mean_gradual_w = float(gradual_w @ weights)
         # By how much the reading misses if the supply stayed level, and if it made the grid's gradual moves.
         level_miss_w = mean_w - self._start.power_w
         moving_miss_w = level_miss_w + mean_gradual_w
-        variance = (NOISE_W + NOISE_SHARE * abs(mean_w)) ** 2 + min(level_miss_w**2, moving_miss_w**2)
+        noise_w, least_miss_w = NOISE_W + NOISE_SHARE * abs(mean_w), min(abs(level_miss_w), abs(moving_miss_w))
+        mean_grid_w = float(grid_w @ weights)
+        if least_miss_w > DECISIVE * (noise_w + abs(level_miss_w + mean_grid_w)):  # as when an inverter trips
+            return mean_w - (grid_w - mean_grid_w), np.full(len(grid_w), abs(level_miss_w + mean_grid_w))
+        variance = noise_w**2 + least_miss_w**2
         log_odds = (level_miss_w**2 - moving_miss_w**2) / (2 * variance)
         log_odds += LOG_ODDS if self._has_battery else -LOG_ODDS
         moved = (1 + math.tanh(log_odds / 2)) / 2

@@ -12,7 +12,7 @@ from edged.io.store import raw
 from edged.io.store.journal import Entry
 from edged.meter.frames import Frames
 from edged.meter.meter import Arrival, Meter
-from edged.meter.plugs import LAG_S
+from edged.meter.plugs import LAG_S, LEAD_S, LatePlugs
 from edged.meter.settings import Channels, Node
 
 START_S = 1_780_000_000
@@ -59,6 +59,12 @@ def test_a_cloud_leaves_no_mark_on_the_house_and_a_switch_keeps_its_size():
     assert frames.house_w == pytest.approx(HOUSE_W[1:], abs=25)
     assert frames.solar_w.sum() == pytest.approx(SOLAR_W[1:].sum(), rel=1e-4)
     assert frames.doubt_w[300:-101].max() < 100
+
+
+def test_an_inverter_that_trips_is_no_appliance():
+    solar_w = 2000.0 - during(TIME_S, 54, 166, 2000)
+    frames = frames_of(SOLAR, means("tx", 300 - solar_w, 1), means("roof", solar_w, 100))
+    assert frames.house_w == pytest.approx(300, abs=25)
 
 
 def test_a_load_that_ramps_under_a_clear_sky_stays_the_house_s():
@@ -119,6 +125,19 @@ def test_a_plug_that_is_known_to_be_small_does_not_hold_a_kettle_back():
         meter = Meter(NODES, PLUG, snapshot=snapshot and snapshot | {"until_s": None})
         waits_s = [a.at_s - block.frames.time_s[0] for a in means("tx", HOUSE_W, 1) for block in meter.feed([a])]
         assert max(waits_s) == pytest.approx(longest_s, abs=0.11)
+
+
+@given(st.integers(0, 999), st.sampled_from([0.1, 1.0, 10.0, 60.0]))
+def test_whatever_plugs_say_each_frame_comes_out_soon_and_within_their_readings(seed, span_s):
+    rng, plugs = np.random.default_rng(seed), LatePlugs(2)
+    house_w, *readings_w = (rng.choice([0, 90, 1000, 2000, 2100], 40).repeat(n)[:200] for n in (5, 6, 7))
+    for n, said in enumerate(np.transpose(readings_w).tolist()):
+        plugs.push(n * span_s, span_s, house_w[n], 0.0, said, said)
+        assert (n - len(plugs.ready)) * span_s <= LAG_S + 2 * LEAD_S + span_s
+    plugs.flush()
+    assert np.shape(plugs.ready) == (200, 2)
+    assert np.min(plugs.ready) >= 0
+    assert np.max(plugs.ready) <= 1.5 * 2100  # a step may pass a far smaller one
 
 
 BOTH = Channels(grid="tx.1", solar="roof.1", plugs={"dryer": "plug"})

@@ -66,7 +66,8 @@ def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change
         usable = np.ones(len(rows[TIME]), np.bool_)
         for quantity in filter(rows.__contains__, POWERS):
             watts = rows[quantity]
-            if SPAN in rows and quantity in (SOLAR, BATTERY):  # the daemon went on without a supply that was silent
+            if quantity in (SOLAR, BATTERY) and GRID in rows and np.isnan(watts).any():  # frames go on without it
+                report.notes.add(f"where {quantity} had no reading, the house and the supply are the least they can be")
                 watts = np.where(np.isnan(watts), 0.0, watts)
             if (bad := usable & ~(np.abs(watts) <= MAX_POWER_W)).any():
                 columns = "+".join(str(term.column) for term in plan[quantity])

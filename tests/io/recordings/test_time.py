@@ -111,7 +111,8 @@ def test_a_slow_solar_column_is_held_with_doubt_until_it_is_stale(read):
     )
     assert frames.house_w[:5].tolist() == [1000, 1000, 1000, 1500, 1500]
     assert frames.doubt_w[3] >= 500
-    assert frames.time_s[-1] == START_S + 360 and "no reading" in read.messages
+    assert frames.time_s[frames.supply_stale].tolist() == list(range(START_S + 370, START_S + 600, 10))
+    assert "solar_w had no reading" in read.messages
 
 
 def test_local_times_cross_both_clock_changes(read):
