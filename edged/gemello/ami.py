@@ -12,7 +12,6 @@ import numpy as np
 from edged.base.arrays import Floats
 from edged.gemello.homes import AMI
 from edged.gemello.series import Series
-from edged.gemello.stl import stl
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.tariffs import WEEKDAYS
 
@@ -103,7 +102,7 @@ def _decomposition(weeks: _Weeks, hvac_months: Sequence[int]) -> Iterator[float 
         raise _TooLittleError(f"needs {STL_WEEKS} weeks of readings, and has {kept.sum()}")
     known = np.flatnonzero(np.isfinite(weeks.power_w[kept]))
     power_w = _filled(weeks.power_w[kept]).ravel()[known[0] : known[-1] + 1]
-    seasonal_w, trend_w = (part[known - known[0]] for part in stl(power_w, WEEK))
+    seasonal_w, trend_w = (part[known - known[0]] for part in _seasonal_and_trend(power_w))
     quarter = (weeks.first + np.arange(weeks.power_w.size).reshape(-1, WEEK))[kept].ravel()[known]
     yield seasonal_w.max()
     yield trend_w.max()
@@ -118,6 +117,14 @@ def _decomposition(weeks: _Weeks, hvac_months: Sequence[int]) -> Iterator[float 
             yield (seasonal_w[inside].mean() - seasonal_w[inside].min()) * days * 24 / 1000
         else:
             yield f"needs readings for {KNOWN:.0%} of that month"
+
+
+def _seasonal_and_trend(power_w: Floats) -> tuple[Floats, Floats]:
+    """STL with its usual windows. Fitting at every tenth of one moves a curve by a thousandth, and is far quicker."""
+    from statsmodels.tsa.seasonal import STL  # it takes a second to load, and the daemon runs this in a child
+
+    parts = STL(power_w, period=WEEK, trend_jump=128, low_pass_jump=67).fit()
+    return parts.seasonal, parts.trend
 
 
 def _filled(power_w: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edged.base.arrays import known_median
+from edged.base.arrays import Floats
 from edged.gemello.breakdown import Breakdown, Estimate, missing_bills, within_bills
 from edged.gemello.homes import HVAC, Homes
 from edged.gemello.monthly import baseload_kwh
@@ -36,8 +36,7 @@ HVAC_LEAST, HVAC_IN_BASELOAD = 0.5, 0.25
 
 
 def national_breakdown(homes: Homes, *, means: bool = False) -> Breakdown:
-    typical_kwh = np.nan_to_num(known_median(homes.bills_kwh, axis=1), nan=HOUSEHOLD_KWH / 12)
-    bills_kwh = np.where(np.isnan(homes.bills_kwh), typical_kwh[:, None], homes.bills_kwh)
+    bills_kwh = _filled(homes.bills_kwh)
     baseload, nobody = baseload_kwh(bills_kwh), np.empty((len(homes), 0), object)
     excess = np.maximum(bills_kwh - baseload, 0.0)
     appliances = {HVAC: Estimate(excess, HVAC_LEAST * excess, excess + HVAC_IN_BASELOAD * baseload, nobody)}
@@ -47,3 +46,12 @@ def national_breakdown(homes: Homes, *, means: bool = False) -> Breakdown:
         appliances[name] = Estimate(kwh, low_kwh, high_kwh, nobody)
     flags = {"no_fleet": np.ones(len(homes), np.bool_)} | missing_bills(homes.bills_kwh)
     return Breakdown(homes.ids, within_bills(appliances, bills_kwh), flags)
+
+
+def _filled(bills_kwh: Floats) -> Floats:
+    """A missing bill lies between those of the months around it, which share its season. December adjoins January."""
+    filled, months = bills_kwh.copy(), np.arange(12)
+    for home in np.flatnonzero(np.isnan(bills_kwh).any(axis=1)):
+        known = ~np.isnan(bills := bills_kwh[home])
+        filled[home] = np.interp(months, months[known], bills[known], period=12) if known.any() else HOUSEHOLD_KWH / 12
+    return filled

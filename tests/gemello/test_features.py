@@ -5,14 +5,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from scipy import stats
-from statsmodels.tsa.seasonal import STL
 
 from edged.gemello.ami import ami_features
 from edged.gemello.monthly import derived_features
 from edged.gemello.profile import MonthOfUse, months_of, profile
 from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
-from edged.gemello.stl import stl
 from edged.ledger import Period
 from edged.meter.frames import Frames
 from tests.support.fleets import gemello, read_rows
@@ -39,14 +37,6 @@ def test_the_derived_features_are_the_usual_statistics():
     features = derived_features(np.array([bills, [5.0] * 12]))
     expected = [bills.var(), 0.25, 600, 0.75, stats.skew(bills), stats.kurtosis(bills), 272.5, 305, 505]
     assert np.column_stack([*features.values()]) == pytest.approx(np.array([expected, [0, 1, 0, 0, 0, 0, 5, 5, 5]]))
-
-
-@pytest.mark.parametrize("length", [4 * 672, 9 * 672 + 100])
-def test_stl_agrees_with_statsmodels(length):
-    values = np.random.default_rng(0).normal(size=(2, length))
-    values = values[0].cumsum() + 30 * values[1] + 50 * np.sin(np.arange(length) * 2 * np.pi / 96)
-    theirs = STL(values, period=672, trend_jump=128, low_pass_jump=67).fit()
-    assert np.abs(np.subtract(stl(values, 672), (theirs.seasonal, theirs.trend))).max() < 1e-6
 
 
 @pytest.mark.parametrize(("step_s", "suffix"), [(900, ""), (1800, "_30min"), (3600, "_60min")])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from edged.gemello.accuracy import accuracy
 from edged.gemello.evaluation import cross_validate, fleet_median, matching, oracle
+from edged.gemello.homes import Homes
 from edged.gemello.matching import METHODS, Matcher
 from edged.gemello.national import national_breakdown
 from edged.gemello.selection import Selection
@@ -135,3 +136,11 @@ def test_selection_takes_one_home_from_each_kind():
     selection = Selection(homes, 3)
     assert (sorted(kinds[selection.chosen]), [*selection.stands_for()]) == ([0, 1, 2], [30] * 3)
     assert len(set(Selection(town(3)[kinds], 5).chosen)) == 5
+
+
+def test_with_no_fleet_a_missing_bill_takes_the_season_of_its_neighbours():
+    bills = [420.0, 400, 410, 500, 800, 1200, 1500, 1500, 1200, 750, 480, 430]
+    homes = Homes.of(["whole", "gap"], {f"total_{n}": np.array([kwh, kwh]) for n, kwh in enumerate(bills, 1)})
+    homes.bills_kwh[1, 0] = np.nan
+    whole, gap = national_breakdown(homes).appliances["hvac"].kwh
+    assert gap == pytest.approx(whole, abs=10)

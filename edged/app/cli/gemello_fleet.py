@@ -9,6 +9,7 @@ import click
 import numpy as np
 
 from edged.app.cli.reading import decimal_option, progress
+from edged.app.cli.tables import show_table
 from edged.base.arrays import Floats
 from edged.base.errors import InputError
 from edged.gemello import evaluation
@@ -171,10 +172,7 @@ def _mean(draws: Floats) -> str:
 
 
 def _show(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for first, *rest in table:
-        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
+    show_table(header, rows)
     click.echo()
 
 

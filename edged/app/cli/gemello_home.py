@@ -11,6 +11,7 @@ import click
 from pydantic import ValidationError
 
 from edged.app.cli.reading import config_option, reading, reading_options
+from edged.app.cli.tables import show_table
 from edged.base.errors import InputError
 from edged.base.files import replacing
 from edged.gemello.ami import YEAR_S
@@ -73,14 +74,12 @@ def features(row: Export, out: Path | None) -> None:
 
     They come from a smart meter's FILES or, with --config alone, from the daemon's history.
     """
-    width = max(map(len, row.features | row.missing))
-    for name, value in row.features.items():
-        click.echo(f"{name:{width}}  {value:.7g}")
+    shown = [(name, f"{value:.7g}") for name, value in row.features.items()]
     if row.total:
         months = f"sum of {len(row.total)} month{'s' * (len(row.total) > 1)}"
-        click.echo(f"{months:{width}}  {sum(figure.kwh for figure in row.total.values()):.1f}")
-    for name, reason in row.missing.items():
-        click.echo(f"{name:{width}}  missing: {reason}")
+        shown.append((months, f"{sum(figure.kwh for figure in row.total.values()):.1f}"))
+    shown += [(name, f"missing: {reason}") for name, reason in row.missing.items()]
+    show_table(["", ""], shown, align="<<")
     if out:
         # In the same order whatever is missing, so that several homes' rows can stand under one header.
         names = dict.fromkeys([*STATICS, *by_month(TOTAL), *sorted(row.features | row.missing)])
