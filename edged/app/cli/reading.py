@@ -1,7 +1,6 @@
 """What every command that reads recordings shares: the options, the progress bar and what was understood."""
 
 import functools
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edged.io.recordings import Options, Recordings
-from edged.io.recordings.columns import EXPORT, GRID, IMPORT, NAMEABLE, PLUG, SOLAR
+from edged.io.recordings.columns import EXPORT, GRID, IMPORT, NAMEABLE, SOLAR, is_nameable
 from edged.io.recordings.options import zone_named
 from edged.meter.frames import Frames
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 def _column(text: str) -> tuple[str, str]:
     quantity, _, columns = text.partition("=")
-    if not columns or not (quantity in NAMEABLE or re.fullmatch(PLUG + "[a-z0-9_]+", quantity)):
+    if not columns or not is_nameable(quantity):
         raise ValueError(f"{text!r} is not NAME=COLUMNS, where NAME is {', '.join(NAMEABLE)} or plug:lower_case_id")
     return quantity, columns
 

@@ -15,6 +15,7 @@ from edged.io.recordings.stamps import stamps_by_extent
 from edged.io.recordings.text import read_lines
 from edged.io.recordings.time_columns import plain, says_utc
 from edged.io.recordings.times import Clock, date_order, either_day, written_offset_s
+from edged.io.recordings.timing import SLOW_S
 
 _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
 
@@ -25,7 +26,9 @@ class Cells:
         self.numbers = Numbers(report, layout.separator, options.decimal)
         stamps = list(map(layout.time.cell, layout.sample))
         if plain(layout.time_name) == "seconds_since_start" and options.start_s is None:
-            raise report.refusal(layout.header_line, "the times count from a start that is not given; use --start")
+            raise report.refusal(
+                max(layout.header_line, 1), "the times count from a start that is not given; use --start"
+            )
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
         self.clock = Clock(stamps, options, day_first, report, in_utc=says_utc(layout.time_name))
         self.stated_stamps = options.stamps or ("end" if self.clock.ends_days else layout.time.stamps)
@@ -40,6 +43,10 @@ class Cells:
         time_s = self.clock.glance(outermost)
         if self.stated_stamps or np.isnan(time_s).all():
             return self.stated_stamps or "end"
+        if {"_start", "_time"} <= set(self._layout.names) and spacing_s > SLOW_S:
+            # InfluxDB stamps an aggregate at the end of its window, unless told to. Only then is one at `_start`.
+            [start_s] = self.clock.glance([self._layout.sample[0][self._layout.names.index("_start")]])
+            return "start" if start_s in time_s else "end"
         # The days are those of the clock that the times are written in. Times in UTC may cover the home's days too.
         offsets_s = set(map(written_offset_s, outermost)) - {None}
         clocks: list[tzinfo] = [self._options.zone]

@@ -122,6 +122,10 @@ Plan = dict[str, list[Term]]
 """Each native quantity as a weighted sum of columns."""
 
 
+def is_nameable(quantity: str) -> bool:
+    return quantity in NAMEABLE or bool(re.fullmatch(PLUG + "[a-z0-9_]+", quantity))
+
+
 def is_power(quantity: str) -> bool:
     return quantity in POWERS or quantity.startswith(PLUG)
 

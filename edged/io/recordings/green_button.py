@@ -4,15 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median
-from typing import TYPE_CHECKING
+from typing import cast
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from edged.io.recordings.columns import EXPORT, GRID
 from edged.io.recordings.intervals import Intervals, Register
 from edged.io.recordings.report import Report
 from edged.io.recordings.text import DAMAGE, read_text
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 WATT_HOURS, OF_EACH_INTERVAL = "72", "4"  # ESPI's codes for a unit, and for how values accumulate
 _DIRECTIONS = {"1": (GRID, "import"), "19": (EXPORT, "export"), "4": (GRID, "net")}
@@ -30,10 +28,6 @@ class _Series:
 
     nearest_type: _ReadingType | None  # the one before it in the file, for a feed that has no links
     readings: list[tuple[float, float, float]] = field(default_factory=list)  # the start, the seconds and the value
-
-
-def is_xml(opening: str) -> bool:
-    return opening.lstrip().startswith("<")
 
 
 def read_green_button(opening: str, report: Report) -> Intervals:
@@ -69,17 +63,15 @@ def read_green_button(opening: str, report: Report) -> Intervals:
     return Intervals(_registers(found), "Green Button's intervals", report)
 
 
-def _entries(report: Report) -> Iterator["Element"]:
-    from xml.etree.ElementTree import ParseError, XMLPullParser  # few users need it
-
+def _entries(report: Report) -> Iterator[Element]:
     parser: XMLPullParser[Element] = XMLPullParser()
     try:
         for piece, _ in read_text(report):
             parser.feed(piece)
-            for _, element in parser.read_events():  # type: ignore[misc]
-                if element.tag.rpartition("}")[2] == "entry":  # type: ignore[union-attr]
-                    yield element  # type: ignore[misc]
-                    element.clear()  # type: ignore[union-attr]
+            for _, element in cast("Iterator[tuple[str, Element]]", parser.read_events()):
+                if element.tag.rpartition("}")[2] == "entry":
+                    yield element
+                    element.clear()
         parser.close()
     except ParseError as error:
         raise report.refusal(error.position[0], f"the XML is damaged or cut short ({error})") from error
@@ -87,7 +79,7 @@ def _entries(report: Report) -> Iterator["Element"]:
         raise report.refusal(1, f"the compressed data is damaged ({error})") from error
 
 
-def _reading_type(element: "Element") -> _ReadingType:
+def _reading_type(element: Element) -> _ReadingType:
     def code(name: str, usual: str) -> str:
         return (element.findtext("{*}" + name) or "").strip() or usual
 
@@ -97,7 +89,7 @@ def _reading_type(element: "Element") -> _ReadingType:
     return _ReadingType(direction if is_energy and direction in _DIRECTIONS else None, wh_per_value)
 
 
-def _reading(element: "Element") -> tuple[float, float, float]:
+def _reading(element: Element) -> tuple[float, float, float]:
     start, duration, value = (element.findtext(".//{*}" + name) for name in ("start", "duration", "value"))
     if not (start and duration and value):
         raise ValueError("a reading lacks its start, duration or value")

@@ -28,7 +28,7 @@ class Register:
 class Intervals:
     """Such files are small, and list one register after another, so they are held whole."""
 
-    header_line, is_sensor_log, is_sparse = 1, False, False
+    header_line, is_sensor_log, is_sparse, states_spans = 1, False, False, True
     stamps: Stamps = "end"
 
     def __init__(self, registers: Sequence[Register], times: str, report: Report) -> None:

@@ -1,7 +1,7 @@
 """Which columns of a table say what each row is: its direction, register, phase or meter."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from edged.io.recordings import names
@@ -12,6 +12,8 @@ from edged.io.recordings.time_columns import CLOCK, plain
 from edged.io.recordings.times import is_stamp
 from edged.io.recordings.units import ELECTRIC, unit_of
 
+VALUE = "value"
+NAMING = ("entity_id", "measurement", "name", "metric", "field")  # in the order in which they narrow a name down
 MOST_NUMBERED = 12  # a column of numbers with more values than this is no list of channels
 FEWEST_CLASHES = 8  # more than a repeated hour of quarter-hours has
 SURE_CLASHES = 100
@@ -31,6 +33,16 @@ class Survey:
     @property
     def has_clashes(self) -> bool:
         return len(self.clashes) >= max(FEWEST_CLASHES, min(self.times / 4, SURE_CLASHES))
+
+
+def is_database_export(layout: Layout) -> bool:
+    names = set(map(plain, layout.names))
+    return is_history(names) or bool(VALUE in names and names & set(NAMING))
+
+
+def is_history(names: Container[str]) -> bool:
+    """Home Assistant's. Beside a name alone, a state is where the customer lives."""
+    return "state" in names and "entity_id" in names
 
 
 def survey(layout: Layout, rows: Iterable[Row]) -> Survey:

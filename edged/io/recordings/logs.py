@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from edged.io.recordings.columns import Column, listed
-from edged.io.recordings.forms import Advance
+from edged.io.recordings.forms import NODE_FRAME, Advance
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, TIME, Rows, in_order, keep
@@ -15,27 +15,22 @@ from edged.io.recordings.times import STAMP, Clock, date_order, either_day
 from firmware_bridge.lines import decode_line
 from firmware_bridge.messages import Damage, Reading, Values
 
-OPENING_LINES = 200  # a node may print its settings first
+SAMPLE_LINES = 1000
 _STAMPED = re.compile(
     rf'[\s\["]*(?P<time>\d{{9,19}}(?:\.\d+)?|{STAMP.pattern})[\]"]?(?:\s*(?:->|[>:,;|])|\s)\s*(?P<said>.*)',
     re.IGNORECASE,
 )
-_FRAME = re.compile(r'(?:MSG|ct1|Vrms|power1)"?: *[-\d.]+,|\bOK \d+ \d+ ')
-
-
-def is_log(head: Lines) -> bool:
-    return any(map(_FRAME.search, head.texts[:OPENING_LINES]))
 
 
 class Log:
-    header_line, is_sensor_log, is_sparse = 1, True, False
+    header_line, is_sensor_log, is_sparse, states_spans = 1, True, False, False
 
     def __init__(self, head: Lines, options: Options, report: Report) -> None:
         self.report = report
-        head = Lines(head.first, head.texts[: 2 * OPENING_LINES])
+        head = Lines(head.first, head.texts[:SAMPLE_LINES])
         _, stamps, readings = _decode(head, Report(report.path))
         if not readings:
-            line = next(number for number, text in enumerate(head.texts, 1) if _FRAME.search(text))
+            line = next((number for number, text in enumerate(head.texts, 1) if NODE_FRAME.search(text)), 1)
             raise report.refusal(line, "a node's lines need a date and time before each: capture them with `ts %.s`")
         if len(radio_ids := {values.get("node") for values in readings}) > 1 and not options.columns:
             raise report.refusal(
@@ -72,7 +67,7 @@ def _decode(lines: Lines, report: Report) -> tuple[list[int], list[str], list[Va
     numbers, stamps, readings = [], [], []
     for number, text in enumerate(lines.texts, lines.first):
         if not (match := _STAMPED.match(text)):
-            report.skip("no time before the line", [number] if _FRAME.search(text) else [])
+            report.skip("no time before the line", [number] if NODE_FRAME.search(text) else [])
         elif isinstance(message := decode_line(match["said"].strip('"').encode()), Damage):
             report.skip("a damaged line", [number])
         elif isinstance(message, Reading):

@@ -1,9 +1,10 @@
 """NEM12, the Australian market's format for interval meters."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta, timezone
+
+from aemo_mdff_reader import parse
 
 from edged.io.recordings.columns import EXPORT, GRID
 from edged.io.recordings.intervals import Intervals, Register
@@ -16,19 +17,10 @@ from edged.io.recordings.units import ENERGY_J
 
 MARKET_TIME = timezone(timedelta(hours=10))  # in every state, all year
 _DIRECTIONS = {"E": (GRID, "import"), "B": (EXPORT, "export")}  # by the first letter of a stream's suffix
-_OPENING = re.compile(r'^"?200"?([,;\t|])"?\w{10,11}"?\1.*\n\W*300\W+\d{8}\W', re.MULTILINE)
 
 
-def is_nem12(opening: str) -> bool:
-    return bool(_OPENING.search(opening))
-
-
-def read_nem12(opening: str, report: Report) -> Intervals:
-    from aemo_mdff_reader import parse  # few users need it
-
-    match, line = _OPENING.search(opening), 0
-    assert match
-    separator = match[1]
+def read_nem12(separator: str, report: Report) -> Intervals:
+    line = 0
 
     def records(lines: Lines) -> Iterator[list[str]]:
         nonlocal line

@@ -22,6 +22,7 @@ from edged.io.recordings.columns import (
     HOUSE,
     IMPORT,
     MAINS,
+    NAMEABLE,
     NETTED,
     PLUG,
     POWERS,
@@ -32,6 +33,7 @@ from edged.io.recordings.columns import (
     Plan,
     Term,
     UnclearError,
+    is_nameable,
     listed,
     summed,
 )
@@ -68,6 +70,8 @@ def explaining(form: Form) -> Iterator[None]:
 
 def plan_files(forms: Sequence[Form], options: Options) -> list[Planned]:
     named = {GRID if quantity == IMPORT else quantity: text for quantity, text in options.columns.items()}
+    if unknown := [name for name in options.columns if not is_nameable(name)]:
+        raise InputError(f"{unknown[0]!r} is none of {', '.join(NAMEABLE)} or plug:lower_case_id")
     if len(named) < len(options.columns):
         raise InputError("give --grid, which is import less export, or --import, but not both")
     files = [Planned(form) for form in forms]

@@ -10,10 +10,12 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.io.recordings import columns, timing
+from edged.io.recordings.arrays import Arrays
 from edged.io.recordings.columns import AFTER_GAP, BATTERY, EXPORT, GRID, HOUSE, NETTED, PLUG, SOLAR, SPAN
-from edged.io.recordings.files import File, open_form
+from edged.io.recordings.files import File
 from edged.io.recordings.folders import files_of
 from edged.io.recordings.forms import Advance
+from edged.io.recordings.opening import open_form
 from edged.io.recordings.options import Options
 from edged.io.recordings.planning import Planned, plan_files
 from edged.io.recordings.rows import TIME, Rows
@@ -30,9 +32,10 @@ def read_recordings(paths: Sequence[Path], options: Options | None = None) -> It
 class Recordings:
     """Opening looks at the start of each file, so that most mistakes are refused before any work is done."""
 
-    def __init__(self, paths: Sequence[Path], options: Options | None = None) -> None:
-        paths, self.options = files_of(paths, options or Options())
-        planned = plan_files([open_form(path, self.options) for path in paths], self.options)
+    def __init__(self, sources: Sequence[Path | Arrays], options: Options | None = None) -> None:
+        paths, self.options = files_of([each for each in sources if isinstance(each, Path)], options or Options())
+        forms = [open_form(path, self.options) for path in paths]
+        planned = plan_files([*forms, *(each for each in sources if isinstance(each, Arrays))], self.options)
         self._files = sorted((File(each, self.options) for each in planned), key=lambda file: file.first_s)
         self._tracks = self._arranged()
         self._summary = Summary(self.options.zone)

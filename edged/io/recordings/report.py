@@ -31,7 +31,7 @@ class Report:
             self.first_lines[cause] = sorted(self.first_lines.get(cause, []) + numbers)[:NAMED_LINES]
 
     def refusal(self, line: int, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {line}: {cause}")
+        return InputError(f"{self.path}, line {line}: {cause}" if line else f"{self.path}: {cause}")
 
     def refuse_if_unusable(self) -> None:
         """When most rows are damaged the file has been misunderstood, and the rest cannot be trusted."""

@@ -1,7 +1,7 @@
 """Tables whose rows each say what they measure: Home Assistant's history, InfluxDB's exports and many meters'."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
@@ -10,6 +10,7 @@ import numpy as np
 from edged.io.recordings.cells import Cells
 from edged.io.recordings.columns import Column, usual_step
 from edged.io.recordings.forms import Advance
+from edged.io.recordings.labels import NAMING, VALUE, is_history
 from edged.io.recordings.layout import SAMPLE_ROWS, Layout
 from edged.io.recordings.names import may_be_power
 from edged.io.recordings.options import Options, Stamps
@@ -17,23 +18,10 @@ from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, SILENT, TIME, Rows, Spool, in_order, keep, take
 from edged.io.recordings.text import Lines, read_lines, read_runs
 from edged.io.recordings.time_columns import TimeColumns, plain
-from edged.io.recordings.timing import SLOW_S
 from edged.io.recordings.units import ELECTRIC, is_unit, split_unit, unit_of, units_for_cells
 
 MAX_SERIES = 200
-VALUE = "value"
-_NAMING = ("entity_id", "measurement", "name", "metric", "field")  # in the order in which they narrow a name down
 _BOOKKEEPING = ("", "result", "table", "start", "stop", "time", VALUE)
-
-
-def is_database_export(layout: Layout) -> bool:
-    names = set(map(plain, layout.names))
-    return _is_history(names) or bool(VALUE in names and names & set(_NAMING))
-
-
-def _is_history(names: Container[str]) -> bool:
-    """Home Assistant's. Beside a name alone, a state is where the customer lives."""
-    return "state" in names and "entity_id" in names
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +52,14 @@ class _Readings:
 
 
 class Series:
-    is_sparse = True
+    is_sparse, states_spans = True, False
 
     def __init__(self, layout: Layout, cells: Cells, labels: Sequence[int], options: Options, report: Report) -> None:
         """With no `labels`, it is a database's export."""
         self._layout, self._cells, self.report = layout, cells, report
         self.header_line, self.times = max(layout.header_line, 1), cells.times
-        is_history = _is_history([*map(plain, layout.names)])
-        self.is_sensor_log = is_history or "_time" in layout.names or "tags" in layout.names
+        holds_values = is_history([*map(plain, layout.names)])
+        self.is_sensor_log = holds_values or "_time" in layout.names or "tags" in layout.names
         self._header = _labelled(layout, labels) if labels else _exported(layout.names, layout.time)
         samples, outermost = self._samples()
         self.columns = [
@@ -80,11 +68,7 @@ class Series:
         ]
         longest = max(self.columns, key=lambda column: len(column.cells), default=Column(0, ""))
         spacing_s = usual_step(longest.cell_times_s)
-        self.stamps: Stamps = (
-            options.stamps
-            or ("change" if is_history else window_stamps(layout, cells, outermost, spacing_s))
-            or cells.stamps(outermost, spacing_s)
-        )
+        self.stamps: Stamps = options.stamps or ("change" if holds_values else cells.stamps(outermost, spacing_s))
 
     def rows(self, scales: Mapping[int, float], after_s: float, advance: Advance) -> Iterator[Rows]:
         wanted = {column.name: column for column in self.columns if column.number in scales}
@@ -131,21 +115,13 @@ class Series:
         return keep(rows | {VALUE: np.where(np.isnan(values), SILENT, values)}, ~np.isnan(rows[TIME]))
 
 
-def window_stamps(layout: Layout, cells: Cells, outermost: Sequence[str], spacing_s: float) -> Stamps | None:
-    """InfluxDB stamps an aggregate at the end of its window, unless told to. Only then is one at the range's start."""
-    if not {"_start", "_time"} <= set(layout.names) or spacing_s <= SLOW_S or not outermost:
-        return None
-    [start_s] = cells.clock.glance([layout.sample[0][layout.names.index("_start")]])
-    return "start" if start_s in cells.clock.glance(outermost) else "end"
-
-
 def _exported(cells: Sequence[str], time: TimeColumns) -> _Header:
     names = list(map(plain, cells))
-    tags = [n for n, name in enumerate(names) if "field" in names and name not in (*_BOOKKEEPING, *_NAMING)]
-    keys = tags + [names.index(name) for name in _NAMING if name in names]
+    tags = [n for n, name in enumerate(names) if "field" in names and name not in (*_BOOKKEEPING, *NAMING)]
+    keys = tags + [names.index(name) for name in NAMING if name in names]
     keys += [n for n, name in enumerate(names) if name.split("_")[0] in ("unit", "units", "uom") and n not in tags]
     time = TimeColumns((names.index("time"),)) if "_time" in cells else time
-    return _Header(cells, time, keys, [names.index("state" if _is_history(names) else VALUE)])
+    return _Header(cells, time, keys, [names.index("state" if is_history(names) else VALUE)])
 
 
 def _labelled(layout: Layout, labels: Sequence[int]) -> _Header:

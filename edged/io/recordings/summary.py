@@ -6,24 +6,57 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
+from edged.io.recordings.columns import CONDITIONS, EXPORT, GRID, PLUG, Term, is_power
 from edged.io.recordings.files import File
-from edged.io.recordings.timing import HOUR_S
+from edged.io.recordings.timing import HOUR_S, SLOW_S
 from edged.io.recordings.units import ENERGY_J
 from edged.meter.frames import Frames
 
 MOST_KINDS = 4
+_STAMPED = {
+    "start": "each stamped at the start of its interval",
+    "end": "each stamped at the end of its interval",
+    "change": "each holding until the next",
+}
 
 
 def understood(files: Sequence[File]) -> Iterator[str]:
     """Files that were read alike are described once."""
     alike: dict[tuple[str, ...], list[File]] = defaultdict(list)
     for file in sorted(files, key=lambda file: not file.has_mains):
-        alike[tuple(file.understood())].append(file)
+        alike[tuple(_described(file))].append(file)
     for lines, (first, *more) in list(alike.items())[:MOST_KINDS]:
         yield f"{first.report.path}{f' and {len(more)} more' if more else ''}:"
         yield from (f"  {line}" for line in lines)
     if rest := [str(file.report.path.name) for group in list(alike.values())[MOST_KINDS:] for file in group]:
         yield f"Also read: {', '.join(rest[:5])}{f' and {len(rest) - 5} more' if rest[5:] else ''}"
+
+
+def _described(file: File) -> Iterator[str]:
+    for quantity, terms in file.plan.items():
+        if is_power(quantity):
+            title = {GRID: "import" if EXPORT in file.plan else "grid"}.get(quantity, quantity)
+            measures = " and ".join(dict.fromkeys(str(file.measure(term)) for term in terms))
+            title = title if title.startswith(PLUG) else title.removesuffix("_w")
+            yield f"{title}: {_formula(terms)}" + ("" if file.form.states_spans else f", {measures}")
+    if conditions := [f"{name} from {_formula(file.plan[name])}" for name in CONDITIONS if name in file.plan]:
+        yield f"also: {', '.join(conditions)}"
+    spacing = f"about {_duration(file.row_spacing_s)} apart, " if file.row_spacing_s else ""
+    meaning = "each the total at its time" if file.totals else _STAMPED[file.stamps]
+    yield f"times: {file.form.times}; {spacing}{'each with its own length' if file.form.states_spans else meaning}"
+
+
+def _formula(terms: Sequence[Term]) -> str:
+    def written(term: Term) -> str:
+        name = term.column.name.strip()[:60] or f"column {term.column.number}"
+        return {1.0: "", -1.0: "-"}.get(term.factor, f"{term.factor:g}*") + name
+
+    return " + ".join(written(term) for term in terms if not term.is_spare)
+
+
+def _duration(seconds: float) -> str:
+    size, unit = (HOUR_S, "h") if seconds >= HOUR_S else (60, "min") if seconds > SLOW_S else (1, "s")
+    return f"{seconds / size:.2g} {unit}"
 
 
 class Summary:

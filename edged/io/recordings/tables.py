@@ -13,13 +13,12 @@ from edged.io.recordings.numbers import decimal_mark, is_missing
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, TIME, Rows, in_order, is_newest_first, keep, oldest_first
-from edged.io.recordings.series import window_stamps
 from edged.io.recordings.text import Lines, read_runs
 from edged.io.recordings.units import ELECTRIC, split_unit, unit_of, units_for_cells
 
 
 class Table:
-    is_sparse = False
+    is_sparse, states_spans = False, False
 
     def __init__(
         self, layout: Layout, cells: Cells, outermost: Sequence[str], options: Options, report: Report
@@ -37,10 +36,7 @@ class Table:
             Column(place + 1, layout.names[place], sample, cells.clock.sample_s, units[place], options.decimal)
             for place, sample in samples.items()
         ]
-        spacing_s = usual_step(cells.clock.sample_s)
-        self.stamps: Stamps = (
-            options.stamps or window_stamps(layout, cells, outermost, spacing_s) or cells.stamps(outermost, spacing_s)
-        )
+        self.stamps: Stamps = cells.stamps(outermost, usual_step(cells.clock.sample_s))
         self._scales: Mapping[int, float] = {}
 
     def rows(self, scales: Mapping[int, float], after_s: float, advance: Advance) -> Iterator[Rows]:

@@ -75,7 +75,7 @@ class Track:
         for file in self.files:
             if file.first_s <= last_s:
                 self._refuse_unless_repeated(latest, file, last_s)
-            if file.understood() != latest.understood():
+            if _registers(file) != _registers(latest):
                 totals = Totals()
             for rows in file.rows(last_s, advance, totals):
                 if len(rows[TIME]):
@@ -112,6 +112,10 @@ class Track:
             if found and len(found[TIME]) > 1000:
                 break
         return found
+
+
+def _registers(file: File) -> set[tuple[int, str]]:
+    return {(column.number, column.name) for column in file.totals}
 
 
 def side_by_side(tracks: Sequence[Track], advance: Advance) -> Iterator[Rows]:

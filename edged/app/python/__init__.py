@@ -1,0 +1,1 @@
+"""The Python interface, whose names `edged` gives out. Only here is pandas used."""
