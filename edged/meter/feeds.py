@@ -19,6 +19,7 @@ class Feed:
 
     def __init__(self, node: str, keys: Sequence[str], supplies: Sequence[Channel], on_change: bool | None) -> None:
         self.node, self.keys, self.supplies = node, keys, supplies
+        self.name = node  # differs for a node's second feed
         self.pace = Pace()
         self.shortest_gap_s = SHORTEST_GAP_S
         self.recent: tuple[Heard, ...] = ()  # enough for one bad count to be outvoted

@@ -6,7 +6,7 @@ After a gap, frames wait until every supply has reported again, so that the coun
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -14,14 +14,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edged.base.arrays import Floats
-from edged.meter.alignment import AFTER_GAP, DOUBT, GRID, HEARD, SPAN, TIME, Aligner, Supply, Table
+from edged.meter.alignment import AFTER_GAP, DOUBT, HEARD, SPAN, TIME
+from edged.meter.clamps import ClampAligner
 from edged.meter.counters import Gap, Heard, Usual, bridged_wh
 from edged.meter.feeds import Feed
 from edged.meter.frames import Frames
-from edged.meter.house import Columns, adjust, columns_used, combine, key_of, keys_for, known_sum, total
+from edged.meter.house import Columns, columns_used, combine, key_of, keys_for
 from edged.meter.limits import MAX_POWER_W
 from edged.meter.pace import MIN_STEP_S
-from edged.meter.settings import Channel, Channels, Node
+from edged.meter.settings import Channels, Node
 from firmware_bridge.messages import Values
 
 WAIT_S = 25.0  # for two reports of a stock node
@@ -70,21 +71,11 @@ class Meter:
         self._grid_clamps = [channel.number for channel in channels.grid if channel.node == self._lead.node]
         self._powers = list(filter(None, [channels.grid, channels.solar, channels.battery, *channels.plugs.values()]))
         self._names = [*_OF_A_FRAME, *(f"{self._lead.node}:{key}" for key in self._lead.keys)]
-        for number, feed in enumerate(self._held):
-            self._names += [f"{HEARD}{number}", *(f"{feed.node}:{key}" for key in feed.keys)]
+        for feed in self._held:
+            self._names += [HEARD + feed.name, *(f"{feed.node}:{key}" for key in feed.keys)]
         self._clamp_names = [name for name in self._names[len(_OF_A_FRAME) :] if not name.startswith(HEARD)]
-        self._late: dict[str, Sequence[Channel]] = {
-            f"supply {feed.node}": feed.supplies for feed in self._supplying[1:]
-        }
-        supplies = [
-            Supply(name, any(channel in channels.battery for channel in feed.supplies), feed.holds)
-            for name, feed in zip(self._late, self._supplying[1:], strict=True)
-        ]
-        plugs = {f"plug {id}": clamps for id, clamps in channels.plugs.items() if clamps}
-        plugs = {name: clamps for name, clamps in plugs.items() if clamps[0].node != self._lead.node}
-        self._late |= plugs
         saved = snapshot or {}
-        self._aligner = Aligner(supplies, list(plugs), saved.get("aligner"))
+        self._aligner = ClampAligner(channels, self._supplying, saved.get("aligner"))
         counted = (f"{channel.node}:p{channel.number}_w" for channel in channels.supplies)
         self._usual = {name: Usual(*saved.get("usual", {}).get(name, ())) for name in counted}
         self._rows: list[list[float]] = []
@@ -215,11 +206,10 @@ class Meter:
         self._edge = self._edge_at(end_s)
 
     def _release(self, *, last: bool = False) -> None:
-        table = self._aligner.feed(self._take_rows(), last=last)
-        if not table:
+        rows, self._rows = self._rows, []
+        table = dict(zip(self._names, np.array(rows).T.copy(), strict=True)) if rows else {}
+        if not (table := self._aligner.feed(table, last=last)):
             return
-        for name, channels in self._late.items():
-            adjust(channels, table, table[name])
         columns = {name: table[name] for name in self._clamp_names if not np.isnan(table[name]).all()}
         time_s = self._wall_s(table[TIME])
         frames = combine(self._channels, columns, time_s, table[SPAN], after_gap=table[AFTER_GAP], doubt_w=table[DOUBT])
@@ -232,20 +222,8 @@ class Meter:
             return
         first = 0
         for _, run in groupby(frames.estimated.tolist()):
-            rows = slice(first, first := first + len(list(run)))
-            self._blocks.append(Block(frames[rows], {name: c[rows] for name, c in columns.items()}))
-
-    def _take_rows(self) -> Table:
-        """With the sums that the aligner works on."""
-        if not self._rows:
-            return {}
-        table, self._rows = dict(zip(self._names, np.array(self._rows).T.copy(), strict=True)), []
-        if self._late:
-            table[GRID] = known_sum("power", self._lead.supplies, table)
-        for name, channels in self._late.items():
-            table[name] = np.asarray(total("power", channels, table))
-            table[HEARD + name] = table[f"{HEARD}{[feed.node for feed in self._held].index(channels[0].node)}"]
-        return table
+            part = slice(first, first := first + len(list(run)))
+            self._blocks.append(Block(frames[part], {name: c[part] for name, c in columns.items()}))
 
     def _wall_s(self, time_s: Floats) -> Floats:
         """Where the clock is behind the last frame, frames are squeezed together until it catches up."""
@@ -270,5 +248,5 @@ def _feeds_for(nodes: Mapping[str, Node], channels: Channels) -> list[Feed]:
     ]
     if outdoor := channels.outdoor:  # apart from the node's clamps, since some send it in a packet of its own
         feeds.append(Feed(outdoor.node, keys_for("temperature", outdoor.number), (), nodes[outdoor.node].on_change))
-        feeds[-1].shortest_gap_s = WEATHER_S
+        feeds[-1].shortest_gap_s, feeds[-1].name = WEATHER_S, f"{outdoor.node} outdoor"
     return feeds

@@ -1,0 +1,44 @@
+"""The aligner, applied to nodes' clamps. What it corrects is written back to them, so a replay of them agrees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edged.meter.alignment import GRID, HEARD, Aligner, Supply, Table
+from edged.meter.feeds import Feed
+from edged.meter.house import adjust, known_sum, total
+from edged.meter.settings import Channel, Channels
+
+
+class ClampAligner:
+    """Its tables hold the clamps, and under `HEARD` and a node's name when that node last reported them."""
+
+    def __init__(self, channels: Channels, supplying: Sequence[Feed], memory: dict[str, Any] | None) -> None:
+        lead, *others = supplying
+        self._prompt = lead.supplies
+        self._late: dict[str, Sequence[Channel]] = {}  # by the name of their sum
+        supplies, plugs = [], []
+        for feed in others:
+            has_battery = any(channel in channels.battery for channel in feed.supplies)
+            supplies.append(Supply(f"supply {feed.node}", has_battery, on_change=feed.holds))
+            self._late[supplies[-1].column] = feed.supplies
+        for plug, clamps in channels.plugs.items():
+            if clamps and clamps[0].node != lead.node:
+                plugs.append(f"plug {plug}")
+                self._late[plugs[-1]] = clamps
+        self._aligner = Aligner(supplies, plugs, memory)
+
+    def memory(self) -> dict[str, Any]:
+        return self._aligner.memory()
+
+    def feed(self, table: Table, *, last: bool) -> Table:
+        if table and self._late:
+            table[GRID] = known_sum("power", self._prompt, table)
+            for name, clamps in self._late.items():
+                table[name] = np.asarray(total("power", clamps, table))
+                table[HEARD + name] = table[HEARD + clamps[0].node]
+        if table := self._aligner.feed(table, last=last):
+            for name, clamps in self._late.items():
+                adjust(clamps, table, table[name])
+        return table
