@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import subprocess
+import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -15,13 +17,14 @@ from edged.io.store.history import read_history
 from edged.io.store.raw import recordings_in
 from edged.ledger import Rollup
 from edged.meter.frames import Frames
+from edged.meter.pace import SHORTEST_GAP_S
 from tests.support.daemons import Cable, Running, write_settings
 from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto
 
 RATE_HZ = 12.5
 PROMISED_S = 10.0
-KINDS = ("kill", "broker", "database", "port", "leap", "step")
+KINDS = ("kill", "broker", "database", "port", "leap", "step", "spike", "solar", "emonhub")
 PARTS = ("kettle", "toaster", "always_on", "unexplained")
 
 
@@ -39,8 +42,9 @@ class Account:
 class Node(threading.Thread):
     """Its voltage carries the frame's number, so that each frame can be looked for in the recordings."""
 
-    def __init__(self, cables, seed):
+    def __init__(self, cables, roof, seed):
         super().__init__(daemon=True)
+        self.roof, self.roof_is_silent = roof, False  # a solar node at night
         self.sent_w, self.done = [], threading.Event()
         self._cables, self._random, self.lock = cables, random.Random(seed), threading.Lock()
 
@@ -57,6 +61,8 @@ class Node(threading.Thread):
                     cable.send(
                         f"MSG:{index + 1},Vrms:{200 + index / 1000:.3f},P1:{power_w},E1:{counted_wh:.0f}\r\n", False
                     )
+                if not self.roof_is_silent:
+                    self.roof.send(f"MSG:{index + 1},P1:0\r\n", False)
                 self.sent_w.append(power_w)
 
 
@@ -85,13 +91,15 @@ class FaultRun:
         enter, folder = self._stack.enter_context, self._folder
         self._mosquitto, self._influxd = enter(Mosquitto(folder / "broker")), enter(Influxd(folder / "database"))
         self._heard = self._mosquitto.listen("edged/flat7/energy")
-        self._settings = write_settings(folder / "tried", broker=self._mosquitto, database=self._influxd)
+        solar = {"nodes": {"roof": {"serial": str(folder / "roof")}}, "channels": {"solar": "roof.1"}}
+        self._settings = write_settings(folder / "tried", broker=self._mosquitto, database=self._influxd, **solar)
+        roof = enter(Cable(folder / "roof"))
         self._twin = enter(Running(write_settings(folder / "twin")))
         self._cables = [enter(Cable(folder / name / "port")) for name in ("twin", "tried")]
         self._set_clock(0)
         self._start()
         self._twin.wait_for_node()
-        self._node = Node(self._cables, self._seed)
+        self._node = Node(self._cables, roof, self._seed)
         self._stack.callback(self._node.done.set)
         self._node.start()
         self._wait_for_frames(0.5)
@@ -136,6 +144,36 @@ class FaultRun:
         self._links += 1
         self._daemon.wait_for_node(self._links)
         self._outages.append((first - RATE_HZ, len(self._node.sent_w) + 2))  # unread lines go with the terminal
+
+    def _spike(self, _):
+        with self._node.lock:
+            self._cables[1].send(f"MSG:{len(self._node.sent_w) + 1},Vrms:240.000,P1:2147483647,E1:0\r\n", False)
+
+    def _solar(self, lasts_s):
+        self._node.roof_is_silent = True
+        self._wait_for_frames(SHORTEST_GAP_S + lasts_s)
+        self._node.roof_is_silent = False
+
+    def _emonhub(self, lasts_s):
+        """It has the port when that comes back, until it is stopped."""
+        script, refusals = self._folder / "emonhub.py", self._daemon.log.count("emonHub holds")
+        script.write_text("import os, sys; os.open(input(), os.O_NOCTTY); print(flush=True); sys.stdin.read()")
+        with subprocess.Popen([sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as hub:
+            spare = Cable(self._folder / "spare")
+            spare.plug_in()
+            hub.stdin.write(f"{spare.link}\n".encode())
+            hub.stdin.flush()
+            hub.stdout.readline()
+            with self._node.lock:
+                first, link = len(self._node.sent_w), self._cables[1].link
+                self._cables[1].pull()
+                spare.link = spare.link.rename(link)
+                self._cables[1] = self._stack.push(spare)
+            wait_for(lambda: self._daemon.log.count("emonHub holds") > refusals, "the daemon to leave the port")
+            time.sleep(lasts_s)
+        self._links += 1
+        self._daemon.wait_for_node(self._links)
+        self._outages.append((first - RATE_HZ, len(self._node.sent_w) + 2))
 
     def _leap(self, lasts_s):
         self._set_clock(self._random.choice([-1, 1]) * self._random.choice([3600, 10 * 365 * 86_400]))
