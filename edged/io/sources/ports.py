@@ -62,8 +62,10 @@ def claim(path: str, baud: int) -> Port:
 
 def leave_to_emonhub(path: str) -> None:
     """Raises PortError if emonHub reads the port. Neither program would notice the other's taking its lines."""
-    if other_readers(path, only=EMONHUB):
-        raise PortError(held_by_emonhub(path))
+    for process in _other_processes():
+        with suppress(OSError):  # it may have ended
+            if _is_emonhub(process) and _holds(process, path):
+                raise PortError(held_by_emonhub(path))
 
 
 def held_by_emonhub(path: str) -> str:
@@ -93,28 +95,33 @@ def find_ports(dev: Path = Path("/dev")) -> list[str]:
     return list(names.values())
 
 
-def other_readers(path: str, only: str | None = None) -> list[str]:
+def other_readers(path: str) -> list[str]:
     """Programs that have the port open. emonHub takes no lock, so opening succeeds and each gets half the bytes."""
-    device, readers = os.path.realpath(path), []
-    for process in Path("/proc").glob("[0-9]*"):
+    readers = []
+    for process in _other_processes():
         with suppress(OSError):  # it may have ended
-            name = _name_of(process)
-            if only not in (None, name):
-                continue
-            try:
-                holds = any(os.path.realpath(link) == device for link in (process / "fd").iterdir())
-            except PermissionError:  # another user's: only emonHub can be judged, by its settings
-                holds = name == EMONHUB and device in _ports_in(EMONHUB_CONF)
-            if holds and process.name != str(os.getpid()):
-                readers.append(name)
+            if _holds(process, path):
+                readers.append(
+                    EMONHUB if _is_emonhub(process) else (process / "comm").read_text(errors="replace").strip()
+                )
     return readers
 
 
-def _name_of(process: Path) -> str:
+def _other_processes() -> list[Path]:
+    return [path for path in Path("/proc").iterdir() if path.name.isdigit() and int(path.name) != os.getpid()]
+
+
+def _is_emonhub(process: Path) -> bool:
     program_and_script = (process / "cmdline").read_bytes().split(b"\0")[:2]
-    if any(word.endswith((b"emonhub.py", b"emonhub")) for word in program_and_script):
-        return EMONHUB
-    return (process / "comm").read_text(errors="replace").strip()
+    return any(word.endswith((b"emonhub.py", b"emonhub")) for word in program_and_script)
+
+
+def _holds(process: Path, port: str) -> bool:
+    device = os.path.realpath(port)
+    try:
+        return any(os.path.realpath(link) == device for link in (process / "fd").iterdir())
+    except PermissionError:  # another user's: only emonHub can be judged, by its settings
+        return _is_emonhub(process) and device in _ports_in(EMONHUB_CONF)
 
 
 def _ports_in(conf: Path) -> set[str]:

@@ -3,9 +3,12 @@ import struct
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
 
 from edged.app.checkup.nodes import judge_node
-from edged.io.sources import serial
+from edged.io.sources import ports, serial
 from edged.io.sources.inputs import Inputs
 from edged.io.sources.ports import find_ports
 from edged.meter.settings import Channels, Node
@@ -140,6 +143,23 @@ def test_a_port_is_left_to_emonhub_whichever_starts_first_and_taken_when_it_stop
                 assert hub.stdout.readline() == b"MSG:1,P1:70\n"
             wait_for(lambda: health.connected)
     assert heard == []
+
+
+def test_an_emonhub_of_another_user_is_judged_by_its_settings(tmp_path, monkeypatch):
+    def iterdir(path, real=Path.iterdir):
+        if path.name == "fd":
+            raise PermissionError
+        return real(path)
+
+    (conf := tmp_path / "emonhub.conf").write_text(
+        f"# com_port = {tmp_path}/other\n  com_port = '{tmp_path}/port' # usb\n"
+    )
+    monkeypatch.setattr(ports, "EMONHUB_CONF", conf)
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    with Wire(tmp_path / "port"), emonhub(tmp_path):
+        ports.leave_to_emonhub(str(tmp_path / "other"))
+        with pytest.raises(ports.PortError, match="emonHub holds"):
+            ports.leave_to_emonhub(str(tmp_path / "port"))
 
 
 def test_a_solar_node_that_falls_silent_is_a_problem_and_a_plug_is_not(tmp_path):
