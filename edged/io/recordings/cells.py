@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from edged.io.recordings.stamps import stamps_by_extent
 from edged.io.recordings.text import read_lines
 from edged.io.recordings.time_columns import plain, says_utc
 from edged.io.recordings.times import Clock, date_order, either_day, written_offset_s
-from edged.io.recordings.timing import SLOW_S
+from edged.io.recordings.timing import DAY_S, SLOW_S
 
 _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
 
@@ -47,12 +47,13 @@ class Cells:
             # InfluxDB stamps an aggregate at the end of its window, unless told to. Only then is one at `_start`.
             [start_s] = self.clock.glance([self._layout.sample[0][self._layout.names.index("_start")]])
             return "start" if start_s in time_s else "end"
-        # The days are those of the clock that the times are written in. Times in UTC may cover the home's days too.
-        offsets_s = set(map(written_offset_s, outermost)) - {None}
+        if "_time" in self._layout.names and spacing_s > DAY_S / 2:
+            return "end"
+        # Times that state their zone may cover its days, or the home's.
+        offsets_s = {0 if offset_s is None else offset_s for offset_s in map(written_offset_s, outermost)}
         clocks: list[tzinfo] = [self._options.zone]
         if not self.clock.is_local:
-            clocks = [timezone(timedelta(seconds=offset_s)) for offset_s in offsets_s if offset_s] or [*clocks, UTC]
-            clocks += [self._options.zone] * (len(offsets_s) > 1)
+            clocks += [timezone(timedelta(seconds=offset_s)) for offset_s in offsets_s]
         is_native = GRID in self._layout.names
         return stamps_by_extent(np.nanmin(time_s), np.nanmax(time_s), spacing_s, clocks, is_native=is_native)
 

@@ -19,6 +19,7 @@ from edged.io.recordings.measures import Measure, measures_of
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.planning import Planned, explaining
 from edged.io.recordings.quantities import hold_slow_columns, native_rows
+from edged.io.recordings.report import OUT_OF_ORDER
 from edged.io.recordings.rows import SILENT, TIME, Rows, keep
 from edged.io.recordings.totals import Totals
 
@@ -68,6 +69,19 @@ class File:
             for rows in native_rows(given, self.plan, self.report, on_change=self.stamps == "change"):
                 yield rows | {timing.ASSUMED + name: np.full(len(rows[TIME]), s) for name, s in energies.items()}
         self.report.refuse_if_unusable()
+        if self.first_s > after_s:
+            self._refuse_second_series()
+
+    def _refuse_second_series(self) -> None:
+        """A long table may give all of one phase's rows and then all of the next, which its start does not show."""
+        has_label = any(
+            len(set(column.cells)) == 1 for column in self.form.columns if column.number not in self.measures
+        )
+        if has_label and self.report.skipped[OUT_OF_ORDER] > self.report.kept / 4:
+            raise self.report.refusal(
+                self.report.first_lines[OUT_OF_ORDER][0],
+                "the times begin again here; name the column that says what each row is with --label",
+            )
 
     def measure(self, term: Term) -> Measure:
         return self.measures[term.column.number]

@@ -68,7 +68,7 @@ def find_labels(layout: Layout, seen: Survey, *, is_slow: bool) -> list[int]:
     others = {p: {row[p].strip() for row in rows} for p in range(len(layout.names)) if p not in layout.time.places}
     texts = [place for place, cells in others.items() if _is_text(cells)]
     telling = [place for place in texts if any(map(_tells_what, others[place])) and len(others[place]) <= MOST_NUMBERED]
-    readings = [p for p in others if p not in texts and names.may_be_power(_column(layout, p))]
+    readings = [p for p in others if (column := _column(layout, p)).has_numbers and names.may_be_power(column)]
     if seen.has_clashes or 2 * len(seen.clashes) >= seen.times > 1:
         channels = [p for p in others if _is_numbering(layout, p, others[p]) and set(readings) - {p}]
         if parting := _parting(seen.clashes, sorted(texts, key=lambda place: place not in telling) + channels):

@@ -44,6 +44,7 @@ Numbered = Sequence[tuple[int, list[str]]]
 class Layout:
     separator: str
     names: list[str]  # empty names where there is no header
+    width: int  # of the usual row, which may leave out the last columns
     header_line: int  # the line after which the rows start
     time: TimeColumns
     title_unit: str  # stated above the header, if anywhere
@@ -78,7 +79,7 @@ def find_layout(head: Lines, options: Options, report: Report) -> Layout:
     except UnclearError as error:
         raise report.refusal(max(header_line, 1), str(error)) from error
     titles = [cells for number, cells in numbered if number < header_line + (not any(names))]
-    layout = Layout(separator, names, header_line, time, _title_unit(titles), [])
+    layout = Layout(separator, names, width, header_line, time, _title_unit(titles), [])
     layout.sample.extend(_sample(layout, report) or rows)
     return layout
 
@@ -108,7 +109,8 @@ def find_separator(opening: Lines) -> str:
     present = [mark for mark in SEPARATORS if any(mark in text for text in opening.texts)] or [","]
     if len(present) == 1:
         return present[0]
-    return max(present, key=lambda mark: sum(_is_data(cells) for _, cells in cells_of(opening, mark)))
+    rows = {mark: sum(_is_data(cells) for _, cells in cells_of(opening, mark)) for mark in present}
+    return max(present, key=lambda mark: rows[mark] * (0.8 if mark == " " else 1))  # spaces also split titles
 
 
 def _header(numbered: Numbered, typical: Sequence[str]) -> tuple[int, list[str]]:

@@ -17,7 +17,6 @@ from edged.io.recordings.columns import (
     Term,
     UnclearError,
     is_power,
-    listed,
     summed,
 )
 from edged.io.recordings.options import Options
@@ -150,4 +149,4 @@ def _unit_of_rows(terms: Sequence[Term], quantity: str, is_meter: bool) -> str:
     power, energy = ("kW", "kWh") if is_small or usual < LEAST_HOUSE_W else ("W", "Wh")
     by_energy, by_power = f"--unit {energy} if it is the energy of each interval", f"--unit {power} if it is power"
     choices = (by_energy, by_power) if is_meter and is_slow and not names.says_power(first) else (by_power, by_energy)
-    raise UnclearError(f"column {listed(columns)} states no unit; give {choices[0]}, or {choices[1]}")
+    raise UnclearError(f"column {first} states no unit; give {choices[0]}, or {choices[1]}")

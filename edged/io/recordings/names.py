@@ -1,10 +1,12 @@
 """What a column's name suggests. The words are English, beside the OBIS codes that meters everywhere use."""
 
 import re
+from collections import Counter
 
 from edged.io.recordings.columns import BATTERY, CURRENT, GRID, HOUSE, OUTDOOR, PLUG, REACTIVE, SOLAR, VOLTAGE, Column
 from edged.io.recordings.units import ELECTRIC, ENERGY_J, POWER_UNITS
 
+ID_DIGITS = 8
 STEMS = {
     GRID: r"grid|mains|aggregate",
     HOUSE: r"house|use",
@@ -43,7 +45,8 @@ def may_be_power(column: Column) -> bool:
         return False
     if column.unit:
         return column.unit in ELECTRIC
-    is_constant_id = len(set(column.cells)) == 1 and bool(re.fullmatch(r"\d{7,}", column.cells[0].strip()))
+    usual, count = Counter(column.cells).most_common(1)[0] if column.cells else ("", 0)
+    is_constant_id = count > 0.9 * len(column.cells) and len(re.sub(r"[.,]\d\d?$|\D", "", usual)) >= ID_DIGITS
     return not (is_constant_id or re.fullmatch(f"{_NODE_KEYS}|{_NUMBERINGS}", column.path[-1]))
 
 

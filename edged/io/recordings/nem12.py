@@ -1,5 +1,7 @@
 """NEM12, the Australian market's format for interval meters."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta, timezone
@@ -9,7 +11,7 @@ from aemo_mdff_reader import parse
 from edged.io.recordings.columns import EXPORT, GRID
 from edged.io.recordings.intervals import Intervals, Register
 from edged.io.recordings.layout import cells_of
-from edged.io.recordings.numbers import is_number
+from edged.io.recordings.numbers import is_missing, is_number
 from edged.io.recordings.report import NO_READING, Report
 from edged.io.recordings.text import Lines, read_lines
 from edged.io.recordings.timing import HOUR_S
@@ -26,7 +28,7 @@ def read_nem12(separator: str, report: Report) -> Intervals:
         nonlocal line
         for line, cells in cells_of(lines, separator):  # noqa: B007 - read by the loop below
             if cells[0].strip() in ("200", "300"):  # and not the end, 900, since files may have been joined
-                yield [cell.strip() if separator == "," else cell.strip().replace(",", ".") for cell in cells]
+                yield _plainly(cells)
 
     streams: dict[tuple[str, str], list[tuple[int, float, float, float]]] = defaultdict(list)
     try:
@@ -35,8 +37,8 @@ def read_nem12(separator: str, report: Report) -> Intervals:
                 raise ValueError(f"more readings than a day of {reading.interval_length} minute intervals has")
             if (joules := ENERGY_J.get(reading.uom.lower())) is None or reading.nmi_suffix[:1] not in _DIRECTIONS:
                 continue
-            if reading.quality_method.startswith("N"):
-                report.skip(NO_READING, [line] * (reading.interval_index == 1))
+            if reading.quality_method.startswith("N") or math.isnan(reading.value):
+                report.skip(NO_READING, [line])
                 continue
             start_s = reading.interval_start.replace(tzinfo=MARKET_TIME).timestamp()
             streams[reading.nmi, reading.nmi_suffix].append(
@@ -51,3 +53,12 @@ def read_nem12(separator: str, report: Report) -> Intervals:
         name = f"{suffix} {direction}" if is_one_home else f"{nmi}:{suffix}"
         registers.append(Register(name, quantity if is_one_home else "", readings))
     return Intervals(registers, "NEM12's intervals, in market time (UTC+10)", report)
+
+
+def _plainly(record: list[str]) -> list[str]:
+    """With decimal points, and NaN for a missing reading, which the parser would take for 0."""
+    cells = [cell.strip().replace(",", ".") for cell in record]
+    quality = next((place for place, cell in enumerate(cells) if re.fullmatch(r"[AEFNSV]\d*", cell)), 0)
+    if cells[0] == "300":
+        cells[2:quality] = ["nan" if is_missing(cell) else cell for cell in cells[2:quality]]
+    return cells

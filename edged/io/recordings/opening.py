@@ -16,7 +16,7 @@ from edged.io.recordings.terms import columns_called
 from edged.io.recordings.text import DAMAGE, read_lines, read_text
 from edged.io.recordings.timing import SLOW_S
 
-_NEM12_RECORDS = re.compile(r'^"?200"?([,;\t|])"?\w{10,11}"?\1.*\n\W*300\W+\d{8}\W', re.MULTILINE)
+_NEM12_RECORDS = re.compile(r'^"?200(?:\.0)?"?([,;\t|]).*\n(?:.*\n){0,5}?"?300(?:\.0)?"?\1\W*20\D?\d\d', re.MULTILINE)
 OPENING_CHARS = 16_384  # a node may print its settings first
 
 

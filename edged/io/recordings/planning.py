@@ -39,14 +39,14 @@ from edged.io.recordings.columns import (
 )
 from edged.io.recordings.forms import Form
 from edged.io.recordings.options import Options
-from edged.io.recordings.supplies import find_supplies, only_supply, terms_of
+from edged.io.recordings.supplies import find_supplies, is_no_house, only_supply, terms_of, unclear_daylight
 from edged.io.recordings.terms import from_channels, matches_in, no_such_column, summands
 from edged.io.recordings.timing import SLOW_S
 
 _NATIVE = (GRID, HOUSE, SOLAR, BATTERY, *CONDITIONS, SPAN, AFTER_GAP, DOUBT, NETTED, *FLAGS)
 
 
-@dataclass
+@dataclass(eq=False)
 class Planned:
     form: Form
     plan: Plan = field(default_factory=dict)
@@ -190,6 +190,8 @@ def _mark_registers(plan: Plan) -> None:
 def _check_together(files: Sequence[Planned], options: Options) -> None:
     """What a column means can depend on what the other files hold."""
     held = {quantity for file in files for quantity in file.plan}
+    if not options.columns.keys() & {GRID, IMPORT}:
+        _refuse_daylight_as_grid([file for file in files if GRID in file.plan], options)
     for file in files:
         with explaining(file.form):
             if not held & {*MAINS, EXPORT}:
@@ -199,6 +201,22 @@ def _check_together(files: Sequence[Planned], options: Options) -> None:
                 _refuse_unless_grid(file.plan[GRID][0].column, solar[:1], has_export=EXPORT in held)
             elif EXPORT in file.plan and not held & MAINS and SOLAR in held:
                 raise UnclearError("export and solar do not give the house's use; add the import")
+
+
+def _refuse_daylight_as_grid(files: Sequence[Planned], options: Options) -> None:
+    by_day = [file for file in files if is_no_house(file.plan[GRID], options.zone)]
+    if not by_day:
+        return
+    file, others = by_day[0], [file for file in files if file not in by_day]
+    column = file.plan[GRID][0].column
+    with explaining(file.form):
+        if others:
+            called = others[0].form.report.path.name, file.form.report.path.name
+            raise unclear_daylight(others[0].plan[GRID][0].column, column, called)
+        raise UnclearError(
+            f"column {column} is nothing at night, as no house is: if it is the export, give "
+            f"--export {summed([column])}. Otherwise name it with --solar or --grid"
+        )
 
 
 def _lone_plug(plan: Plan) -> list[Term]:

@@ -1,5 +1,7 @@
 """Tables whose rows each say what they measure: Home Assistant's history, InfluxDB's exports and many meters'."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -21,6 +23,7 @@ from edged.io.recordings.time_columns import TimeColumns, plain
 from edged.io.recordings.units import ELECTRIC, is_unit, split_unit, unit_of, units_for_cells
 
 MAX_SERIES = 200
+STRAY_AMONG_ROWS = 20
 _BOOKKEEPING = ("", "result", "table", "start", "stop", "time", VALUE)
 
 
@@ -61,11 +64,18 @@ class Series:
         holds_values = is_history([*map(plain, layout.names)])
         self.is_sensor_log = holds_values or "_time" in layout.names or "tags" in layout.names
         self._header = _labelled(layout, labels) if labels else _exported(layout.names, layout.time)
+        self._spellings: dict[str, str] = {}
         samples, outermost = self._samples()
-        self.columns = [
-            Column(n, name, sample.cells, cells.clock.glance(sample.times), layout.title_unit, options.decimal)
-            for n, (name, sample) in enumerate(samples.items(), 1)
-        ]
+        self.columns: list[Column] = []
+        for name, sample in samples.items():
+            time_s = cells.clock.glance(sample.times)
+            if np.isnan(time_s).all() and len(samples) > 1:
+                report.skip("the time is not a date from 1970 to 2099", sample.lines)
+            elif labels and len(time_s) == 1 and len(layout.sample) > STRAY_AMONG_ROWS:
+                report.skip("a label that no other row has", sample.lines)
+            else:
+                number = len(self.columns) + 1
+                self.columns.append(Column(number, name, sample.cells, time_s, layout.title_unit, options.decimal))
         longest = max(self.columns, key=lambda column: len(column.cells), default=Column(0, ""))
         spacing_s = usual_step(longest.cell_times_s)
         self.stamps: Stamps = options.stamps or ("change" if holds_values else cells.stamps(outermost, spacing_s))
@@ -90,6 +100,7 @@ class Series:
             if len(samples) > MAX_SERIES:
                 raise self.report.refusal(readings.lines[0], f"more than the limit of {MAX_SERIES} series")
             room = SAMPLE_ROWS - len(sample.cells)
+            sample.lines += readings.lines[:room]
             sample.times += readings.times[:room]
             sample.cells += readings.cells[:room]
         return samples, [*(sample.times[0] for sample in samples.values()), *last.values()]
@@ -101,12 +112,27 @@ class Series:
             for row in self._layout.rows(lines):
                 cells = row[1]
                 if "_value" in cells and "_time" in cells:  # each of InfluxDB's tables may have its own columns
-                    yield from _named(groups, header)
+                    yield from self._named(groups, header)
                     groups, header = defaultdict(list), _exported(cells, header.time)
                 elif cells != header.names:
                     cells += [""] * (len(header.names) - len(cells))
                     groups[tuple([cells[key] for key in header.keys])].append(row)
-            yield from _named(groups, header)
+            yield from self._named(groups, header)
+
+    def _named(
+        self, groups: Mapping[tuple[str, ...], Sequence[tuple[int, list[str]]]], header: _Header
+    ) -> Iterator[tuple[str, _Readings]]:
+        """Labels that differ only in letter case, spacing or stray marks are one, under its first spelling."""
+        named: dict[tuple[str, int], list[tuple[int, list[str]]]] = defaultdict(list)
+        for key, rows in groups.items():
+            for value in header.values:
+                name = header.series(key, value)
+                plainly = re.sub(r"[^\w+-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+                named[self._spellings.setdefault(plainly, name), value] += rows
+        for (name, value), rows in named.items():
+            rows.sort()
+            times = [header.time.cell(cells) for _, cells in rows]
+            yield name, _Readings([number for number, _ in rows], times, [cells[value] for _, cells in rows])
 
     def _parse(self, readings: _Readings, column: Column, scale: float) -> Rows:
         lines = np.array(readings.lines, np.float64)
@@ -134,15 +160,6 @@ def _labelled(layout: Layout, labels: Sequence[int]) -> _Header:
     numeric = [column for column in rest if column.is_numeric and column.has_numbers]
     values = [column for column in numeric if may_be_power(column)] or numeric
     return _Header(layout.names, layout.time, [*labels, *units[:1]], [column.number - 1 for column in values])
-
-
-def _named(
-    groups: Mapping[tuple[str, ...], Sequence[tuple[int, list[str]]]], header: _Header
-) -> Iterator[tuple[str, _Readings]]:
-    for key, rows in groups.items():
-        lines, times = [number for number, _ in rows], [header.time.cell(cells) for _, cells in rows]
-        for value in header.values:
-            yield header.series(key, value), _Readings(lines, times, [cells[value] for _, cells in rows])
 
 
 def _merged(streams: Mapping[str, Iterator[Rows]]) -> Iterator[Rows]:

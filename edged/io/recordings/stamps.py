@@ -19,11 +19,12 @@ def stamps_by_extent(
     """`clocks` are those whose days the export may cover. The native form is never in doubt."""
     if spacing_s <= SLOW_S:
         return "end"  # a sensor stamps a reading when it is complete
-    if spacing_s > DAY_S / 4 or last_s - first_s < DAY_S / 2:
+    if spacing_s > DAY_S / 2 or last_s - first_s < DAY_S / 2:
         return "start"
 
     def midnights(start_s: float, end_s: float) -> int:
-        return max(_is_midnight(start_s, clock) + _is_midnight(end_s, clock) for clock in clocks)
+        # Not both by one clock, since the offset may change in between.
+        return sum(any(_is_midnight(edge_s, clock) for clock in clocks) for edge_s in (start_s, end_s))
 
     as_starts, as_ends = midnights(first_s, last_s + spacing_s), midnights(first_s - spacing_s, last_s)
     if as_ends == 2 > as_starts:

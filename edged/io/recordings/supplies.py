@@ -47,6 +47,9 @@ def find_supplies(columns: Sequence[Column], known: Plan, named: set[str], zone:
     pool = [c for c in pool if not any(c in fits for fits in found.values()) and not names.says(c, "battery")]
     if not settled & MAINS:
         found |= _mains([c for c in pool if not (names.says_solar(c) and found.get(SOLAR))], EXPORT in settled, zone)
+        uses = [c for c in pool if names.says_use(c) and c.unit and not names.says(c, "self|solar|pv|battery")]
+        if len(uses) == 1 and found.get(SOLAR) and found.get(EXPORT) and uses[0] not in found.get(GRID, uses):
+            found[HOUSE] = uses  # which is right beside a battery too
         if EXPORT in settled:
             found.pop(EXPORT, None)
     return {quantity: terms_of(fits) for quantity, fits in found.items() if fits}
@@ -80,13 +83,13 @@ def _mains(pool: list[Column], has_export: bool, zone: tzinfo) -> dict[str, list
         imports = exports = []
     found = {EXPORT: _registers(exports, "--export")}
     if imports:
+        if not any(column.has_numbers for column in imports):
+            raise UnclearError(f"column {imports[0]} has no readings")
         return {GRID: _registers(imports, "--import")} | found
     if not others:
         return found
     if len(others) > 1:
         others = _parts(others, bool(exports) or has_export, zone)
-    elif not (plain[GRID] or plain[HOUSE] or exports or has_export):
-        _refuse_if_daylight_only(others[0], zone)
     is_net = names.says(others[0], "net") or any((column.numbers < 0).any() for column in others)
     return {HOUSE if others[0] in plain[HOUSE] else GRID: others} | ({} if is_net else found)
 
@@ -124,7 +127,7 @@ def _likeliest(columns: list[Column]) -> list[Column]:
         scales = UNITS.get(power.unit, 1.0), ENERGY_J[energy.unit] / (1 if is_total else energy.spacing_s or 1)
         if evidence.have_the_same_mean([power, energy], scales):
             return stated
-    return stated + means
+    return stated + means if len(stated) == 1 else stated
 
 
 def _registers(columns: list[Column], option: str) -> list[Column]:
@@ -161,13 +164,16 @@ def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column
             return columns
         used = [column for column in columns if column not in by_day + idle]
         if by_day and len(used) == 1 == len(by_day + idle):
-            raise _unclear_daylight(used, by_day)
+            raise unclear_daylight(used[0], by_day[0], (str(used[0]), str(by_day[0])))
         if len(used) == 1 and not by_day:
             raise UnclearError(
                 f"{doubt}, but only {used[0]} counts anything at first: give --import {summed(used)}, "
                 "and any export with --export"
             )
-    if total and len(columns) > 2:
+    energies = [column for column in columns if column.unit in ENERGY_J]
+    if len(energies) == 1 and len(columns) == 2 and any(map(names.says_power, columns)):
+        raise UnclearError(f"{doubt}, and they disagree; if the power is only a peak, give --grid {summed(energies)}")
+    if total and len(columns) > 2 and total.name:
         raise UnclearError(f"{doubt}; {total} is the sum of the others, so give --grid {summed([total])}")
     raise UnclearError(f"{doubt}; choose with --grid, or with --import and --export. Join columns that add up with +")
 
@@ -177,23 +183,25 @@ def _differ(columns: Sequence[Column]) -> bool:
     return len({bool(evidence.is_running_total(column, column.unit)) for column in columns}) > 1
 
 
-def _unclear_daylight(used: Sequence[Column], by_day: Sequence[Column]) -> UnclearError:
-    fact = f"{listed(by_day)} is nothing at night"
-    if evidence.take_turns([*used, *by_day]):
+def unclear_daylight(used: Column, by_day: Column, called: tuple[str, str]) -> UnclearError:
+    """One column is nothing at night, beside another that is not. `called` is how an option would name the two."""
+    fact, (one, other) = f"{called[1]} is nothing at night", (summed([name]) for name in called)
+    if (used.numbers < 0).any() or names.has_stem(used, GRID):
+        return UnclearError(f"{fact}: if it is the solar beside the grid, give --grid {one} --solar {other}")
+    if evidence.take_turns([used, by_day]):
         return UnclearError(
-            f"{fact}, and takes turns with {listed(used)}: if it is the export, give --import {summed(used)} "
-            f"--export {summed(by_day)}. If it is a day tariff, add the two with + in --import"
+            f"{fact}, and takes turns with {called[0]}: if it is the export, give --import {one} --export {other}. "
+            "If it is a day tariff, add the two with + in --import"
         )
     return UnclearError(
-        f"{fact}: if it is the solar beside the house's use, give --column {HOUSE}={summed(used)} "
-        f"--solar {summed(by_day)}. If the two are import and export, name them with --import and --export"
+        f"{fact}: if it is the solar beside the house's use, give --column {HOUSE}={one} --solar {other}. "
+        "If the two are import and export, name them with --import and --export"
     )
 
 
-def _refuse_if_daylight_only(column: Column, zone: tzinfo) -> None:
-    is_plain = names.says_use(column) or names.is_in_watts(column) or _is_sensor([column])
-    if not is_plain and evidence.is_daylight_only(column, zone):
-        raise UnclearError(
-            f"column {column} is nothing at night, as no house is: if it is the export, give "
-            f"--export {summed([column])}. Otherwise name it with --solar or --grid"
-        )
+def is_no_house(terms: Sequence[Term], zone: tzinfo) -> bool:
+    """Whether what was taken for the grid, for want of a telling name, is nothing at night."""
+    column = terms[0].column
+    is_named = names.says_use(column) or names.says_import(column) or names.has_stem(column, GRID)
+    is_known = is_named or column.quantity or column.native == GRID or names.is_in_watts(column) or _is_sensor([column])
+    return len(terms) == 1 and not is_known and evidence.is_daylight_only(column, zone)

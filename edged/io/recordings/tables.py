@@ -88,11 +88,11 @@ class Table:
 
     def _parse(self, lines: Lines) -> Rows:
         width, table, kept = len(self._layout.names), [], []
-        last_line = lines.first + len(lines.texts) - 1
+        last_line, separators = lines.first + len(lines.texts) - 1, min(width, self._layout.width) - 1
         # A row of units has been added to the names, but not to a header that joined files repeat.
         header_marks = {self._layout.time_name, self._layout.time_name.rpartition(" (")[0]} - {""}
         for number, cells in self._layout.rows(lines):
-            if lines.unended and number == last_line and lines.texts[-1].count(self._layout.separator) < width - 1:
+            if lines.unended and number == last_line and lines.texts[-1].count(self._layout.separator) < separators:
                 self.report.skip("cut short", [number])
             elif len(cells) > width and any(map(str.strip, cells[width:])):
                 self.report.skip(f"more than the table's {width} cells", [number])

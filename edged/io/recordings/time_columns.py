@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 import numpy as np
 
@@ -21,6 +22,7 @@ TIME_NAMES = (  # the likeliest first
 CLOCK = re.compile(r"\s*\d\d?:\d\d")
 _EPOCH = re.compile(r"\s*([1-9]\d{8,18}([.,]\d*)?|\d[.,]\d+[eE]\+?(09|9|1\d))\s*")
 _SPAN = re.compile(r"(\d\d?:\d\d)\s*[-\u2013]")  # 09:00-09:30 has no offset from UTC
+_SERIAL_DATE, _SERIAL_EPOCH = re.compile(r"[3-6]\d{4}"), date(1899, 12, 30)  # as spreadsheets count days
 _MIDNIGHT = re.compile(r"[T ]0?0:00(:00)?$")
 _END_NAME = re.compile(r"(.*_)?(end(ing|ed|time|date)?|to|until)(_.*)?|(interval|period)end")
 _START_NAME = re.compile(r"(?!seconds)((.*_)?(start(ing|time|date)?|from|beginning)(_.*)?|(interval|period)start)")
@@ -35,6 +37,8 @@ class TimeColumns:
         stamp = row[self.places[0]].strip()
         if len(self.places) == 1:
             return stamp
+        if _SERIAL_DATE.fullmatch(stamp):
+            stamp = str(_SERIAL_EPOCH + timedelta(days=int(stamp)))
         clock = row[self.places[1]].strip()
         clock = span[1] if (span := _SPAN.match(clock)) else f"{clock}:00" if len(clock) in (1, 2) else clock
         return f"{_MIDNIGHT.sub('', stamp)} {clock}"
@@ -101,7 +105,9 @@ def find_time_columns(names: Sequence[str], rows: Sequence[Sequence[str]], optio
 
     singles = [candidate(place) for place in range(len(names))]
     clocks = [single for single in singles if _mostly(CLOCK.match, single.cells)]
-    texts = [candidate(*_with_clock(single, clocks)) for single in singles if _mostly(is_stamp, single.cells)]
+    dates = [single for single in singles if _mostly(is_stamp, single.cells)]
+    dates = dates or [s for s in singles if clocks and s.is_named and _mostly(_SERIAL_DATE.fullmatch, s.cells)]
+    texts = [candidate(*_with_clock(day, clocks)) for day in dates]
     if option:
         places = columns_called(option, names)[:2]
         chosen = next((text for text in texts if text.columns.places[:1] == tuple(places)), candidate(*places))
@@ -110,12 +116,18 @@ def find_time_columns(names: Sequence[str], rows: Sequence[Sequence[str]], optio
     return TimeColumns(chosen.columns.places, _stamps(chosen, texts))
 
 
-def _with_clock(date: _Candidate, clocks: Sequence[_Candidate]) -> tuple[int, ...]:
+def _with_clock(day: _Candidate, clocks: Sequence[_Candidate]) -> tuple[int, ...]:
     """A column of dates alone goes with the nearest time of day after it, of the same end of the interval."""
-    [place] = date.columns.places
-    if not clocks or not _mostly(lambda cell: ":" not in _MIDNIGHT.sub("", cell), date.cells):
+    [place] = day.columns.places
+    if not clocks or not _mostly(lambda cell: ":" not in _MIDNIGHT.sub("", cell), day.cells):
         return (place,)
-    clock = min(clocks, key=lambda clock: (clock.says_end != date.says_end, clock.columns.places[0] < place))
+    words = set(plain(day.names[0]).split("_"))
+
+    def distance(clock: _Candidate) -> tuple[bool, bool, bool]:
+        shares_a_word = not words.isdisjoint(plain(clock.names[0]).split("_"))
+        return clock.says_end != day.says_end, not shares_a_word, clock.columns.places[0] < place
+
+    clock = min(clocks, key=distance)
     return place, *clock.columns.places
 
 

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
 from edged.app.cli.main import main
+from edged.base.errors import InputError
 
 ZONE = ZoneInfo("Europe/Berlin")
 START_S = int(datetime(2026, 6, 13, tzinfo=ZONE).timestamp())
@@ -149,6 +150,18 @@ AT_ONCE = {
         table("Date,Energy Produced (Wh),Energy Consumed (Wh),Exported to Grid (Wh),Imported from Grid (Wh)",
               "{s:%m/%d/%Y},{0},{1},{2},{3}", *(1000 * kwh for kwh in (SOLAR, USE, EXPORT, IMPORT)), every=96),
         WHOLE | {"every": 96}),
+    "a daily report with a battery": (
+        table("Date,Production (kWh),Consumption (kWh),Export (kWh),Import (kWh)", "{s:%F},{0},{1},{2},{3}",
+              SOLAR, USE, EXPORT / 2, IMPORT / 4, every=96), {"house": USE, "import": IMPORT / 4, "every": 96}),
+    "dates as a spreadsheet counts them": (
+        re.sub(r"2026-06-(..)", lambda day: str(46173 + int(day[1])), table("Date,Time,kWh", "{s:%F,%R},{0}", USE)),
+        PLAIN),
+    "times of day before their dates": (
+        table("Tot tijd;Tot datum;Van tijd;Van datum;kWh", "{e:%R;%F};{s:%R;%F};{0}", USE), PLAIN),
+    "a last row with no line end": (table("Start,kWh,Notes", LOCAL + ",{0}", USE).rstrip(), PLAIN),
+    "a label spelt in two ways": (
+        table("Start,Type,kWh", LOCAL + ",Grid import,{0}", IMPORT).replace("Grid import", "GRID\xa0IMPORT", 5)
+        + table("", LOCAL + ",Grid export,{0}", EXPORT), SUNNY),
     "end stamps in UTC": (table("time,kWh", "{v:%FT%T}Z,{0}", USE), PLAIN),
     "end stamps, newest first": ("time,kWh\n" + "".join(table("", END + ",{0}", USE).splitlines(True)[::-1]), PLAIN),
     "InfluxDB's windows": (table(INFLUX, RANGE + "{v:%FT%T}Z,{0},value,P1", USE * 1000 / 12, every=48),
@@ -213,6 +226,13 @@ BY_OPTION = {
     "a file for each phase, with its export": (
         {f"em_{n}.csv": table("time,Energy (Wh),Returned (Wh)", "{t},{0},{1}", share * IMPORT, share * EXPORT)
          for n, share in enumerate((500, 300, 200))}, SUNNY),
+    "a foreign peak": (table("Zeit,Spitze (W),Bezug (kWh)", LOCAL + ",{0},{1}", 7000 * USE, USE), PLAIN),
+    "feeds of the grid and of solar": (
+        {"12.csv": table("", "{t},{0}", 4000 * (USE - SOLAR)), "13.csv": table("", "{t},{0}", 4000 * SOLAR)}, WHOLE),
+    "feeds of use and of solar": (
+        {"12.csv": table("", "{t},{0}", 4000 * SOLAR), "13.csv": table("", "{t},{0}", 4000 * USE)}, WHOLE),
+    "totals of each direction in a file": (
+        {"a.csv": table("", "{t},{0}", EXPORT, totals=90), "b.csv": table("", "{t},{0}", IMPORT, totals=70)}, SUNNY),
     "end stamps from midday": (
         "time,kWh\n" + "".join(table("", END + ",{0}", USE).splitlines(True)[48:]), {"import": USE * (QUARTERS >= 48)}),
     "hours counted from 1": (table("Fecha;Hora;kWh", "{s:%d/%m/%Y};{h};{0}", USE, every=4), PLAIN | {"every": 4}),
@@ -327,3 +347,15 @@ def test_a_long_fast_total_keeps_its_energy_across_blocks_and_resets(read, decim
 def test_home_assistants_hourly_statistics_stay_hourly(replay):
     result = replay(table(HISTORY, "sensor.grid_power,{0},{u:%FT%T}Z", 1000 * USE, every=4))
     assert "totals only" in result.stdout
+
+
+def test_a_sensors_second_phase_far_down_the_table_is_not_dropped(read):
+    text = "time,phase,watts\n" + "".join(f"{START_S + n},{p},{300 + n % 7}\n" for p in "RS" for n in range(40_000))
+    with pytest.raises(InputError, match="--label"):
+        read(text)
+    assert read(text, label="phase", columns={"power_w": "R+S"}).house_w.mean() == pytest.approx(606, abs=0.1)
+
+
+def test_an_empty_reading_in_nem12_is_a_gap(read):
+    frames = read("200, 2000000001, E1, E1, E1, , M1, KWH, 30,\n300, 20260613, 1, " + ", 1" * 46 + ", A")
+    assert len(frames) == 47 and "no reading" in read.messages
