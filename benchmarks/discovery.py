@@ -78,13 +78,21 @@ def strays():
     print(f"{sum(loads for _, loads in found)} loads in {len(found)} weeks:", [kind for kind, loads in found if loads])
 
 
+DISCOVER = """
+import pathlib, sys
+from edged.app.config import read_config
+from edged.app.history.learning import discover
+discover(read_config(pathlib.Path(sys.argv[1])).household)
+"""
+
+
 def job(switches_per_day=None):
     with tempfile.TemporaryDirectory() as folder:
         settings, end = write_settings(Path(folder), None), End()
         for frames in Home(switches_per_day=switches_per_day).frames(START_S, START_S + 8 * DAY_S - 1):
             mains = replace(frames, plugs_w={})
             end = append(Path(folder, "state/recordings"), end, mains, {})
-        used = cost(sys.executable, "-m", "edged.app.daemon.discovery", settings, runs=1)
+        used = cost(sys.executable, "-c", DISCOVER, settings, runs=1)
         print(f"eight days at 12.5 Hz: {used.cpu_s:.0f} s, {used.peak_mb * 1.048576:.0f} MB")
 
 

@@ -1,13 +1,13 @@
 """30 simulated days of 12.5 Hz through the daemon: memory and disk by day, then each scheduled job's memory."""
 
 import argparse
-import os
+import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from edged.app.daemon.chores import chores
+from edged.app.daemon.scheduled import scheduled_jobs
 from edged.app.demo.node import in_steps
 from edged.io.library import read_library
 from edged.simulation import Home
@@ -55,11 +55,13 @@ def main() -> None:
                 sizes = megabytes(folder.glob("state/edged.db*")), megabytes(folder.glob("state/recordings/*"))
                 print(f"{day:3}{memory_mb(measure='VmRSS'):11.1f}{sizes[0]:13.1f}{sizes[1]:15.1f}", flush=True)
             print(f"the daemon's peak: {memory_mb():.0f} MB")
-            for job in chores(rig.daemon, settings):
-                child = subprocess.Popen([sys.executable, "-m", *job.arguments], stdout=subprocess.DEVNULL)
-                _, child.returncode, used = os.wait4(child.pid, 0)
-                peak_mb, spent_s = used.ru_maxrss * 1024 / 1e6, used.ru_utime + used.ru_stime
-                print(f"{job.name}: status {child.returncode}, {peak_mb:.0f} MB, {spent_s:.0f} s")
+            for job in scheduled_jobs(rig.daemon):
+                before = resource.getrusage(resource.RUSAGE_CHILDREN)
+                if child := job.begin():
+                    child.result(within_s=3600)
+                    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+                    spent_s = used.ru_utime + used.ru_stime - before.ru_utime - before.ru_stime
+                    print(f"{job.name}: {spent_s:.0f} s; the largest child so far {used.ru_maxrss * 1024 / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -67,8 +67,8 @@ def main() -> None:
         settings = write_settings(folder, None, broker=broker, database=database, billing=BILLING, state_dir=str(state))
         config, now_s = read_config(settings), time.time()
         if not has_history(state):
-            library = change_library(config.library_path, lambda _: get_to_know(home, now_s))
-            sum(write_history(config, library, home, now_s, DAYS))
+            change_library(config.library_path, lambda _: get_to_know(home, now_s))
+            sum(write_history(config, home, now_s, DAYS))
         with read_history(state) as history:
             notes = Counter(f"{note.device} {note.kind}" for note in history.notes())
             print(f"{sum(1 for _ in history.events()):,} events; notes in a home with nothing wrong: {dict(notes)}")

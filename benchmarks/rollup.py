@@ -1,17 +1,14 @@
-"""CPU time of the rollup, with ten appliances and a time-of-use tariff."""
+"""CPU time of the rollup, with ten appliances."""
 
 import time
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from edged.ledger import Billing, Rollup
+from edged.ledger import Rollup
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import Estimates
 
 PARTS = (*(f"device_{n}" for n in range(10)), "always_on", "unexplained")
-NIGHT = {"name": "night", "start": "00:30", "end": "04:30", "price_per_kwh": 0.1}
-BILLING = Billing.model_validate({"tariffs": [{"price_per_kwh": 0.3, "bands": [NIGHT]}]})
 
 
 def seconds(count: int, step_s: float, block: int) -> float:
@@ -19,10 +16,12 @@ def seconds(count: int, step_s: float, block: int) -> float:
     frames = Frames.of(1.8e9 + np.arange(count) * step_s, watts.sum(axis=0), step_s)
     pieces = [(frames[n : n + block], watts[:, n : n + block].copy()) for n in range(0, count, block)]
     blocks = [(piece, Estimates(piece.time_s, piece.span_s, piece.house_w, PARTS, w)) for piece, w in pieces]
-    rollup = Rollup(ZoneInfo("Europe/London"), BILLING)
+    rollup = Rollup()
     started = time.process_time()
     for piece, settled in blocks:
-        rollup.feed(piece, settled)
+        rollup.measure(piece)
+        rollup.attribute(settled, {})
+        rollup.take_finished()
     return time.process_time() - started
 
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from edged.app.replay import replay
 from edged.base.errors import InputError
+from edged.ledger import Quarters
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
@@ -30,6 +31,10 @@ def listed(records, stream):
     return [item for record in records for item in getattr(record, stream)]
 
 
+def quarters(records):
+    return Quarters.sum(record.quarters for record in records)
+
+
 @settings(max_examples=10)
 @given(st.lists(st.integers(0, len(FRAMES)), max_size=12))
 def test_live_and_replay_agree_wherever_blocks_are_cut(cuts):
@@ -41,8 +46,8 @@ def test_live_and_replay_agree_wherever_blocks_are_cut(cuts):
     assert [(e.time_s, e.device) for e in listed(live, "events")] == [
         (e.time_s, e.device) for e in listed(whole, "events")
     ]
-    for ours, theirs in zip(listed(live, "periods"), listed(whole, "periods"), strict=True):
-        assert ours.kwh == pytest.approx(theirs.kwh)
+    for name, sums in quarters(whole).columns.items():
+        assert quarters(live).of(name) == pytest.approx(sums, abs=1000)
 
 
 @pytest.mark.parametrize("killed_at", [0, 202, 300, 903, 1999])
@@ -56,7 +61,7 @@ def test_a_restart_gives_and_counts_everything_once(killed_at):
     for stream in ("live", "settled"):
         assert_array_equal(joined(records, stream, "time_s"), FRAMES.time_s)
         assert_array_equal(joined(records, f"{stream}_means", "time_s"), START_S + np.arange(0, 2000, 5))
-    assert [period.start_s for period in listed(records, "periods")] == [START_S, START_S + 900]
+    assert (quarters(records).numbers * 900).tolist() == [START_S, START_S + 900]
     assert [event.device for event in listed(records, "events")].count("kettle") == 4
     totals = second.rollup.totals_kwh
     assert totals["house"] == pytest.approx(FRAMES.house_w.sum() / 3.6e6)

@@ -11,7 +11,8 @@ from benchmarks.interfaces.table import HOME, TIMES, edged, here, library, row
 from benchmarks.replay import DAY_S, START_S, Cost
 from edged.app.config import read_config
 from edged.io.library import read_library
-from edged.io.store.store import Store
+from edged.io.store import database, signal, tables
+from edged.ledger import Quarters
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline
 from tests.support.daemons import Running, memory_mb, write_settings
@@ -31,13 +32,12 @@ def _lived(folder: Path, times: int) -> Path:
     config, first_s = read_config(settings), END_S - DAYS * times * DAY_S
     pipeline, frames = Pipeline(known, settle_s=0), Frames.join(list(HOME.frames(first_s, first_s + DAY_S, 0.1)))
     day = pipeline.feed(frames := replace(frames, plugs_w={}))
-    pipeline = Pipeline(known, billing=config.billing)
-    with closing(Store(config.state_dir)) as store:
+    quarters, fingerprint = Quarters.sum([day.quarters, pipeline.finish().quarters]), known.fingerprint()
+    with closing(database.open_for_writing(config.state_dir / database.DATABASE)) as db, db:
         for shift_s in range(0, DAYS * times * DAY_S, DAY_S):
-            later = [replace(block, time_s=block.time_s + shift_s) for block in (frames, day.settled)]
-            events = [replace(event, time_s=event.time_s + shift_s) for event in day.events]
-            store.add_history(pipeline.rollup.feed(*later), events)
-        store.commit({"pipeline": pipeline.snapshot()}, END_S)
+            tables.add_quarters(db, replace(quarters, numbers=quarters.numbers + shift_s // 900), fingerprint)
+            tables.add_events(db, [replace(event, time_s=event.time_s + shift_s) for event in day.device_events])
+            signal.keep(db, replace(frames, time_s=frames.time_s + shift_s))
     return settings
 
 

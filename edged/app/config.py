@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from edged.app.web.place import Place
+from edged.app.household import Household
 from edged.app.web.settings import WebSettings
 from edged.base.documents import Identifier, Section, read_document
 from edged.gemello.settings import GemelloSettings
@@ -42,8 +42,13 @@ class Home(Section):
 
 
 class Storage(Section):
-    recordings_days: int = Field(30, ge=0, le=3650)  # 0 keeps no raw frames
+    recordings_days: int = Field(30, ge=0, le=3650)  # at the full rate; 0 keeps no signal at all
+    signal_years: float = Field(10, ge=0.1, le=100)  # about every 10 s, so that history can be split anew
     outbox_mb: float = Field(500, ge=0.01)  # at the default rate, 30 days of ten appliances take about a third
+
+    @property
+    def signal_days(self) -> int:
+        return max(round(self.signal_years * 365.25), self.recordings_days + 1) if self.recordings_days else 0
 
 
 class Config(Section):
@@ -84,8 +89,11 @@ class Config(Section):
         return self.state_dir / RECORDINGS
 
     @property
-    def place(self) -> Place:
-        return Place(self.home.id, self.home.timezone, self.state_dir, self.billing, self.metered)
+    def household(self) -> Household:
+        home, keeps_signal = self.home, bool(self.storage.signal_days)
+        return Household(
+            home.id, home.timezone, self.state_dir, self.billing, self.metered, self.settle_s, keeps_signal
+        )
 
     @property
     def metered(self) -> tuple[str, ...]:

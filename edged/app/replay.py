@@ -1,10 +1,12 @@
 """Recorded frames through the pipeline, as fast as they can be read."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
+from edged.io.store import tables
+from edged.io.store.history import History
+from edged.ledger.habits.watch import Watch
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline, Records
 
@@ -12,12 +14,24 @@ MAX_MEANS_AT_ONCE = 100_000  # slow frames with a short interval would otherwise
 
 
 def replay(blocks: Iterable[Frames], pipeline: Pipeline) -> Iterator[Records]:
-    """The end of the frames settles everything, and adds the periods that are still open, as they stand."""
+    """The end of the frames settles everything, and gives the last quarter-hour as it stands."""
     for frames in blocks:
         for piece in _pieces(frames, pipeline.every_s):
             yield pipeline.feed(piece)
-    last = pipeline.flush()
-    yield replace(last, periods=(*last.periods, *pipeline.rollup.so_far()))
+    yield pipeline.finish()
+
+
+def replay_into(
+    history: History, blocks: Iterable[Frames], pipeline: Pipeline, habits: bool = False
+) -> Iterator[Records]:
+    """As `replay`, and store it as the daemon would, for a ledger to read."""
+    db, watch, fingerprint = history.connection, Watch(), pipeline.library.fingerprint(pipeline.metered)
+    for records in replay(blocks, pipeline):
+        tables.add_quarters(db, records.quarters, fingerprint)
+        tables.add_events(db, records.device_events)
+        if habits:
+            tables.add_remarks(db, watch.feed(records.settled, records.events, pipeline.library))
+        yield records
 
 
 def _pieces(frames: Frames, every_s: float | None) -> list[Frames]:

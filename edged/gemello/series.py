@@ -10,8 +10,8 @@ import numpy as np
 from edged.base.arrays import Floats
 from edged.ledger import HOUSE, Period
 from edged.ledger.calendar import QUARTER_S
-from edged.ledger.quarters import MICRO, integrate
 from edged.meter.frames import Frames
+from edged.meter.resample import MICRO, integrate
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +38,8 @@ class Series:
         seconds_by_interval: Counter[int] = Counter()
         for frames in filter(len, blocks):
             rows = [frames.house_w, np.isfinite(frames.outdoor_c) * 1.0, np.nan_to_num(frames.outdoor_c)]
-            sums = [(q, us, *amounts) for q, us, amounts in integrate(frames.time_s, frames.span_s, rows, until_s)]
-            pieces.append(np.array(sums, np.float64).reshape(-1, 5))
+            sums = np.vstack(integrate(frames.time_s, frames.span_s, rows, QUARTER_S, until_s))
+            pieces.append(np.array(sums.T, np.float64).reshape(-1, 5))
             until_s = frames.time_s[-1]
             interval_s = max(round(np.median(frames.span_s) / QUARTER_S), 1) * QUARTER_S
             seconds_by_interval[interval_s] += round(frames.span_s.sum())

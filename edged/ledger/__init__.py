@@ -1,7 +1,25 @@
-"""Energy by quarter-hour, day, month and billing period, with coverage and cost."""
+"""Quarter-hours and events as they are stored, and all that is derived from them: periods, cost, runs and habits."""
 
-from edged.ledger.periods import EXPORT, HOUSE, IMPORT, MEASURED, SOLAR, Cost, Kind, Period
+from edged.ledger.ledger import Extent, Ledger
+from edged.ledger.periods import KINDS, Cost, Kind, Period
+from edged.ledger.quarters import EXPORT, HOUSE, IMPORT, MEASURED, SOLAR, Quarters
 from edged.ledger.rollup import NEVER_S, Rollup
 from edged.ledger.tariffs import Billing
 
-__all__ = ["EXPORT", "HOUSE", "IMPORT", "MEASURED", "NEVER_S", "SOLAR", "Billing", "Cost", "Kind", "Period", "Rollup"]
+__all__ = [
+    "EXPORT",
+    "HOUSE",
+    "IMPORT",
+    "KINDS",
+    "MEASURED",
+    "NEVER_S",
+    "SOLAR",
+    "Billing",
+    "Cost",
+    "Extent",
+    "Kind",
+    "Ledger",
+    "Period",
+    "Quarters",
+    "Rollup",
+]

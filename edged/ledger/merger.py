@@ -1,38 +1,92 @@
-"""Devices that the owner has merged are looked for apart and reported as one, so that they may also run together."""
+"""From devices, which the bank looks for, to appliances, which the owner sees: merges and corrected runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from edged.nilm.bank.estimates import Estimates, Event, Split
+from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Estimates, Event
 from edged.nilm.devices.device import OFF
+from edged.nilm.devices.library import Correction, Library
+
+MARGIN_S = 30.0  # a new split may begin a corrected run a frame or two earlier
 
 
 class Merger:
-    def __init__(self, parts: Sequence[str], wholes: Mapping[str, str]) -> None:
-        self._wholes = {part: wholes.get(part, part) for part in parts}
-        self.parts = tuple(part for part, whole in self._wholes.items() if part == whole)
-        self._sums = np.array([[whole == part for whole in self._wholes.values()] for part in self.parts], np.float64)
-        self._live_running: dict[str, Event] = {}
-        self._running: dict[str, Event] = {}
+    def __init__(self, library: Library, metered: Collection[str] = ()) -> None:
+        own = (*metered, ALWAYS_ON, UNEXPLAINED)
+        self.wholes = {id: whole for id, whole in library.wholes.items() if id not in own} | {id: id for id in own}
+        self.parts = tuple(id for id, whole in self.wholes.items() if id == whole)
+        self.corrections: dict[str, list[Correction]] = {}
+        """Those that move a run, by each device that the run may be stored under."""
+        for correction in (correction for correction in library.corrections if correction.to):
+            for id in library.members(correction.device):
+                self.corrections.setdefault(id, []).append(correction)
 
-    def merged(self, split: Split) -> Split:
-        if len(self.parts) == len(self._wholes):
-            return split
-        live_events = tuple(self._events(split.live_events, self._live_running))
-        events = tuple(self._events(split.events, self._running))
-        return Split(self._summed(split.live), self._summed(split.settled), live_events, events)
+    def whole(self, id: str) -> str:
+        """A device that was forgotten, or is in no library, is unexplained."""
+        return self.wholes.get(id, UNEXPLAINED)
 
-    def _summed(self, estimates: Estimates) -> Estimates:
-        return replace(estimates, parts=self.parts, watts=self._sums @ estimates.watts)
+    def estimates(self, estimates: Estimates) -> Estimates:
+        if estimates.parts == self.parts and not self.corrections:
+            return estimates
+        watts = np.zeros((len(self.parts), len(estimates)))
+        for id, device_w in zip(estimates.parts, estimates.watts, strict=True):
+            row = self.parts.index(self.whole(id))
+            watts[row] += device_w
+            for correction in self.corrections.get(id, ()):
+                run = slice(*estimates.time_s.searchsorted(_window_s(correction)))
+                watts[row, run] -= device_w[run]
+                watts[self.parts.index(self.whole(correction.to or id)), run] += device_w[run]
+        return replace(estimates, parts=self.parts, watts=np.maximum(watts, 0.0))
 
-    def _events(self, events: Sequence[Event], running: dict[str, Event]) -> Iterator[Event]:
-        """An appliance is off only when all its devices are."""
+    def owners(self, events: Iterable[Event], running: dict[str, str]) -> Iterator[tuple[Event, str]]:
+        """Each event with the device whose run it is. `running` carries the corrected runs that have not ended."""
         for event in events:
-            whole = self._wholes[event.device]
+            for correction in self.corrections.get(event.device, ()) if event.mode != OFF else ():
+                since_s, until_s = _window_s(correction)
+                if correction.to and since_s <= event.time_s < until_s - MARGIN_S:
+                    running[event.device] = correction.to
+            yield event, running.get(event.device, event.device)
+            if event.mode == OFF:
+                running.pop(event.device, None)
+
+
+class EventMerger:
+    """Follows one stream of events. Merged devices may run together: the appliance is off only when all are."""
+
+    def __init__(self, merger: Merger, running: Iterable[Event] = ()) -> None:
+        self._merger = merger
+        self._corrected: dict[str, str] = {}
+        self._running: dict[str, dict[str, Event]] = {}  # by appliance, then by device
+        self.feed(running)
+
+    def feed(self, events: Iterable[Event]) -> tuple[Event, ...]:
+        merged = []
+        for event, owner in self._merger.owners(events, self._corrected):
+            if (whole := self._merger.whole(owner)) == UNEXPLAINED:
+                continue
+            running = self._running.setdefault(whole, {})
             running.pop(event.device, None)
             if event.mode != OFF:
                 running[event.device] = event
-            on = [latest for id, latest in running.items() if self._wholes[id] == whole] or [event]
-            yield replace(event, device=whole, mode=on[-1].mode, power_w=sum(latest.power_w for latest in on))
+            merged.append(
+                event if whole == event.device and len(running) == (event.mode != OFF) else _sum(event, whole, running)
+            )
+        return tuple(merged)
+
+    def follow(self, merger: Merger, time_s: float) -> tuple[Event, ...]:
+        """Go on under another library. Returns an end for each run of what is no longer an appliance."""
+        before, self._merger, self._running = self._running, merger, {}
+        self.feed(event for running in before.values() for event in running.values())
+        gone = {whole: running for whole, running in before.items() if running and not self._running.get(whole)}
+        return tuple(Event(time_s, whole, OFF, 0.0, 1.0) for whole in gone)
+
+
+def _sum(event: Event, whole: str, running: Mapping[str, Event]) -> Event:
+    on = list(running.values()) or [event]
+    return replace(event, device=whole, mode=on[-1].mode, power_w=sum(latest.power_w for latest in on))
+
+
+def _window_s(correction: Correction) -> tuple[float, float]:
+    return correction.start_s - MARGIN_S, (correction.end_s or correction.start_s) + MARGIN_S

@@ -1,20 +1,33 @@
-"""Power over frames to energy by quarter-hour."""
+"""Sums by quarter-hour: what is stored of energy. They are by device, unmerged and unpriced.
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+Every column is an integral in whole microjoules or microseconds. So tables add exactly, in any order.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edged.base.arrays import Floats
+from edged.base.arrays import Flags, Floats, Indices, Integers
 from edged.ledger.calendar import QUARTER_S
+from edged.meter.frames import Frames
+from edged.meter.resample import MICRO, SLACK_S, integrate
+from edged.nilm.bank.estimates import UNEXPLAINED, Estimates
 
-Integers = NDArray[np.int64]
+UJ_PER_KWH = 3.6e6 * MICRO
+QUARTER_US = round(QUARTER_S * MICRO)
 
-MICRO = 1e6  # sums are in whole microjoules and microseconds: exact, so the same wherever blocks are cut
-SLACK_S = 1e-4  # far above the rounding of Unix time in a float, far below a frame
-RUN_FRAMES = 4096  # keeps the work in the processor's cache
-LONG_GAP_S = 86_400  # not worth walking through by the quarter-hour
+# The columns. A name with a colon is followed by one of MEASURED, or by a part's id.
+MEASURED = HOUSE, IMPORT, EXPORT, SOLAR = "house", "import", "export", "solar"
+MEASURED_US, IMPORTED_US = "measured_us", "imported_us"  # the second is the part of the first that an import gave
+ESTIMATED, ESTIMATED_US = "estimated:", "estimated_us"  # as from a node's counters; in no other column
+SUPPLY_STALE_US = "supply_stale_us"
+OUTDOOR_US, OUTDOOR_C_US = "outdoor_us", "outdoor_c_us"
+PART, WATCHED_US = "part:", "watched_us:"  # a part's energy, and the time in which it was looked for
+
+Tally = dict[str, int]
+"""One quarter-hour's columns."""
 
 
 def quarter_at(time_s: float) -> int:
@@ -22,40 +35,102 @@ def quarter_at(time_s: float) -> int:
     return int((time_s + SLACK_S) // QUARTER_S)
 
 
-def integrate(
-    time_s: Floats, span_s: Floats, rows: Sequence[Floats] | Floats, after_s: float = -np.inf
-) -> Iterator[tuple[int, int, list[int]]]:
-    """Yield quarter-hours, each with the microseconds measured in it and each row's integral over them.
+@dataclass(frozen=True, slots=True)
+class Quarters:
+    numbers: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # rising
+    columns: Mapping[str, Integers] = field(default_factory=dict)  # one that is left out is 0
 
-    Frames up to `after_s` were counted before, and are passed over. A quarter-hour may come in several pieces.
-    """
-    cuts = [*range(time_s.searchsorted(after_s, "right"), len(time_s), RUN_FRAMES), len(time_s)]
-    if len(cuts) > 1 and time_s[-1] - time_s[0] > LONG_GAP_S:
-        cuts = sorted({*cuts, *(np.flatnonzero(np.diff(time_s[cuts[0] :]) > LONG_GAP_S) + cuts[0] + 1).tolist()})
-    for first, last in pairwise(cuts):
-        amounts, span_us = np.empty((1 + len(rows), last - first)), span_s[first:last] * MICRO
-        amounts[0] = span_us
-        run = rows[:, first:last] if isinstance(rows, np.ndarray) else [row[first:last] for row in rows]
-        np.multiply(run, span_us, out=amounts[1:])
-        quarters, sums = _share_out(time_s[first:last], span_s[first:last], np.rint(amounts, out=amounts), after_s)
-        for quarter, (us, *integrals) in zip(quarters, sums.T.tolist(), strict=True):
-            if us:
-                yield quarter, us, integrals
-        after_s = time_s[last - 1]
+    @classmethod
+    def of_tallies(cls, tallies: Mapping[int, Tally]) -> Self:
+        numbers = sorted(tallies)
+        names = dict.fromkeys(name for number in numbers for name in tallies[number])
+        columns = {name: np.array([tallies[number].get(name, 0) for number in numbers], np.int64) for name in names}
+        return cls(np.array(numbers, np.int64), columns)
 
+    @classmethod
+    def of_rates(
+        cls, time_s: Floats, span_s: Floats, rates: Mapping[str, Floats], times: Iterable[str], after_s: float = -np.inf
+    ) -> Self:
+        """Each of `rates` is integrated over the spans. The columns named in `times` get the time that these cover."""
+        numbers, covered_us, sums = integrate(time_s, span_s, list(rates.values()), QUARTER_S, after_s)
+        return cls(numbers, dict(zip(rates, sums, strict=True)) | dict.fromkeys(times, covered_us))
 
-def _share_out(time_s: Floats, span_s: Floats, amounts: Floats, after_s: float) -> tuple[range, Integers]:
-    """A frame that straddles an edge is shared by time. One that overlaps the frame before is squeezed, not cut."""
-    first, last = quarter_at(max(time_s[0] - span_s[0], after_s)), quarter_at(time_s[-1])
-    if first == last:
-        return range(first, last + 1), amounts.sum(axis=1, keepdims=True).astype(np.int64)
-    edge_s = np.arange(first + 1, last + 1) * float(QUARTER_S)
-    frame = np.minimum(time_s.searchsorted(edge_s), len(time_s) - 1)
-    start_s = np.maximum(time_s[frame] - span_s[frame], np.where(frame > 0, time_s[frame - 1], after_s))
-    early_s, late_s = edge_s - start_s, time_s[frame] - edge_s
-    share = np.where(late_s <= SLACK_S, 1.0, (early_s > SLACK_S) * early_s / np.maximum(early_s + late_s, SLACK_S))
-    cuts = np.union1d(0, frame)
-    pieces = np.add.reduceat(amounts, cuts, axis=1).astype(np.int64)
-    running = pieces.cumsum(axis=1)
-    at_edges = (running - pieces)[:, cuts.searchsorted(frame)] + np.rint(amounts[:, frame] * share).astype(np.int64)
-    return range(first, last + 1), np.diff(at_edges, axis=1, prepend=0, append=running[:, -1:])
+    @classmethod
+    def of_frames(cls, frames: Frames, after_s: float = -np.inf) -> Self:
+        """What was measured, and what was estimated. An inverter's draw at night is no solar."""
+        import_w = np.maximum(frames.grid_w, 0.0) + frames.netted_w
+        supplies_w = frames.house_w, import_w, import_w - frames.grid_w, np.maximum(frames.solar_w, 0.0)
+        rates = dict(zip(MEASURED, supplies_w, strict=True))
+        if frames.supply_stale.any():
+            rates[SUPPLY_STALE_US] = frames.supply_stale.astype(np.float64)
+        if (known := ~np.isnan(frames.outdoor_c)).any():
+            rates |= {OUTDOOR_US: known.astype(np.float64), OUTDOOR_C_US: np.where(known, frames.outdoor_c, 0.0)}
+        if not frames.estimated.any():
+            return cls.of_rates(frames.time_s, frames.span_s, rates, [MEASURED_US], after_s)
+        measured, estimated = 1.0 - frames.estimated, 1.0 * frames.estimated
+        apart = {name: rate * measured for name, rate in rates.items()}
+        apart |= {ESTIMATED + name: rates[name] * estimated for name in MEASURED}
+        apart |= {MEASURED_US: measured, ESTIMATED_US: estimated}
+        return cls.of_rates(frames.time_s, frames.span_s, apart, [], after_s)
+
+    @classmethod
+    def of_estimates(cls, settled: Estimates, after_s: float = -np.inf) -> Self:
+        rates = {PART + part: watts for part, watts in zip(settled.parts, settled.watts, strict=True)}
+        watched = [WATCHED_US + part for part in settled.parts]
+        return cls.of_rates(settled.time_s, settled.span_s, rates, watched, after_s)
+
+    @classmethod
+    def sum(cls, tables: Iterable[Self]) -> Self:
+        if len(tables := [table for table in tables if len(table)]) <= 1:
+            return tables[0] if tables else cls()
+        numbers = np.unique(np.concatenate([table.numbers for table in tables]))
+        names = dict.fromkeys(name for table in tables for name in table.columns)
+        columns = {name: np.zeros(len(numbers), np.int64) for name in names}
+        for table in tables:
+            rows = numbers.searchsorted(table.numbers)
+            for name, column in table.columns.items():
+                columns[name][rows] += column
+        return cls(numbers, columns)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __neg__(self) -> Self:
+        return type(self)(self.numbers, {name: -column for name, column in self.columns.items()})
+
+    def __getitem__(self, rows: slice | Flags | Indices) -> Self:
+        return type(self)(self.numbers[rows], {name: column[rows] for name, column in self.columns.items()})
+
+    def of(self, name: str) -> Integers:
+        return self.columns[name] if name in self.columns else np.zeros(len(self), np.int64)
+
+    @property
+    def parts(self) -> list[str]:
+        return [name.removeprefix(PART) for name in self.columns if name.startswith(PART)]
+
+    def between(self, since_s: float, until_s: float) -> Self:
+        """Those that begin in this time."""
+        return self[slice(*(self.numbers * QUARTER_S).searchsorted([since_s, until_s]))]
+
+    def at(self, numbers: Integers) -> Self:
+        """Just these quarter-hours, with zeros for any that are not here."""
+        return self.sum([type(self)(numbers, {}), self[np.isin(self.numbers, numbers)]])
+
+    def tallies(self) -> Iterator[tuple[int, Tally]]:
+        rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
+        for number, row in zip(self.numbers.tolist(), rows, strict=True):
+            yield number, dict(zip(self.columns, row, strict=True))
+
+    def split(self) -> Self:
+        """The columns that depend on the library."""
+        names = [name for name in self.columns if name.startswith((PART, WATCHED_US))]
+        return type(self)(self.numbers, {name: self.columns[name] for name in names})
+
+    def split_of(self, house_uj: Integers) -> Self:
+        """This split, made to add up to a house that was measured more finely. Unexplained takes the difference."""
+        named = [PART + part for part in self.parts if part != UNEXPLAINED]
+        named_uj = sum(map(self.of, named), np.zeros(len(self), np.int64))
+        fitting = np.minimum(house_uj / np.maximum(named_uj, 1), 1.0)
+        columns = {name: (self.columns[name] * fitting).astype(np.int64) for name in named}
+        columns[PART + UNEXPLAINED] = house_uj - sum(columns.values())
+        return type(self)(self.numbers, {**self.split().columns, **columns})

@@ -93,6 +93,10 @@ class Meter:
     def rate_hz(self) -> float:
         return 1 / self._lead.pace.period_s if self._lead.pace.period_s else 0.0
 
+    def move(self, shift_s: float) -> None:
+        """The frames given so far have turned out to be this much later."""
+        self._until_s += shift_s
+
     def is_live(self, now_s: float) -> bool:
         return not self._lead.stale(now_s)
 

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from edged.io.store.store import Store
+from edged.app.config import read_config
+from edged.app.history import seeding
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from edged.pipeline import Pipeline
 from edged.simulation import Home
 from tests.support.daemons import write_settings
 from tests.support.fleets import gemello, read_rows
@@ -27,10 +27,7 @@ def export_of_a_home_with_plugs(folder, seed):
     library = Library().with_devices([Device.from_wattage(id, 100).model_copy(update={"type": id}) for id in PLUGGED])
     plugs = {id: f"emontx.{clamp}" for clamp, id in enumerate(PLUGGED, 2)}
     config = write_settings(folder, library, home={"id": f"home{seed}"}, channels={"plugs": plugs})
-    pipeline, store = Pipeline(library, every_s=900, metered=PLUGGED, live=False), Store(folder / "state")
-    store.add_history([*pipeline.feed(february(seed)).periods, *pipeline.flush().periods], [])
-    store.commit({}, pipeline.settled_until_s)
-    store.close()
+    list(seeding.seed(read_config(config).household, [february(seed)]))
     return gemello("export", "--config", config).stdout
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from edged.io.recordings import Options, read_recordings
 from edged.io.store import raw
-from edged.io.store.journal import Entry
+from edged.io.store.packing import Entry
 from edged.meter.frames import Frames
 from edged.meter.meter import Arrival, Meter
 from edged.meter.plugs import LAG_S, LEAD_S, LatePlugs

@@ -238,8 +238,8 @@ class Rig:
         """Until the outbox is empty or a sink has failed."""
         self.daemon.commit()
         for _ in range(2):  # a try from before may still be under way
-            for courier in self.daemon.outputs.couriers.values():
-                courier.hurry()
+            for delivery in self.daemon.outputs.deliveries.values():
+                delivery.hurry()
             wait_for(lambda: not self.daemon.deliver(), "the delivery")
         self.daemon.commit()
 
@@ -249,6 +249,11 @@ class Rig:
 
     def history(self):
         return read_history(self.config.state_dir)
+
+    def periods(self, kind, *times_s, closed=True):
+        """As they were last saved. With `closed=False`, the open ones too."""
+        with self.config.household.read_ledger() as ledger:
+            return [period for period in ledger.periods(kind, *times_s) if period.closed or not closed]
 
     def _clocks(self):
         return self.now_s + self.clock_error_s, self.now_s - self.booted_s

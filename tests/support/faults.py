@@ -8,16 +8,16 @@ import threading
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import UTC
 
 import numpy as np
 
 from edged.io.recordings import read_recordings
 from edged.io.store.history import read_history
 from edged.io.store.raw import recordings_in
-from edged.ledger import Rollup
+from edged.ledger import Ledger
 from edged.meter.frames import Frames
 from edged.meter.pace import SHORTEST_GAP_S
+from edged.nilm.devices.library import Library
 from tests.support.daemons import Cable, Running, write_settings
 from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto
@@ -187,6 +187,7 @@ class FaultRun:
     def _account(self):
         sent_w, state_dir = np.array(self._node.sent_w), self._folder / "tried/state"
         frames = Frames.join(list(read_recordings(recordings_in(state_dir / "recordings"))))
+        frames = frames[~frames.estimated]
         numbers = np.rint((frames.voltage_v - 200) * 1000).astype(int)
         assert (np.diff(numbers) > 0).all(), "a frame was recorded twice"
         assert (frames.house_w == sent_w[numbers]).all()
@@ -228,8 +229,8 @@ class FaultRun:
             assert max(stored_s) <= time.time() + sum(self._steps_s), "a point lies in the future"
         with read_history(state_dir) as history:
             assert history.backlogs()["influxdb"] == (0, 0, 0, 0)
-            closed_kwh = [period.kwh["house"] for period in history.periods("quarter_hour")]
-        rows = self._influxd.query("SELECT kwh FROM edged_quarter_hour WHERE device = 'house'")
+            closed_kwh = [q.kwh["house"] for q in Ledger(history, Library()).periods("quarter_hour") if q.closed]
+        rows = self._influxd.query("SELECT kwh FROM edged_quarter_hour WHERE device = 'house' AND kwh > 0")
         assert [row["kwh"] for row in rows] == closed_kwh
         return len(stored_s)
 
@@ -237,8 +238,7 @@ class FaultRun:
 def _totals_wh(state_dir):
     """The running totals, and how much of the house's came from the node's counter."""
     with read_history(state_dir) as history:
-        rollup = Rollup(UTC, snapshot=history.state()["pipeline"]["rollup"])
-        quarters = [*history.periods("quarter_hour"), *(p for p in rollup.so_far() if p.kind == "quarter_hour")]
+        rollup, quarters = history.rollup, list(Ledger(history, Library()).periods("quarter_hour"))
     totals_wh = {name: kwh * 1000 for name, kwh in rollup.totals_kwh.items()}
     assert abs(sum(quarter.kwh["house"] for quarter in quarters) * 1000 - totals_wh["house"]) < 1e-6
     return totals_wh, sum(quarter.estimated_kwh for quarter in quarters) * 1000

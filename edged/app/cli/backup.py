@@ -13,6 +13,7 @@ from edged.io.store.backup import back_up
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @config_option
 def backup(file: Path, config_path: Path) -> None:
-    """Save the library, the totals, the history and the outbox to FILE. The daemon may be running."""
-    back_up(read_config(config_path).state_dir, file)
+    """Save the library, the totals, the history, the kept signal and the outbox to FILE. The daemon may be running."""
+    household = read_config(config_path).household
+    back_up(household.state_dir, file, household.keeps_signal)
     click.echo(f"Wrote {file}")

@@ -16,6 +16,7 @@ import click
 from edged.app.config import Config, read_config
 from edged.app.daemon.daemon import Daemon
 from edged.app.daemon.page import Page
+from edged.app.daemon.scheduled import recompute_job
 from edged.app.demo.play import Owner, play
 from edged.app.demo.setup import DAY_S, UNPLUGGED, get_to_know, write_history, write_settings
 from edged.app.web.recent import WINDOW_S
@@ -42,7 +43,7 @@ def demo(speed: float, hours: float, days: int, seed: int, port: int | None) -> 
     with tempfile.TemporaryDirectory(prefix="edged-demo-") as folder:
         config = read_config(write_settings(Path(folder), port))
         _prepare(config, home, start_s - WINDOW_S, days)
-        daemon = Daemon(config, start_s - WINDOW_S, start_s - WINDOW_S)
+        daemon = Daemon(config, start_s - WINDOW_S, start_s - WINDOW_S, jobs=lambda daemon: [recompute_job(daemon)])
         before_kwh = daemon.pipeline.rollup.totals_kwh
         true_kwh = _watch(daemon, home, start_s, hours, speed)
         daemon.settle()
@@ -56,9 +57,9 @@ def demo(speed: float, hours: float, days: int, seed: int, port: int | None) -> 
 
 def _prepare(config: Config, home: Home, until_s: float, days: int) -> None:
     click.echo(f"Learning a simulated home from plugs on all but its {UNPLUGGED}, and looking for other loads...")
-    write_library(config.library_path, library := get_to_know(home, until_s - days * DAY_S))
+    write_library(config.library_path, get_to_know(home, until_s - days * DAY_S))
     with click.progressbar(length=round(days * DAY_S + EVENING_S), label=f"Living through {days} days") as progress:
-        for done_s in write_history(config, library, home, until_s, days):
+        for done_s in write_history(config, home, until_s, days):
             progress.update(round(done_s))
 
 

@@ -2,15 +2,13 @@
 
 from itertools import chain
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from edged.app.cli.configured import config_option
 from edged.app.config import read_config
 from edged.io.sinks.files import band_names, writing_files
-from edged.io.store.history import read_history
-from edged.ledger import MEASURED, Kind, Rollup
+from edged.ledger import KINDS
 
 
 @click.command()
@@ -19,11 +17,10 @@ from edged.ledger import MEASURED, Kind, Rollup
 def export(out: Path, config_path: Path) -> None:
     """Write every event, quarter-hour, day, month and billing period as CSV. The daemon may be running."""
     config = read_config(config_path)
-    with read_history(config.state_dir) as history:
-        rollup = Rollup(config.home.timezone, config.billing, history.state().get("pipeline", {}).get("rollup"))
-        parts = [name for name in rollup.totals_kwh if name not in MEASURED]
-        bands = band_names(config.billing, chain(history.periods("month"), rollup.so_far()))
-        with writing_files(out, parts, bands, power=False) as files:
-            files.write_events(history.events())
-            files.write_periods(chain(*map(history.periods, get_args(Kind)), rollup.so_far()))
+    with (
+        config.household.read_ledger() as ledger,
+        writing_files(out, ledger.parts, band_names(config.billing), power=False) as files,
+    ):
+        files.write_events(ledger.events())
+        files.write_periods(chain(*map(ledger.periods, KINDS)))
     click.echo(f"Wrote {out}")

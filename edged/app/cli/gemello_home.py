@@ -1,7 +1,6 @@
 """The Gemello commands about one home: from the daemon's history, from a smart meter's files, or from bills."""
 
 import functools
-import math
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -14,10 +13,9 @@ from edged.app.cli.reading import config_option, reading, reading_options
 from edged.app.cli.tables import show_table
 from edged.base.errors import InputError
 from edged.base.files import replacing
-from edged.gemello.ami import YEAR_S
 from edged.gemello.export import Export
 from edged.gemello.homes import STATICS, TOTAL, by_month
-from edged.gemello.profile import MonthOfUse, months_of, profile
+from edged.gemello.profile import months_of, profile
 from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
 from edged.io.fleets.writing import refuse_to_overwrite, write_rows
@@ -51,7 +49,9 @@ def _home_command(command: Callable[..., None]) -> click.Command:
         refuse_to_overwrite(out, *recordings.paths)
         zone = recordings.options.zone
         if config and not recordings.paths:
-            series, months = _history(config)
+            from edged.app.history.features import use_of  # the store is not needed for files
+
+            series, months = use_of(config.household)
         else:
             with reading(recordings) as blocks:
                 series = Series.of_frames(blocks)
@@ -122,18 +122,3 @@ def _bills(texts: Iterable[str]) -> dict[str, str]:
             raise InputError(f"--bill {text}: {month} is given twice")
         bills[month] = kwh
     return bills
-
-
-def _history(config: "Config") -> tuple[Series, list[MonthOfUse]]:
-    from edged.io.library import read_library
-    from edged.io.store.history import has_history, read_history
-    from edged.nilm.edits.names import counted_types
-
-    if not has_history(config.state_dir):
-        return Series.of_periods([]), []
-    types = counted_types(read_library(config.library_path)) if config.library_path.exists() else {}
-    with read_history(config.state_dir) as history:
-        months = list(history.periods("month"))
-        since_s = months[-1].end_s - YEAR_S if months else -math.inf
-        series = Series.of_periods(history.periods("quarter_hour", since_s))
-    return series, [MonthOfUse.of_period(month, types, config.metered) for month in months]

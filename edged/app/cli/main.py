@@ -1,6 +1,8 @@
 """The `edged` command. A subcommand's module loads only when it runs, so that none pays for another's imports."""
 
+import errno
 import importlib
+import keyword
 import os
 
 import click
@@ -19,6 +21,8 @@ COMMANDS = {
     "discover": "Find appliances in the mains alone.",
     "replay": "Split recordings by appliance.",
     "score": "Check the estimates against plug meters.",
+    "import": "Take recordings in as the home's history.",
+    "recompute": "Split the history anew, with today's library.",
     "export": "Write the history as CSV.",
     "backup": "Save the library and the history to one file.",
     "restore": "Bring back a backup.",
@@ -37,7 +41,8 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(importlib.import_module(f"edged.app.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        name = cmd_name + "_" * keyword.iskeyword(cmd_name)
+        return getattr(importlib.import_module(f"edged.app.cli.{name}"), name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -52,6 +57,8 @@ class Commands(click.Group):
         except InputError as error:
             raise BadInput(str(error)) from error
         except OSError as error:
+            if error.filename is None and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise BadInput(f"cannot write: {error.strerror}. What was there before is unchanged") from error
             if error.filename is None:
                 raise
             raise BadInput(f"{error.filename}: {error.strerror}") from error

@@ -1,23 +1,23 @@
 """`edged replay`."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from edged.app import replay as driver
 from edged.app.cli.reading import config_option, reading, reading_options
+from edged.app.replay import replay_into
 from edged.base.errors import InputError
 from edged.io.library import read_library
 from edged.io.recordings import Recordings
 from edged.io.sinks.files import NAMES, band_names, writing_files
-from edged.ledger import MEASURED
+from edged.io.store.history import passing_history
+from edged.ledger import KINDS, MEASURED, Billing, Ledger, Period
 from edged.nilm.bank.bank import SETTLE_S
 from edged.nilm.devices.library import Library
-from edged.pipeline import Pipeline, Records
+from edged.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from edged.app.cli.upload import Upload
@@ -77,33 +77,43 @@ def replay(
     pipeline = Pipeline(
         read_library(library) if library else Library(),
         zone=recordings.options.zone,
-        billing=config.billing if config else None,
         every_s=None if recordings.is_slow and (every or 0) < recordings.spacing_s else every,
         settle_s=(config.settle_s if config else SETTLE_S) if settle is None else settle,
         metered=[plug for plug in config.metered if plug in recordings.plugs] if config else (),
         live=False,
     )
+    billing = config.billing if config else Billing()
     upload = _upload(config) if config and config.influxdb and not no_influxdb else None
     with (
-        writing_files(out, pipeline.parts, band_names(config.billing) if config else ()) as files,
-        _report(out, pipeline, recordings, config) if report else nullcontext(lambda _: None) as add_to_report,
-        reading(recordings) as blocks,
+        passing_history() as history,
+        writing_files(out, pipeline.parts, band_names(billing)) as files,
     ):
-        for records in driver.replay(blocks, pipeline):
-            means = records.settled_means
-            if pipeline.every_s is None and recordings.is_stamped_at_start:  # rows keep the times that they came with
-                means = replace(means, time_s=means.time_s - records.settled.span_s)
-            files.write_means(means)
-            files.write_events(records.events)
-            files.write_periods(records.periods)
-            add_to_report(records)
+        with reading(recordings) as blocks:
+            for records in replay_into(history, blocks, pipeline, habits=report):
+                means = records.settled_means
+                if (
+                    pipeline.every_s is None and recordings.is_stamped_at_start
+                ):  # rows keep the times that they came with
+                    means = replace(means, time_s=means.time_s - records.settled.span_s)
+                files.write_means(means)
+                files.write_events(records.events)
+                if upload:
+                    upload.send(replace(records, settled_means=means))
+        ledger = Ledger(history, pipeline.library, recordings.options.zone, billing, pipeline.metered)
+        for kind in KINDS:
+            files.write_periods(ledger.periods(kind))
             if upload:
-                upload.send(replace(records, settled_means=means))
+                upload.send_periods(ledger.periods(kind))
+        months = list(ledger.periods("month"))
+        if report:
+            from edged.app.web.report import write_report  # its imports would slow the start of every other replay
+
+            write_report(out / REPORT, ledger, pipeline.fed_until_s)
     if not report and (earlier := out / REPORT).is_file() and REPORT_TITLE in earlier.read_bytes():
         earlier.unlink()  # it would pass for this replay's
     if recordings.is_slow:
         click.echo(f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so these are totals only.")
-    _summarise(pipeline, out)
+    _summarise(pipeline.parts, months, out)
     if upload:
         upload.conclude()
 
@@ -114,17 +124,9 @@ def _upload(config: "Config") -> "Upload":
     return Upload(config)
 
 
-def _report(
-    out: Path, pipeline: Pipeline, recordings: Recordings, config: "Config | None"
-) -> AbstractContextManager[Callable[[Records], None]]:
-    from edged.app.web.report import writing_report  # likewise
-
-    return writing_report(out / REPORT, pipeline, recordings.options.zone, config.billing if config else None)
-
-
-def _summarise(pipeline: Pipeline, out: Path) -> None:
-    totals = pipeline.rollup.totals_kwh
+def _summarise(parts: Sequence[str], months: Sequence[Period], out: Path) -> None:
+    totals = {name: sum(month.kwh.get(name, 0.0) for month in months) for name in (*MEASURED, *parts)}
     grid = MEASURED[1:] if totals["export"] or totals["solar"] else ()
-    for name in (MEASURED[0], *sorted(pipeline.parts, key=lambda part: -totals.get(part, 0.0)), *grid):
-        click.echo(f"{name:<24}{totals.get(name, 0.0):12.3f} kWh")
+    for name in (MEASURED[0], *sorted(parts, key=lambda part: -totals[part]), *grid):
+        click.echo(f"{name:<24}{totals[name]:12.3f} kWh")
     click.echo(f"Wrote {out}")

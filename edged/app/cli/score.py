@@ -6,12 +6,10 @@ from pathlib import Path
 import click
 
 from edged.app.cli.reading import library_option, reading, reading_options
+from edged.app.scoring import scored
 from edged.base.errors import InputError
 from edged.io.library import read_library
 from edged.io.recordings import Recordings
-from edged.meter.frames import Frames
-from edged.nilm.bank.bank import SETTLE_S, Bank
-from edged.nilm.learn.scoring import Score
 
 
 @click.command()
@@ -24,18 +22,8 @@ def score(recordings: Recordings, library: Path, config: object) -> None:
             f"{recordings.paths[0]}: no plug:<id> column to compare with; name one with --column plug:ID=NAME"
         )
     known = read_library(library)
-    bank = Bank(known, settle_s=SETTLE_S)
-    settled, live = Score(known), Score(known)
-
-    def compare(frames: Frames, last: bool = False) -> None:
-        split = bank.flush() if last else bank.feed(frames)
-        settled.add(frames, split.settled)
-        live.add(frames, split.live)
-
     with reading(recordings) as blocks:
-        for frames in blocks:
-            compare(frames)
-    compare(Frames.join([]), last=True)
+        settled, live = scored(blocks, known, recordings.options.zone)
     click.echo(f"{'appliance':<24}{'mean W':>9}{'MAE W':>9}{'F1':>7}{'energy ratio':>14}")
     for plug, tally in settled.tallies.items():
         figures = (
@@ -44,7 +32,7 @@ def score(recordings: Recordings, library: Path, config: object) -> None:
             _cell(tally.f1, 7, 2),
             _cell(tally.energy_ratio, 14, 2),
         )
-        click.echo(f"{plug:<24}{''.join(figures)}" + ("" if plug in bank.parts else "  not in the library"))
+        click.echo(f"{plug:<24}{''.join(figures)}" + ("" if plug in known.wholes else "  not in the library"))
     click.echo(
         f"Error {_cell(settled.error, 0, 3)} settled, {_cell(live.error, 0, 3)} live. Reporting nothing scores 1."
     )

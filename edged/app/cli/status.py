@@ -29,8 +29,8 @@ def status(config_path: Path) -> None:
 
 
 def _rows(history: History, running: bool, now_s: float) -> Iterator[tuple[str, str]]:
-    if not (state := history.state()):
-        yield "problem", "nothing has been saved yet: is the disk full? See the daemon's log"
+    if "health" not in (state := history.state):
+        yield "problem", "the daemon has saved nothing yet: has it run, and is there room on the disk? See its log"
         return
     health, age_s, backlogs = state["health"], now_s - state["clock"]["time_s"], history.backlogs()
     yield "daemon", f"{'running' if running else 'not running'}; last saved {_ago(age_s)}"

@@ -1,7 +1,7 @@
 """`edged teach`."""
 
 import time
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from datetime import time as clock_time
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import click
 
 from edged.app.cli.configured import config_option
 from edged.app.config import Config, read_config
-from edged.app.web import changes
+from edged.app.teaching import changes
 from edged.app.web.client import Client
 from edged.base.errors import InputError
 from edged.io.library import read_library
@@ -38,27 +38,40 @@ PROMPTS = {
 @click.option("--rename", metavar="NEW", help="Give it another name, or a discovered load its first.")
 @click.option("--merge-into", metavar="OTHER", help="Count it as part of another appliance.")
 @click.option("--forget", is_flag=True, help="Stop looking for it, and never propose it again.")
-@click.option("--restore", is_flag=True, help="Undo a merge or a forgetting.")
+@click.option("--restore", is_flag=True, help="Undo a merge, a forgetting or a retirement.")
+@click.option("--retire", type=date.fromisoformat, metavar="DATE", help="It left the home on that day; its past stays.")
+@click.option("--replaced-by", metavar="OTHER", help="With --retire: the one that came in its place on that day.")
 @click.option("--not-at", metavar="TIME|last", help="That run was not this appliance's. As 18:05 or 2026-03-29T18:05.")
 @click.option("--was", metavar="OTHER", help="With --not-at: whose run it was.")
+@click.option("--was-at", metavar="TIME|last", help="Undo a --not-at: that run was this appliance's after all.")
+@click.option("--undo", is_flag=True, help="Without NAME: go back to the library as it was before its last change.")
 @config_option
-def teach(name: str | None, config_path: Path, was: str | None, **options: Any) -> None:
+def teach(
+    name: str | None, config_path: Path, was: str | None, replaced_by: str | None, undo: bool, **options: Any
+) -> None:
     """Teach the appliance NAME by switching it on and off, or change it. Without NAME, list the appliances."""
     asked = {option: value for option, value in options.items() if value is not None and value is not False}
     if len(asked) > 1 or (asked and name is None) or (was and "not_at" not in asked):
         raise click.UsageError("give a NAME and at most one thing to do; --was goes with --not-at")
+    if replaced_by and "retire" not in asked:
+        raise click.UsageError("--replaced-by goes with --retire")
+    if undo and name:
+        raise click.UsageError("--undo takes no NAME: it undoes the last change, whatever that was")
     config = read_config(config_path)
-    if name is None:
+    if undo:
+        changes.Undo().apply(config.household, time.time())
+        click.echo("The last change is undone.")
+    elif name is None:
         _list(read_library(config.library_path) if config.library_path.exists() else Library(), config.metered)
     elif not asked or "again" in asked:
         _tell(_lesson(config, name, bool(asked)))
-    elif verdict := _change(config, name, was, *asked.popitem()).apply(config.place, time.time()):
+    elif verdict := _change(config, name, was or replaced_by, *asked.popitem()).apply(config.household, time.time()):
         _tell(verdict)
     else:
         click.echo("Done.")
 
 
-def _change(config: Config, name: str, was: str | None, option: str, value: Any) -> changes.Change:
+def _change(config: Config, name: str, other: str | None, option: str, value: Any) -> changes.Change:
     match option:
         case "watts":
             return changes.Wattage.model_construct(name=name, power_w=value)  # the edit checks it, in its own words
@@ -69,7 +82,11 @@ def _change(config: Config, name: str, was: str | None, option: str, value: Any)
         case "merge_into":
             return changes.Merge(id=name, into=value)
         case "not_at":
-            return changes.Correct(id=name, time_s=None if value == "last" else _time_s(config, value), was=was)
+            return changes.Correct(id=name, time_s=None if value == "last" else _time_s(config, value), was=other)
+        case "was_at":
+            return changes.Uncorrect(id=name, time_s=None if value == "last" else _time_s(config, value))
+        case "retire":
+            return changes.Retire(id=name, day=value, successor=other)
     return changes.Forget(id=name) if option == "forget" else changes.Restore(id=name)
 
 
@@ -83,7 +100,7 @@ def _time_s(config: Config, text: str) -> float:
         meant = datetime.combine(now, clock_time.fromisoformat(text.zfill(5)), now.tzinfo)
         return (meant - timedelta(days=meant > now)).timestamp()
     except ValueError as error:
-        raise InputError(f"--not-at: {text!r} is no time; write 18:05, 2026-03-29T18:05 or last") from error
+        raise InputError(f"{text!r} is no time; write 18:05, 2026-03-29T18:05 or last") from error
 
 
 def _lesson(config: Config, name: str, again: bool) -> dict[str, Any]:
@@ -125,6 +142,7 @@ def _list(library: Library, metered: tuple[str, ...]) -> None:
             state = "(no name yet" + (f"; looks like: {device.suggestion})" if device.suggestion else ")")
         if wholes.get(device.id) != device.id:
             state += f" (merged into {wholes[device.id]})" if device.id in wholes else " (forgotten)"
+        state += f" (retired on {library.retired[device.id]})" if device.id in library.retired else ""
         state += OWN_METER * (device.id in metered)
         click.echo(f"{device.id:<20}{usual_w(device):7,.0f} W  {state}")
     for plug in (plug for plug in metered if plug not in library.used_ids):

@@ -1,11 +1,15 @@
 """A replay's results on their way to InfluxDB."""
 
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
 import click
 
 from edged.app.config import REPLAY_SUFFIX, Config
 from edged.io.sinks.errors import UnavailableError
-from edged.io.sinks.influx import InfluxWriter
-from edged.io.sinks.lines import points_of
+from edged.io.sinks.influx import BATCH_LINES, InfluxWriter
+from edged.io.sinks.lines import period_lines, points_of
+from edged.ledger import Period
 from edged.pipeline import Records
 
 
@@ -18,9 +22,15 @@ class Upload:
         self._stored, self._lost, self._fault = 0, 0, ""
 
     def send(self, records: Records) -> None:
-        if self._fault:
-            return
-        lines = [line for points in points_of(self._home, records) for line in points.lines]
+        if not self._fault:
+            self._write([line for points in points_of(self._home, records) for line in points.lines])
+
+    def send_periods(self, periods: Iterable[Period]) -> None:
+        lines = (line for period in periods for line in period_lines(self._home, period))
+        while not self._fault and (batch := list(islice(lines, BATCH_LINES))):
+            self._write(batch)
+
+    def _write(self, lines: Sequence[str]) -> None:
         try:
             receipt = self._writer.write(lines) if lines else None
         except UnavailableError as error:

@@ -1,42 +1,70 @@
 """The daemon's time: monotonic time plus an offset that follows the wall clock warily.
 
-A step of the wall clock is believed only once it has lasted, so a brief leap leaves no mark. A step forward is then
-taken at once. A step back of up to a day is taken by running slow, since the times in between have been used.
+It never begins before the last run ended, and a step of the wall clock is believed only once it has lasted. A step
+then either shows that an earlier gap in the readings was longer or shorter than it seemed, so that all since is
+moved, or it makes a new gap. A step back that fits no gap is taken by running slow, since those times have been used.
 """
 
 import logging
 import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
+
+from edged.ledger.quarters import Tally
 
 log = logging.getLogger(__name__)
 
+DAY_S = 86_400.0
+EARLIEST_S = 1_704_067_200.0  # 2024: a clock that says less has never been set
 SAME_S = 1.0  # two offsets this close are one; reading two clocks on a busy machine is not exact
-BELIEVE_AFTER_S = 30.0
-FAR_S = 4 * 365 * 86_400.0  # a stale clock is behind by less than this, so a longer step is likely a fault
-BELIEVE_FAR_AFTER_S = 600.0
-AWAIT_SYNC_S = 3600.0  # a clock that starts behind our last frame is stale; no use slowing down to meet it yet
+NUDGE_S = 60.0  # a smaller step is only drift being put right
+EXPECTED_FOR_S = 600.0  # after a start, a step is no surprise
+BELIEVE_EXPECTED_AFTER_S, BELIEVE_AFTER_S = 30.0, 600.0
+FAR_S = 4 * 365 * DAY_S  # a stale clock is behind by less than this, so a longer step is likely a fault
+SET_WITHIN_S = DAY_S  # a clock that looked right at the start and steps later than this was right
+HOLD_S = 6 * 3600.0  # what a clock that is known to be stale has stamped waits this long, at most, to be sent
 SLOWNESS = 0.05  # seconds given back each second: less between two feeds than a frame lasts
-FURTHEST_SLOWED_S = 86_400.0  # to give back more would take weeks, so time does go back
+FURTHEST_SLOWED_S = DAY_S  # to give back more would take weeks
+GO_BACK_AFTER_S = 7 * DAY_S  # a clock that stays further behind than that for so long must be the right one
+KEPT_GAPS = 8
 
 
-class Correction(NamedTuple):
-    """Times from `since_s` on were stamped `shift_s` too early."""
+@dataclass(slots=True)
+class Gap:
+    """Time with no readings, whose length only the wall clock has given."""
 
-    since_s: float
+    from_s: float
+    to_s: float
+    before: Tally  # what its first quarter-hour held when it began
+    unset: bool  # it ended in a boot, and the clock has not been seen to be set since
+    stepped_s: float = 0.0  # the last step of the clock that went into it
+
+
+class Step(NamedTuple):
     shift_s: float
+    gap: Gap | None = None  # as it was before; what has been stamped since moves too
 
 
 class Clock:
-    def __init__(self, wall_s: float, monotonic_s: float, snapshot: dict[str, Any] | None = None) -> None:
-        last_s = snapshot["time_s"] if snapshot else wall_s
+    def __init__(
+        self,
+        wall_s: float,
+        monotonic_s: float,
+        snapshot: Mapping[str, Any] | None,
+        last_reading: Callable[[], tuple[float, Tally]],  # its time, and its quarter-hour so far
+    ) -> None:
+        saved = snapshot or {}
+        last_s = saved.get("time_s", max(wall_s, EARLIEST_S))
         self._believed_s = (last_s if wall_s - last_s > FAR_S else wall_s) - monotonic_s
-        self.offset_s = max(self._believed_s, last_s - monotonic_s)
-        self._monotonic_s, self._slow_from_s = monotonic_s, monotonic_s + AWAIT_SYNC_S
+        same_boot = "gaps" in saved and abs(saved["believed_s"] - self._believed_s) < SAME_S
+        self.offset_s: float = max(saved["offset_s"] if same_boot else self._believed_s, last_s - monotonic_s)
+        self._monotonic_s = self._started_s = monotonic_s
+        self._behind_since_s: float = saved["behind_since_s"] if same_boot else monotonic_s
         self._new_offset_s, self._believe_at_s = self._believed_s, math.inf
-        # Only the first step after a boot ends a stale clock. An unchanged offset shows that this is the same boot.
-        self._unconfirmed_since_s: float | None = self.time_s
-        if snapshot and abs(snapshot["believed_s"] - self._believed_s) < SAME_S:
-            self._unconfirmed_since_s = snapshot["unconfirmed_since_s"]
+        self._last_reading, self._gaps = last_reading, [Gap(**gap) for gap in saved.get("gaps", ())]
+        if not same_boot:
+            self._begin_gap(self.time_s, unset=True)
 
     @property
     def time_s(self) -> float:
@@ -44,30 +72,84 @@ class Clock:
         return self._monotonic_s + self.offset_s
 
     @property
+    def is_stale(self) -> bool:
+        """The wall clock began behind the last run, and has not been set since."""
+        return bool(self._gaps) and self._gaps[-1].unset and self._behind_s > NUDGE_S
+
+    @property
     def expects_correction(self) -> bool:
-        """The wall clock has stepped ahead, and what is not yet sent will be corrected if it stays there."""
-        return self._unconfirmed_since_s is not None and self._new_offset_s > self.offset_s + SAME_S
+        """Then nothing should be sent or recorded, since its time may yet be corrected."""
+        if self._believe_at_s < math.inf and self._gap_for(self._new_offset_s - self.offset_s):
+            return True
+        return self.is_stale and self._monotonic_s < self._behind_since_s + HOLD_S
 
     def snapshot(self) -> dict[str, Any]:
-        return {"time_s": self.time_s, "believed_s": self._believed_s, "unconfirmed_since_s": self._unconfirmed_since_s}
+        return {
+            "time_s": self.time_s,
+            "offset_s": self.offset_s,
+            "believed_s": self._believed_s,
+            "behind_since_s": self._behind_since_s,
+            "gaps": [asdict(gap) for gap in self._gaps],
+        }
 
-    def observe(self, wall_s: float, monotonic_s: float) -> Correction | None:
+    def observe(self, wall_s: float, monotonic_s: float) -> Step | None:
         elapsed_s, self._monotonic_s = monotonic_s - self._monotonic_s, monotonic_s
-        if monotonic_s >= self._slow_from_s:
-            self.offset_s = max(self._believed_s, self.offset_s - SLOWNESS * elapsed_s)
-            if self.offset_s - self._believed_s > FURTHEST_SLOWED_S:
-                self.offset_s = self._believed_s
         if abs(wall_s - monotonic_s - self._new_offset_s) > SAME_S:
             self._new_offset_s = wall_s - monotonic_s
-            step_s = abs(self._new_offset_s - self._believed_s)
-            wait_s = math.inf if step_s <= SAME_S else BELIEVE_FAR_AFTER_S if step_s > FAR_S else BELIEVE_AFTER_S
-            self._believe_at_s = monotonic_s + wait_s
-        return self._believe() if monotonic_s >= self._believe_at_s else None
+            self._believe_at_s = monotonic_s + self._patience_s()
+        if monotonic_s >= self._believe_at_s:
+            return self._believe()
+        behind_for_s = monotonic_s - self._behind_since_s
+        if self._behind_s <= FURTHEST_SLOWED_S and not (self.is_stale and behind_for_s < SET_WITHIN_S):
+            self.offset_s = max(self._believed_s, self.offset_s - SLOWNESS * elapsed_s)
+        elif behind_for_s > GO_BACK_AFTER_S and wall_s > EARLIEST_S:
+            log.error("The clock has stayed far behind edged's time for a week, so edged goes back to it")
+            step, self.offset_s, self._gaps = Step(-self._behind_s), self._believed_s, []
+            return step
+        return None
 
-    def _believe(self) -> Correction | None:
+    @property
+    def _behind_s(self) -> float:
+        return self.offset_s - self._believed_s
+
+    def _patience_s(self) -> float:
+        step_s = self._new_offset_s - self._believed_s
+        if abs(step_s) <= SAME_S:
+            return math.inf
+        just_started = self._monotonic_s < self._started_s + EXPECTED_FOR_S and abs(step_s) < FAR_S
+        undoes = any(abs(gap.stepped_s + step_s) <= NUDGE_S for gap in self._gaps)
+        return BELIEVE_EXPECTED_AFTER_S if self.is_stale or just_started or undoes else BELIEVE_AFTER_S
+
+    def _believe(self) -> Step | None:
         log.warning("The wall clock has stepped by %+.0f s", self._new_offset_s - self._believed_s)
-        self._believed_s, self._believe_at_s, self._slow_from_s = self._new_offset_s, math.inf, self._monotonic_s
-        since_s, self._unconfirmed_since_s = self._unconfirmed_since_s, None
-        shift_s = max(self._believed_s - self.offset_s, 0.0)
-        self.offset_s += shift_s
-        return Correction(since_s, shift_s) if shift_s and since_s is not None else None
+        shift_s = self._new_offset_s - self.offset_s
+        gap = self._gap_for(shift_s)
+        self._believed_s, self._believe_at_s, self._behind_since_s = self._new_offset_s, math.inf, self._monotonic_s
+        if gap:
+            step = Step(max(shift_s, gap.from_s - gap.to_s), gap)
+            moved = Gap(gap.from_s, gap.to_s + step.shift_s, gap.before, False, step.shift_s)
+            self._gaps = [*self._gaps[: self._gaps.index(gap)], moved]
+            self.offset_s += step.shift_s
+            return step
+        if shift_s > NUDGE_S:
+            self._begin_gap(self.time_s + shift_s, unset=False, stepped_s=shift_s)
+        elif shift_s > -NUDGE_S and self._gaps:
+            self._gaps[-1].unset = False
+        self.offset_s += max(shift_s, 0.0)
+        return Step(shift_s) if shift_s > 0 else None
+
+    def _gap_for(self, shift_s: float) -> Gap | None:
+        """The one that this step undoes a step into, or else that of a boot whose clock it sets."""
+        if abs(shift_s) <= NUDGE_S or self.time_s + shift_s < EARLIEST_S:
+            return None
+        roomy = [gap for gap in reversed(self._gaps) if gap.to_s + shift_s > gap.from_s - NUDGE_S]
+        undone = [gap for gap in roomy if abs(gap.stepped_s + shift_s) <= NUDGE_S]
+        unset = [gap for gap in roomy if gap.unset and (self.is_stale or self.time_s < gap.to_s + SET_WITHIN_S)]
+        return next(iter((*undone, *unset)), None)
+
+    def _begin_gap(self, to_s: float, *, unset: bool, stepped_s: float = 0.0) -> None:
+        from_s, before = self._last_reading()
+        for gap in self._gaps:
+            gap.unset = False
+        earlier = [gap for gap in self._gaps if gap.stepped_s]  # only these can still be undone
+        self._gaps = [*earlier, Gap(min(from_s, to_s), to_s, before, unset, stepped_s)][-KEPT_GAPS:]

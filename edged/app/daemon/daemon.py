@@ -4,19 +4,27 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from edged.app.config import Config
-from edged.app.daemon.clock import FURTHEST_SLOWED_S, Clock
+from edged.app.daemon.clock import Clock, Step
 from edged.app.daemon.health import Share, health, health_fields
 from edged.app.daemon.jobs import Job, Schedule
 from edged.app.daemon.library_file import LibraryFile
 from edged.app.daemon.outputs import Outputs
+from edged.app.daemon.periods import PeriodSender
+from edged.base.errors import InputError
 from edged.io.sources.health import Health as NodeHealth
-from edged.io.store.journal import MEMBER_FRAMES, Entry
+from edged.io.store.journal import MEMBER_FRAMES
+from edged.io.store.packing import Entry
 from edged.io.store.raw import TIME_DECIMALS
 from edged.io.store.store import Store
+from edged.ledger import Quarters
+from edged.ledger.calendar import QUARTER_S
+from edged.ledger.quarters import Tally, quarter_at
+from edged.ledger.restamp import Restamp
 from edged.meter.meter import Arrival, Block, Meter
 from edged.nilm.bank.track import LOOKAHEAD_S
 from edged.pipeline import Pipeline, Records
@@ -25,6 +33,8 @@ log = logging.getLogger(__name__)
 
 COMMIT_EVERY_S = 9.0  # with a second for the card to sync, a power cut loses 10 s at most
 HEALTH_EVERY_S = 60.0
+RECENT_S = 1800.0  # the journal keeps so much even when it has settled, for the chart after a restart
+RECOMPUTE = "recompute"  # the job that a new library hurries
 HEARD = 30  # the latest readings of each node, for judging it
 EARLY_S = 0.25  # a frame is looked at this long before its lookahead runs out
 
@@ -44,25 +54,41 @@ class Daemon:
         self.heard: dict[str, deque[Arrival]] = {name: deque(maxlen=HEARD) for name in config.nodes}
         self.watchers: list[Callable[[Records], None]] = []  # each is shown all that becomes known
         self.library_file = LibraryFile(config.library_path)
-        self.store = Store(config.state_dir, config.storage.outbox_mb * 1e6, config.storage.recordings_days)
+        self.store = Store(
+            config.state_dir, config.storage.outbox_mb * 1e6, config.storage.recordings_days, config.storage.signal_days
+        )
         saved = self.store.state()
-        self.clock = Clock(wall_s, monotonic_s, saved.get("clock"))
-        self.outputs = Outputs(config, self.store, wake, saved.get("announced", ()))
         self.pipeline = self._new_pipeline(saved.get("pipeline"))
-        self.schedule = Schedule(jobs(self), monotonic_s, saved.get("jobs"))
-        self._commit_at_s = self.feed_at_s = -math.inf
-        """On the monotonic clock. Readings may wait until `feed_at_s`, since no estimate is late before then."""
-        self._meter = Meter(config.nodes, config.channels, self.clock.offset_s, saved.get("meter"))
-        self._share = Share(*saved.get("share", ()))
-        self._monotonic_s, self._live = monotonic_s, False
-        self._report_at_s = monotonic_s + COMMIT_EVERY_S
+        self.fingerprint = self.pipeline.library.fingerprint(config.metered)
+        self.store.accept_found_split(self.fingerprint)
+        self.outputs = Outputs(config, self.store, wake, saved.get("announced", ()))
+        self._share, self._supply_stale = Share(*saved.get("share", ())), False
         self._uncommitted: list[Entry] = []
         unsettled = self.store.frames_after(self.pipeline.settled_until_s)
         self._take(self.pipeline.feed(unsettled[unsettled.time_s <= self.pipeline.fed_until_s]))
         self._take(self.pipeline.flush())
+        self.clock = Clock(wall_s, monotonic_s, saved.get("clock"), self._last_reading)
+        self._take(self.pipeline.finish())  # the library may have changed meanwhile, and a recompute should reach all
+        self._periods = PeriodSender(
+            config.household,
+            self.store,
+            self.outputs.tell_period,
+            bool(config.influxdb),
+            self.clock.time_s,
+            saved.get("periods"),
+        )
+        if saved.get("restored"):
+            self._periods.lost.append([self.pipeline.settled_until_s, self.clock.time_s])
+        self.schedule = Schedule(jobs(self), monotonic_s, saved.get("jobs"))
+        self._commit_at_s = self.feed_at_s = -math.inf
+        """On the monotonic clock. Readings may wait until `feed_at_s`, since no estimate is late before then."""
+        self._meter = Meter(config.nodes, config.channels, self.clock.offset_s, saved.get("meter"))
+        self._monotonic_s, self._live = monotonic_s, False
+        self._report_at_s = monotonic_s + COMMIT_EVERY_S
         self.outputs.announce(self.pipeline.library)
         self.outputs.start()
-        self.commit()
+        self.commit(record=True)
+        self.schedule.hurry(RECOMPUTE)
 
     @property
     def step_by_s(self) -> float:
@@ -79,20 +105,58 @@ class Daemon:
         self.outputs.tell_power(monotonic_s, self._live)
         self._follow_clock(wall_s)
         self.library_file.refresh()
-        self.schedule.step(monotonic_s, self.clock.time_s)
         self._follow_library()
+        self.schedule.step(monotonic_s, self.clock.time_s)
         if monotonic_s >= self._commit_at_s or sum(len(entry.frames) for entry in self._uncommitted) > MEMBER_FRAMES:
             self.commit()
         if not self.clock.expects_correction:
             self.deliver()
 
+    def warnings(self) -> dict[str, str]:
+        """What makes the figures doubtful though readings arrive, by subject."""
+        found = {}
+        if self._live and self._supply_stale:
+            found["solar"] = (
+                "the solar or battery node is silent, so what it supplies is missing from the house's use. "
+                "Check its power and its link"
+            )
+        if self.clock.is_stale:
+            found["clock"] = (
+                "the clock is behind the last reading. Times are put right once it is set: check the network"
+            )
+        return found
+
     def deliver(self) -> bool:
         """Move the outbox along. True while a delivery is under way."""
-        for courier in self.outputs.couriers.values():
-            courier.step(self._monotonic_s, self.clock.time_s)
-        return any(courier.busy for courier in self.outputs.couriers.values())
+        for delivery in self.outputs.deliveries.values():
+            delivery.step(self._monotonic_s, self.clock.time_s)
+        return any(delivery.busy for delivery in self.outputs.deliveries.values())
 
-    def commit(self, *, last: bool = False) -> None:
+    def commit(self, *, record: bool | None = None) -> None:
+        """Periods are read from what has been saved, so sending some takes a second save."""
+        waiting = self.clock.expects_correction
+        if self._save(False if waiting and record is None else record) and not waiting:
+            with suppress(InputError):  # the store reports its own faults
+                if self._periods.send(self.pipeline.library, self.pipeline.settled_until_s):
+                    self._save(False)
+        self._commit_at_s = self._monotonic_s + COMMIT_EVERY_S
+
+    def settle(self) -> None:
+        """The first half of a clean stop. What can be delivered before `close` is then up to date."""
+        self.schedule.stop()
+        for block in self._meter.flush():
+            self._feed(block)
+        self._take(self.pipeline.finish())
+        self.commit()
+        for delivery in self.outputs.deliveries.values():
+            delivery.hurry()
+
+    def close(self) -> None:
+        self.commit(record=True)
+        self.outputs.stop()
+        self.store.close()
+
+    def _save(self, record: bool | None) -> bool:
         self._stage_frames()
         report = self._report()
         self.outputs.seal()
@@ -103,33 +167,19 @@ class Daemon:
             "share": [self._share.joules],
             "jobs": self.schedule.ran_s,
             "announced": self.outputs.announced(),
+            "periods": self._periods.snapshot(),
             "health": report,
         }
-        if self.store.commit(state, self.pipeline.settled_until_s, last=last) and self.pipeline.fed_until_s > 0:
+        needed_after_s = min(self.pipeline.settled_until_s, self.pipeline.fed_until_s - RECENT_S)
+        if (saved := self.store.commit(state, needed_after_s, record=record)) and self.pipeline.fed_until_s > 0:
             self.outputs.tell_energy(self.pipeline.rollup.totals_kwh)
-        self._commit_at_s = self._monotonic_s + COMMIT_EVERY_S
-
-    def settle(self) -> None:
-        """The first half of a clean stop. What can be delivered before `close` is then up to date."""
-        self.schedule.stop()
-        for block in self._meter.flush():
-            self._feed(block)
-        self._take(self.pipeline.flush())
-        self.commit()
-        for courier in self.outputs.couriers.values():
-            courier.hurry()
-
-    def close(self) -> None:
-        self.commit(last=True)
-        self.outputs.stop()
-        self.store.close()
+        return saved
 
     def _new_pipeline(self, snapshot: dict[str, Any] | None) -> Pipeline:
         config = self.config
         return Pipeline(
             self.library_file.library,
             zone=config.home.timezone,
-            billing=config.billing,
             every_s=(config.influxdb.every_s or None) if config.influxdb else None,
             settle_s=config.settle_s,
             metered=config.metered,
@@ -139,23 +189,18 @@ class Daemon:
     def _feed(self, block: Block) -> None:
         # As they will be recorded, so that a replay of the recording decides every tie the same way.
         frames = replace(block.frames, time_s=block.frames.time_s.round(TIME_DECIMALS))
-        if block.estimated:
-            self._take(self.pipeline.flush())
-            self.pipeline.rollup.bridge(frames)
-            if len(frames) == 1 and frames.after_gap[0]:
-                return  # the counters' word on a gap, not a reading
-        else:
-            self._take(self.pipeline.feed(frames))
-        self.outputs.take_measured(frames, split=not block.estimated)
+        self._take(records := self.pipeline.feed(frames))
+        if len(records.live):
+            self.feed_at_s = float(records.live.time_s[-1]) - self.clock.offset_s + LOOKAHEAD_S - EARLY_S
+        self._supply_stale = bool(frames.supply_stale[-1])
         self._uncommitted.append(Entry(frames, block.clamps))
 
     def _take(self, records: Records) -> None:
+        self.store.add_history(records.quarters, records.device_events, self.fingerprint)
         self.outputs.take(records)
         self._share.add(records.settled)
         for watcher in self.watchers:
             watcher(records)
-        if len(records.live):
-            self.feed_at_s = float(records.live.time_s[-1]) - self.clock.offset_s + LOOKAHEAD_S - EARLY_S
 
     def _watch_silence(self) -> None:
         was_live, self._live = self._live, self._meter.is_live(self._monotonic_s)
@@ -168,32 +213,45 @@ class Daemon:
             log.info("Readings are arriving")
 
     def _follow_clock(self, wall_s: float) -> None:
-        correction = self.clock.observe(wall_s, self._monotonic_s)
-        step_s = self.clock.offset_s - self._meter.offset_s
-        if step_s > 0 or step_s < -FURTHEST_SLOWED_S:
-            self._take(self.pipeline.flush())
+        stamped_until_s = max(self.clock.time_s, self.pipeline.fed_until_s)
+        if step := self.clock.observe(wall_s, self._monotonic_s):
+            self._take(self.pipeline.finish())
             self._stage_frames()
             self.outputs.seal()
+            self._move_history(step, stamped_until_s)
             self._commit_at_s = self.feed_at_s = -math.inf
-        if correction:
-            self.store.correct_times(*correction)
-        if step_s < -FURTHEST_SLOWED_S:
-            self._begin_calendar_anew()
         self._meter.offset_s = self.clock.offset_s
 
-    def _begin_calendar_anew(self) -> None:
-        """The clock was far ahead for long enough to be believed. Only the running totals hold good."""
-        log.error("The clock has gone back by more than a day: open periods begin anew, and the totals go on")
-        totals = {"totals_uj": self.pipeline.rollup.snapshot()["totals_uj"]}
-        self.pipeline = self._new_pipeline(self._new_pipeline(None).snapshot() | {"rollup": totals})
-        self._meter = Meter(self.config.nodes, self.config.channels, self.clock.offset_s)
-        self.store.give_up_settling()
+    def _move_history(self, step: Step, until_s: float) -> None:
+        if gap := step.gap:
+            self.store.restamp(
+                Restamp(gap.from_s, gap.to_s, until_s, step.shift_s, gap.before), self._periods.sent_until_s
+            )
+            self._periods.restamp(gap.from_s, gap.to_s, step.shift_s)
+            self.schedule.stop()
+        elif step.shift_s < 0:
+            self.store.give_up_settling()
+            self._periods.restamp(self.clock.time_s, until_s, 0.0)
+        if self.pipeline.fed_until_s > gap.from_s if gap else step.shift_s < 0:
+            self.pipeline.move(step.shift_s)
+            self._meter.move(step.shift_s)
+
+    def _last_reading(self) -> tuple[float, Tally]:
+        """All is settled first, so that the quarter-hour is whole."""
+        self._take(self.pipeline.flush())
+        start_s = quarter_at(self.pipeline.fed_until_s) * QUARTER_S
+        parts = [self.pipeline.rollup.open, self.store.own_quarters(start_s, start_s + QUARTER_S)]
+        tallies = Quarters.sum(parts).between(start_s, start_s + QUARTER_S).tallies()
+        return self.pipeline.fed_until_s, next((tally for _, tally in tallies), {})
 
     def _follow_library(self) -> None:
         if (library := self.library_file.library) is not self.pipeline.library:
             self._take(self.pipeline.change_library(library))
+            self.fingerprint = library.fingerprint(self.config.metered)
             self.outputs.announce(library)
             log.info("Took up revision %d of the library, with %d appliances", library.revision, len(library.devices))
+            self.commit(record=None if self.clock.expects_correction else True)  # for the child, which reads the store
+            self.schedule.hurry(RECOMPUTE)
 
     def _stage_frames(self) -> None:
         if self._uncommitted:
@@ -203,6 +261,7 @@ class Daemon:
     def _report(self) -> dict[str, Any]:
         problems = [f"cannot save: {self.store.trouble}" if self.store.trouble else "", self.library_file.problem]
         problems.append("" if self._live else "no readings are arriving")
+        problems += self.warnings().values()
         rate_hz = self._meter.rate_hz if self._live else 0.0
         report = health(rate_hz, self._share, self.node_health(), self.outputs, list(filter(None, problems)))
         if self._monotonic_s >= self._report_at_s:

@@ -18,7 +18,14 @@ MOSTLY = 0.5
 def findings(daemon: Daemon) -> Iterator[Finding]:
     yield from _nodes(daemon)
     if problem := daemon.library_file.problem:
-        yield Finding("problem", "library", "library", f"{problem}. The one from before stays in use")
+        yield Finding(
+            "problem",
+            "library",
+            "library",
+            f"{problem}. The one from before stays in use. Mend the file, or go back with `edged teach --undo`",
+        )
+    for subject, text in daemon.warnings().items():
+        yield Finding("problem", subject, subject, text)
     trouble = daemon.store.trouble
     yield Finding(
         "problem" if trouble else "ok", "store", "storage", f"cannot save: {trouble}" if trouble else "saving"
@@ -47,7 +54,7 @@ def _nodes(daemon: Daemon) -> Iterator[Finding]:
 
 def _saved(daemon: Daemon) -> Iterator[Finding]:
     with read_history(daemon.config.state_dir) as history:
-        share, backlogs = history.state().get("health", {}).get("unexplained_share"), history.backlogs()
+        share, backlogs = history.state.get("health", {}).get("unexplained_share"), history.backlogs()
     for sink, problem in daemon.outputs.problems().items():
         backlog = backlogs[sink]
         if problem:

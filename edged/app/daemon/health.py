@@ -38,7 +38,7 @@ def health(
         "frame_rate_hz": round(rate_hz, 3),
         "rejected_lines": sum(node.rejected for node in nodes.values()),
         "unexplained_share": share.value,
-        "delivered_s": {sink: courier.delivered_s for sink, courier in outputs.couriers.items()},
+        "delivered_s": {sink: delivery.delivered_s for sink, delivery in outputs.deliveries.items()},
         "problems": problems + [f"{sink}: {problem}" for sink, problem in outputs.problems().items() if problem],
     }
 

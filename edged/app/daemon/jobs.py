@@ -1,14 +1,11 @@
-"""Heavy work on a schedule. Each job is a child process, so that its imports and its memory leave with it."""
+"""Heavy work on a schedule, one child process at a time."""
 
 import logging
-import os
-import subprocess
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
+from edged.app.child import Child
 from edged.base.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -19,69 +16,49 @@ LONGEST_S = 3600.0
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """The child only reads the state. It prints its result, and `finish` applies that inside the daemon."""
-
     name: str
     every_s: float
-    arguments: Sequence[str]  # for Python: a module and its own arguments
-    finish: Callable[[str], None]
+    begin: Callable[[], Child | None]  # None if there is nothing to do
+    finish: Callable[[Any], None]  # is given the child's result, inside the daemon
 
 
 class Schedule:
-    """Runs one job at a time."""
-
     def __init__(self, jobs: Sequence[Job], monotonic_s: float, ran_s: Mapping[str, float] | None = None) -> None:
         self.ran_s = dict(ran_s or {})  # when each last began, which is kept across restarts
         self._jobs, self._since_s = jobs, monotonic_s
-        self._child: _Child | None = None
+        self._running: tuple[Job, Child] | None = None
+        self._urgent: Job | None = None
 
     @property
     def busy(self) -> bool:
-        return self._child is not None
+        return self._running is not None
 
     def step(self, monotonic_s: float, time_s: float) -> None:
         try:
-            if self._child and (self._child.process.poll() is not None or monotonic_s > self._since_s + LONGEST_S):
-                child, self._child, self._since_s = self._child, None, monotonic_s
-                child.job.finish(child.result())
-            elif not self._child and monotonic_s >= self._since_s + REST_S and (job := self._due(time_s)):
-                self.ran_s[job.name], self._since_s = time_s, monotonic_s
-                self._child = _Child(job)
+            if self._running and (self._running[1].done or monotonic_s > self._since_s + LONGEST_S):
+                (job, child), self._running, self._since_s = self._running, None, monotonic_s
+                job.finish(child.result())
+            elif not self._running and (due := self._due(monotonic_s, time_s)):
+                self.ran_s[due.name], self._urgent = time_s, None
+                if begun := due.begin():
+                    self._running, self._since_s = (due, begun), monotonic_s
         except (InputError, OSError, ValueError) as error:
             log.warning("A scheduled job failed, and will be tried again at its next turn: %s", error)
 
+    def hurry(self, name: str) -> None:
+        """That job comes next, with no rest. Another that is running makes way, and is run again later."""
+        self._urgent = next((job for job in self._jobs if job.name == name), None)
+        if self._urgent and self._running and self._running[0] is not self._urgent:
+            self.stop()
+
     def stop(self) -> None:
-        if self._child:
-            del self.ran_s[self._child.job.name]
-            with suppress(InputError):
-                self._child.result()
-        self._child = None
+        if self._running:
+            (job, child), self._running = self._running, None
+            del self.ran_s[job.name]
+            child.stop()
 
-    def _due(self, time_s: float) -> Job | None:
-        return next((job for job in self._jobs if abs(time_s - self.ran_s.get(job.name, 0)) >= job.every_s), None)
-
-
-class _Child:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self._output, self._errors = (os.fdopen(os.memfd_create(job.name), "w+") for _ in range(2))  # off the card
-        command = [sys.executable, "-P", "-m", *job.arguments]
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=self._output, stderr=self._errors, env=environment
-        )
-        with suppress(OSError):  # it yields the processor to the daemon, and is the first to go when memory runs out
-            os.setpriority(os.PRIO_PROCESS, self.process.pid, 19)
-            Path(f"/proc/{self.process.pid}/oom_score_adj").write_text("500")
-
-    def result(self) -> str:
-        """Ends the child if it is still at work."""
-        self.process.kill()
-        with self._output as output, self._errors as errors:
-            status = self.process.wait()
-            output.seek(0)
-            errors.seek(0)
-            if status:
-                last_words = errors.read().strip().rpartition("\n")[2]
-                raise InputError(f"{self.job.name} ended with status {status}: {last_words}")
-            return output.read()
+    def _due(self, monotonic_s: float, time_s: float) -> Job | None:
+        if self._urgent or monotonic_s < self._since_s + REST_S:
+            return self._urgent
+        due = [job for job in self._jobs if abs(time_s - self.ran_s.get(job.name, 0)) >= job.every_s]
+        return min(due, key=lambda job: self.ran_s.get(job.name, 0), default=None)

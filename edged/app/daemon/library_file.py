@@ -4,8 +4,7 @@ import logging
 from pathlib import Path
 
 from edged.base.errors import InputError
-from edged.io.library import read_library
-from edged.nilm.devices.library import Library
+from edged.io.library import last_good_library, read_and_keep
 
 log = logging.getLogger(__name__)
 
@@ -15,18 +14,24 @@ class LibraryFile:
         self.problem = ""
         self._path = path
         self._read_stamp = self._seen_stamp = self._stamp()
-        self.library = read_library(path) if self._read_stamp else Library()
+        self.library = last_good_library(path)
+        if self._read_stamp:
+            self._read()
 
     def refresh(self) -> None:
         """A change is read once it has stood from one call to the next, since an editor may be halfway through."""
         before, self._seen_stamp = self._seen_stamp, self._stamp()
         if before == self._seen_stamp != self._read_stamp:
             self._read_stamp = before
-            try:
-                self.library, self.problem = read_library(self._path), ""
-            except InputError as error:
-                self.problem = str(error)
-                log.error("%s. The library from before stays in use", error)
+            self._read()
+
+    def _read(self) -> None:
+        """A typo must not stop the metering."""
+        try:
+            self.library, self.problem = read_and_keep(self._path), ""
+        except InputError as error:
+            self.problem = str(error)
+            log.error("%s. The library from before stays in use", error)
 
     def _stamp(self) -> tuple[int, int, int] | None:
         try:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from edged.app.config import Config
-from edged.app.daemon.courier import Courier, Deliver
+from edged.app.daemon.delivery import Deliver, Delivery
 from edged.io.sinks.discovery import discovery
 from edged.io.sinks.influx import InfluxWriter
 from edged.io.sinks.lines import Points, line, points_of
 from edged.io.sinks.mqtt import OFFLINE, ONLINE, Publisher, letter
 from edged.io.store.outbox import Kind, Sink
 from edged.io.store.store import Store
-from edged.ledger import EXPORT, HOUSE, IMPORT, SOLAR
+from edged.ledger import EXPORT, HOUSE, IMPORT, SOLAR, Period
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Estimates, Event
 from edged.nilm.devices.library import Library
@@ -28,11 +28,11 @@ class Outputs:
         self.tell_at_s = math.inf  # when power is next due; never, while there is none to tell
         self._config, self._store, self._home = config, store, config.home.id
         self._publisher = Publisher(config.mqtt, self._home) if config.mqtt else None
-        delivery: dict[Sink, Deliver] = {"mqtt": self._publisher.deliver} if self._publisher else {}
+        senders: dict[Sink, Deliver] = {"mqtt": self._publisher.deliver} if self._publisher else {}
         if config.influxdb:
-            delivery["influxdb"] = InfluxWriter(config.influxdb).deliver
-        self.couriers = {sink: Courier(sink, deliver, store, wake) for sink, deliver in delivery.items()}
-        self._supply: dict[str, float] = {}
+            senders["influxdb"] = InfluxWriter(config.influxdb).deliver
+        self.deliveries = {sink: Delivery(sink, deliver, store, wake) for sink, deliver in senders.items()}
+        self.supply: dict[str, float] = {}
         self._points: dict[Kind, Points] = {}
         self._switched_s = math.inf
         self._announced, self._present = set(announced), set[str]()
@@ -47,7 +47,7 @@ class Outputs:
             self._publisher.stop()
 
     def problems(self) -> dict[Sink, str]:
-        problems = {sink: courier.problem for sink, courier in self.couriers.items()}
+        problems = {sink: delivery.problem for sink, delivery in self.deliveries.items()}
         return problems | {"mqtt": self._publisher.problem or problems["mqtt"]} if self._publisher else problems
 
     def announced(self) -> list[str]:
@@ -65,7 +65,8 @@ class Outputs:
             self._publisher.announce(discovery(self._home, labels, sorted(self._announced - self._present)))
 
     def take(self, records: Records) -> None:
-        self._store.add_history(records.periods, records.events)
+        if len(records.frames):
+            self._note_supply(records.frames)
         if len(records.live):
             self._note_live(records.live)
         if self._config.influxdb:
@@ -77,17 +78,9 @@ class Outputs:
                 self._publisher.tell("event", _event_payload(event, settled=False))
             for event in records.events:
                 self._store.post("mqtt", "event", event.time_s, [letter("event", _event_payload(event, settled=True))])
-            for period in records.periods:
-                self._store.post("mqtt", "total", period.start_s, [letter(period.kind, period.to_dict())])
 
-    def take_measured(self, frames: Frames, *, split: bool) -> None:
-        """Frames that are not `split` by appliance are shown as unexplained."""
-        time_s, house_w, grid_w = round(float(frames.time_s[-1]), 3), float(frames.house_w[-1]), frames.grid_w[-1]
-        supply_w = {IMPORT: max(0.0, grid_w), EXPORT: max(0.0, -grid_w), SOLAR: frames.solar_w[-1]}
-        self._supply = {"time": time_s} | {name: round(float(watts), 1) for name, watts in supply_w.items()}
-        if not split:
-            idle = dict.fromkeys((*self._present, ALWAYS_ON), 0.0)
-            self.power = {"time": time_s, HOUSE: round(house_w, 1), **idle, UNEXPLAINED: round(house_w, 1)}
+    def tell_period(self, period: Period) -> None:
+        self.share(period.kind, period.to_dict(), period.start_s)
 
     def report(self, measurement: str, kind: Kind, fields: Mapping[str, float | None], time_s: float) -> None:
         """One point about the whole home."""
@@ -107,7 +100,7 @@ class Outputs:
             switched = self.power["time"] >= round(self._switched_s, 3)
             if switched or not monotonic_s < self.tell_at_s < math.inf:
                 self._publisher.tell("power", self.power)
-                self._publisher.tell("supply", self._supply)
+                self._publisher.tell("supply", self.supply)
                 self.tell_at_s = monotonic_s + POWER_EVERY_S
             if switched:
                 self._switched_s = math.inf
@@ -126,6 +119,14 @@ class Outputs:
 
     def _gather(self, points: Points) -> None:
         self._points.setdefault(points.kind, points._replace(lines=[])).lines.extend(points.lines)
+
+    def _note_supply(self, frames: Frames) -> None:
+        grid_w = frames.grid_w.item(-1)
+        supply_w = {IMPORT: max(0.0, grid_w), EXPORT: max(0.0, -grid_w), SOLAR: frames.solar_w.item(-1)}
+        if not (frames.estimated[-1] and frames.after_gap[-1]):  # the counters' word on a gap is not of the present
+            self.supply = {"time": round(frames.time_s.item(-1), 3)} | {
+                name: round(w, 1) for name, w in supply_w.items()
+            }
 
     def _note_live(self, live: Estimates) -> None:
         watts = zip((HOUSE, *live.parts), (float(live.house_w[-1]), *live.watts[:, -1].tolist()), strict=True)

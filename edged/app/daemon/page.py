@@ -9,18 +9,21 @@ from typing import Self
 from edged.app.checkup.findings import Finding
 from edged.app.daemon.daemon import Daemon
 from edged.app.daemon.findings import findings
+from edged.app.replay import replay
 from edged.app.teaching.teacher import Teacher
-from edged.app.web.recent import Recent
+from edged.app.web.recent import WINDOW_S, Recent
 from edged.app.web.server import serving
+from edged.app.web.uploads import Uploads
 from edged.base.errors import InputError
 from edged.io.library import read_library
 from edged.io.store.history import read_history
-from edged.ledger import EXPORT, IMPORT, SOLAR
+from edged.io.store.signal import compact
 from edged.ledger.habits.remarks import Note
 from edged.ledger.habits.watch import LOOK_BACK_S, Watch
+from edged.ledger.merger import EventMerger, Merger
 from edged.nilm.devices.library import Library
 from edged.nilm.edits.names import shown_name
-from edged.pipeline import Records
+from edged.pipeline import Pipeline, Records
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +40,16 @@ class Page:
 
     def __init__(self, daemon: Daemon) -> None:
         config = daemon.config
-        self.place, self.served = config.place, False
-        self.recent, self.teacher = Recent(), Teacher(config.library_path, config.metered)
+        self.household, self.served = config.household, False
+        self.recent, self.teacher = Recent(), Teacher(self.household)
+        self.uploads = Uploads(self.household)
         self._daemon, self._stack = daemon, ExitStack()
-        self._supply: dict[str, float] = {}
         self._watch = Watch()
         with suppress(InputError), read_history(config.state_dir) as history:  # the store reports its own faults
             since_s, until_s = daemon.clock.time_s - LOOK_BACK_S, daemon.pipeline.settled_until_s
-            self._watch = Watch(history.latest_events(RECALLED), history.notes(since_s), until_s)
+            past = EventMerger(Merger(daemon.pipeline.library, config.metered)).feed(history.latest_events(RECALLED))
+            self._watch = Watch(past, history.notes(since_s), until_s)
+        self._recall_chart()
         daemon.watchers.append(self._take)
 
     def __enter__(self) -> Self:
@@ -59,6 +64,7 @@ class Page:
 
     def __exit__(self, *_: object) -> None:
         self.teacher.cancel()
+        self.uploads.stop()
         self._stack.close()
 
     def time_s(self) -> float:
@@ -74,15 +80,23 @@ class Page:
             return self._daemon.pipeline.library
 
     def power(self) -> dict[str, float]:
-        return (power := self._daemon.outputs.power) and power | self._supply
+        return (power := self._daemon.outputs.power) and power | self._daemon.outputs.supply
 
     def findings(self) -> list[Finding]:
         return list(findings(self._daemon))
 
+    def _recall_chart(self) -> None:
+        """The half-hour before the start, split again from the journal. Its watts were not saved."""
+        daemon, zone = self._daemon, self.household.zone
+        frames = compact(daemon.store.frames_after(daemon.clock.time_s - WINDOW_S))
+        pipeline = Pipeline(
+            daemon.pipeline.library, zone=zone, every_s=None, metered=self.household.metered, live=False
+        )
+        for records in replay([frames], pipeline):
+            self.recent.add(records.settled)
+
     def _take(self, records: Records) -> None:
         if len(frames := records.frames):
-            grid_w = frames.grid_w.item(-1)
-            self._supply = {IMPORT: max(grid_w, 0.0), EXPORT: max(-grid_w, 0.0), SOLAR: frames.solar_w.item(-1)}
             self.teacher.hear(frames)
         self.recent.add(records.live)
         remarks = self._watch.feed(records.settled, records.events, self._daemon.pipeline.library)

@@ -11,10 +11,10 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from edged.app.config import read_config
-from edged.app.daemon.chores import chores
 from edged.app.daemon.daemon import Daemon
 from edged.app.daemon.notify import notify, watchdog_period_s
 from edged.app.daemon.page import Page
+from edged.app.daemon.scheduled import scheduled_jobs
 from edged.io.sources.inputs import Inputs
 from edged.io.store.database import sole_use
 from edged.meter.meter import Arrival
@@ -61,7 +61,7 @@ class Service:
                 config,
                 self._wall(),
                 time.monotonic(),
-                jobs=lambda daemon: chores(daemon, self._config_path),
+                jobs=scheduled_jobs,
                 node_health=inputs.health,
                 wake=self._doorbell.ring,
             )

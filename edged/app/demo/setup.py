@@ -2,20 +2,18 @@
 
 import socket
 from collections.abc import Collection, Iterator
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from edged.app.config import Config
 from edged.app.demo.node import NODE
+from edged.app.history.seeding import seed
 from edged.app.web.settings import PORT
-from edged.io.store.chronicle import Chronicle
 from edged.meter.frames import Frames
 from edged.nilm.devices.library import Library
 from edged.nilm.discover.search import find_loads
 from edged.nilm.learn.lesson import Lesson
 from edged.nilm.learn.plugs import learn_from_plugs
-from edged.pipeline import Pipeline
 from edged.simulation import Home
 from edged.simulation.home import RATE_HZ
 
@@ -57,19 +55,20 @@ def get_to_know(home: Home, until_s: float) -> Library:
     return find_loads([frames], library).added_to(library)
 
 
-def write_history(config: Config, library: Library, home: Home, until_s: float, days: int) -> Iterator[float]:
+def write_history(config: Config, home: Home, until_s: float, days: int) -> Iterator[float]:
     """The home's past goes through the real pipeline, with one outage. Yields the seconds done by each step."""
-    pipeline = Pipeline(library, zone=config.home.timezone, billing=config.billing, every_s=None, live=False)
-    start_s = (until_s // DAY_S - days) * DAY_S
+    return (float(frames.span_s.sum()) for frames in seed(config.household, _past(home, until_s, days)))
+
+
+def _past(home: Home, until_s: float, days: int) -> Iterator[Frames]:
+    start_s, last_s = (until_s // DAY_S - days) * DAY_S, 0.0
     outage_s, fast_s = until_s - OUTAGE_DAYS_AGO * DAY_S - 2 * OUTAGE_S, until_s - FULL_RATE_S
     stretches = (start_s, outage_s, HISTORY_HZ), (outage_s + OUTAGE_S, fast_s, HISTORY_HZ), (fast_s, until_s, RATE_HZ)
-    with closing(Chronicle(config.state_dir, pipeline)) as chronicle:
-        for first_s, end_s, rate_hz in stretches:
-            for frames in home.frames(max(first_s, start_s), end_s, rate_hz):
-                frames.after_gap[0] = frames.time_s[0] - 2 * frames.span_s[0] > pipeline.fed_until_s
-                chronicle.take(pipeline.feed(_plugged(frames, ())))
-                yield float(frames.span_s.sum())
-        chronicle.take(pipeline.flush())
+    for first_s, end_s, rate_hz in stretches:
+        for frames in home.frames(max(first_s, start_s), end_s, rate_hz):
+            frames.after_gap[0] = frames.time_s[0] - 2 * frames.span_s[0] > last_s
+            last_s = frames.time_s.item(-1)
+            yield _plugged(frames, ())
 
 
 def _lesson(home: Home, until_s: float) -> Frames:

@@ -1,21 +1,22 @@
 """The one lesson at a time of a running daemon. Frames come from the daemon's thread, and requests from others."""
 
 import threading
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from edged.app.teaching.fitting import fit_apart
+from edged.app.child import Child
+from edged.app.household import Household
 from edged.base.errors import InputError
-from edged.io.library import change_library
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.nilm.edits import edits
 from edged.nilm.edits.likeness import twins, usual_w
 from edged.nilm.edits.names import checked_name, find, shown_name
+from edged.nilm.learn.lesson import Fit
 from edged.nilm.learn.rounds import FEWEST, WANTED, Rounds
+
+LONGEST_FIT_S = 300.0
 
 
 @dataclass(slots=True)
@@ -27,8 +28,8 @@ class _Lesson:
 
 
 class Teacher:
-    def __init__(self, library_path: Path, metered: Collection[str] = ()) -> None:
-        self._path, self._metered = library_path, metered
+    def __init__(self, household: Household) -> None:
+        self._household = household
         self._lesson: _Lesson | None = None
         self._lock = threading.RLock()
 
@@ -73,18 +74,18 @@ class Teacher:
     def _conclude(self, lesson: _Lesson) -> None:
         outcome: dict[str, Any] = {"prompt": "failed", "remark": "It could not be fitted: see the daemon's log."}
         try:
-            fit = fit_apart([round.frames for round in lesson.rounds.kept])
+            recordings = [round.frames for round in lesson.rounds.kept]
+            fit: Fit = Child("edged.nilm.learn.alone:learn_alone", "taught", recordings).result(LONGEST_FIT_S)
             if not (model := fit.device):
                 raise InputError(str(fit.note))
             with self._lock:
                 if lesson is not self._lesson:
                     return
-            library = change_library(
-                self._path,
+            library = self._household.change_library(
                 lambda library: (
                     edits.relearn(library, lesson.again, model)
                     if lesson.again
-                    else edits.add(library, model, lesson.name, self._metered)
+                    else edits.add(library, model, lesson.name, self._household.metered)
                 ),
             )
             outcome = {"prompt": "done", "remark": ""} | verdict(library, lesson.again or library.devices[-1].id)

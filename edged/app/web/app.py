@@ -3,22 +3,27 @@
 import json
 import logging
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any, Protocol, TypeVar
 
 from bottle import Bottle, HTTPError, request, response
 from pydantic import ValidationError
 
 from edged.app.checkup.findings import Finding
+from edged.app.child import Child
+from edged.app.household import Household
+from edged.app.teaching.changes import CHANGES, offered
 from edged.app.teaching.teacher import Teacher
-from edged.app.web.changes import CHANGES, offered
 from edged.app.web.document import document
 from edged.app.web.guard import COOKIE_S, Guard, RefusedError
-from edged.app.web.ledger import read_ledger
-from edged.app.web.place import Place
 from edged.app.web.recent import Recent
+from edged.app.web.scene import Scene
+from edged.app.web.uploads import Piece, Reading, Uploads
 from edged.app.web.views import view
 from edged.base.documents import Section
 from edged.base.errors import InputError
+from edged.io.store import resplit
+from edged.io.store.history import read_history
 from edged.nilm.devices.library import Library
 
 log = logging.getLogger(__name__)
@@ -31,13 +36,16 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
+UNDO_WITHIN_S = 120.0
+
 Body = TypeVar("Body", bound=Section)
 
 
 class Live(Protocol):
     """A running home, as the server's threads may see it."""
 
-    place: Place
+    household: Household
+    uploads: Uploads
     recent: Recent
     teacher: Teacher
 
@@ -53,6 +61,10 @@ class _Login(Section):
 
 class _Upload(Section):
     text: str
+
+
+class _Numbered(Section):
+    id: int
 
 
 class _Begin(Section):
@@ -100,20 +112,38 @@ class App:
             return live.teacher.state()
         if path == "health":
             return {"findings": [[f.level, f.subject, f.text] for f in live.findings()]}
-        with read_ledger(live.place, live.library(), live.time_s()) as ledger:
+        household, library = live.household, live.library()
+        with read_history(household.state_dir) as history:
+            if path == "history":
+                return {
+                    "days_left": len(resplit.outdated_days(history.connection, library.fingerprint(household.metered))),
+                    "days_kept": len(resplit.days_with_signal(history.connection)),
+                    "imports": [asdict(imported) for imported in history.imports()],
+                    "upload": asdict(live.uploads.progress),
+                }
+            ledger = household.ledger(history, library)
             if path != "now":
-                return view(ledger, path)
+                return view(Scene(household.id, ledger, live.time_s()), path)
             power = {name: watts for name, watts in live.power().items() if name != "time"}
-            return {"power": ledger.gathered(power), "chart": live.recent.chart(ledger.now_s, ledger.counted_as)}
+            return {"power": ledger.gathered(power), "chart": live.recent.chart(live.time_s(), ledger.counted_as)}
 
     def _change(self, path: str) -> dict[str, Any]:
         self._guard.check_token(request.get_cookie(self._guard.cookie))
         live = self._live
         if path in CHANGES:
-            return _body(CHANGES[path]).apply(live.place, live.time_s())
+            return _body(CHANGES[path]).apply(live.household, live.time_s())
         match path:
             case "offered":
                 return offered(_body(_Upload).text)
+            case "history/piece":
+                live.uploads.add(_body(Piece))
+                return {}
+            case "history/import":
+                live.uploads.begin(_body(Reading))
+                return {}
+            case "history/undo":
+                Child("edged.app.history.importing:undo", live.household, _body(_Numbered).id).result(UNDO_WITHIN_S)
+                return {}
             case "lesson/begin":
                 if not live.power():
                     raise InputError("no readings are arriving, so no switch could be seen")

@@ -8,7 +8,20 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-SCRIPTS = ("dom", "formats", "api", "charts", "now", "usage", "appliances", "unnamed", "teach", "health", "app")
+SCRIPTS = (
+    "dom",
+    "formats",
+    "api",
+    "charts",
+    "now",
+    "history",
+    "usage",
+    "appliances",
+    "unnamed",
+    "teach",
+    "health",
+    "app",
+)
 
 
 def document(saved: Mapping[str, Any] | None = None) -> str:

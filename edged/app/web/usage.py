@@ -4,30 +4,30 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from edged.app.web.ledger import Ledger
+from edged.app.web.scene import Scene
 from edged.base.errors import InputError
-from edged.ledger import HOUSE, MEASURED, Kind, Period
+from edged.ledger import MEASURED, Kind, Ledger, Period
 from edged.ledger.calendar import QUARTER_S, Span
 
 BARS: dict[str, Kind] = {"day": "quarter_hour", "month": "day", "year": "month"}
 YEARS = range(1971, 9000)
 
 
-def usage(ledger: Ledger, scale: str, label: str) -> dict[str, Any]:
+def usage(scene: Scene, scale: str, label: str) -> dict[str, Any]:
     """`label` is as 2026-03-29, 2026-03 or 2026. Nothing is scaled up: a bar says how much of its time is known."""
+    ledger = scene.ledger
     span = _named_span(ledger, scale, label)
     known = {period.start_s: period for period in ledger.periods(BARS[scale], span.start_s, span.end_s)}
     slots = list(_slots(ledger, scale, span))
-    bars = [[period for start_s, period in known.items() if slot.start_s <= start_s < slot.end_s] for slot in slots]
-    # A day's own record has the standing charge for its gaps too.
-    whole = ledger.periods("day", span.start_s, span.end_s) if scale == "day" else list(known.values())
+    bars = [[known[slot.start_s]] if slot.start_s in known else [] for slot in slots]
     return {
         "scale": scale,
         "label": span.label,
-        "earlier": span_at(ledger, scale, span.start_s - 1).label if span.start_s > ledger.first_s else None,
-        "later": span_at(ledger, scale, span.end_s).label if span.end_s <= ledger.now_s else None,
-        "bars": [_sums(ledger, slot, periods) for slot, periods in zip(slots, bars, strict=True)],
-        "total": _sums(ledger, span, whole),
+        "earlier": span_at(ledger, scale, span.start_s - 1).label if span.start_s > scene.first_s else None,
+        "later": span_at(ledger, scale, span.end_s).label if span.end_s <= scene.now_s else None,
+        "bars": [_sums(scene, slot, periods) for slot, periods in zip(slots, bars, strict=True)],
+        "latest": None if known else _latest(scene, scale),
+        "total": _sums(scene, span, list(known.values())),
     }
 
 
@@ -43,6 +43,12 @@ def spans(ledger: Ledger, scale: str, since_s: float, until_s: float) -> Iterato
     while since_s < until_s:
         yield (span := span_at(ledger, scale, since_s))
         since_s = span.end_s
+
+
+def _latest(scene: Scene, scale: str) -> str | None:
+    """For a time with no readings: the last that has some."""
+    last_s = scene.ledger.extent.last_s
+    return span_at(scene.ledger, scale, last_s - 1).label if last_s else None
 
 
 def _named_span(ledger: Ledger, scale: str, label: str) -> Span:
@@ -61,23 +67,24 @@ def _slots(ledger: Ledger, scale: str, span: Span) -> Iterator[Span]:
     return spans(ledger, BARS[scale], span.start_s, span.end_s)
 
 
-def _sums(ledger: Ledger, span: Span, periods: Sequence[Period]) -> dict[str, Any]:
+def _sums(scene: Scene, span: Span, periods: Sequence[Period]) -> dict[str, Any]:
     costs = [period.cost for period in periods if period.cost]
-    kwh = _added(*(ledger.gathered(period.kwh) for period in periods))
+    kwh = _added(*(period.kwh for period in periods))
     supplies = {name: kwh.pop(name, 0) for name in MEASURED}
     money = {
-        "parts": _added(*(ledger.gathered(cost.parts) for cost in costs)),
+        "parts": _added(*(cost.parts for cost in costs)),
         "bands": _added(*(cost.bands for cost in costs)),
+        "unsettled": sum(cost.unsettled for cost in costs),
         "standing": sum(cost.standing for cost in costs),
         "export_credit": sum(cost.export_credit for cost in costs),
         "bill": sum(cost.bill for cost in costs),
         "whole": len(costs) == len(periods),  # or else the first tariff begins in this time
     }
     return span._asdict() | {
-        "due_s": max(min(span.end_s, ledger.now_s) - max(span.start_s, ledger.first_s), 0),
+        "due_s": max(min(span.end_s, scene.now_s) - max(span.start_s, scene.first_s), 0),
         "measured_s": round(sum(period.coverage * (period.end_s - period.start_s) for period in periods)),
         "estimated_kwh": round(sum(period.estimated_kwh for period in periods), 5),
-        "unsettled_kwh": round(max(supplies[HOUSE] - sum(kwh.values()), 0.0), 4),
+        "unsettled_kwh": round(sum(period.unsettled_kwh for period in periods), 5),
         "supplies": supplies,
         "kwh": kwh,
         "cost": money if costs else None,

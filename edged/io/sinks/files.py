@@ -25,10 +25,9 @@ PERIODS = {
 NAMES = (ESTIMATES, EVENTS, *(name for name, _ in PERIODS.values()))
 
 
-def band_names(billing: Billing, periods: Iterable[Period] = ()) -> list[str]:
-    """Those of the tariffs, and those that the periods were priced by under earlier settings."""
-    names = [name for tariff in billing.tariffs for name in (STANDARD, *(band.name for band in tariff.bands))]
-    return list(dict.fromkeys(names + [name for period in periods if period.cost for name in period.cost.bands]))
+def band_names(billing: Billing) -> list[str]:
+    names = (name for tariff in billing.tariffs for name in (STANDARD, *(band.name for band in tariff.bands)))
+    return list(dict.fromkeys(names))
 
 
 class Files:
@@ -36,13 +35,15 @@ class Files:
 
     def __init__(self, files: Mapping[str, BinaryIO], parts: Sequence[str], bands: Sequence[str]) -> None:
         self._files, self._energies, self._parts, self._bands = files, (*MEASURED, *parts), parts, bands
+        self._unsettled = ESTIMATES not in files  # a replay settles everything; an export is of a moment
         self._priced = list(self._prices(Cost({}, {}, {}, 0.0, 0.0))) if bands else []
         if ESTIMATES in files:
             self._write(ESTIMATES, [["time", "house", *parts]])
         self._write(EVENTS, [["time", "device", "mode", "watts", "confidence"]])
         energies = [f"{energy}_kwh" for energy in self._energies]
+        unsettled = ["unsettled_kwh", "unsettled_cost"][: 1 + bool(bands)] if self._unsettled else []
         for name, label in PERIODS.values():
-            self._write(name, [[label, "coverage", *energies, *self._priced, "estimated_kwh"]])
+            self._write(name, [[label, "coverage", *energies, *self._priced, "estimated_kwh", *unsettled]])
 
     def write_means(self, means: Means) -> None:
         self._files[ESTIMATES].write(csv_rows(means.time_s, np.vstack([means.house_w, means.watts])))
@@ -59,7 +60,11 @@ class Files:
                 cells += [f"{amount:.5f}" for amount in self._prices(period.cost).values()]
             else:  # before the first tariff
                 cells += [""] * len(self._priced)
-            self._write(PERIODS[period.kind][0], [[*cells, f"{period.estimated_kwh:.7f}"]])
+            cells.append(f"{period.estimated_kwh:.7f}")
+            if self._unsettled:
+                cells.append(f"{period.unsettled_kwh:.7f}")
+                cells += [f"{period.cost.unsettled:.5f}" if period.cost else ""] * bool(self._priced)
+            self._write(PERIODS[period.kind][0], [cells])
 
     def _prices(self, cost: Cost) -> dict[str, float]:
         columns = {"bill": cost.bill} | {f"{part}_cost": cost.parts.get(part, 0.0) for part in self._parts}

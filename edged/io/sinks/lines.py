@@ -4,11 +4,11 @@ Every name here is an Identifier, so nothing needs escaping; an appliance's free
 rename would split its series. Every number is a float, since the first value fixes a field's type.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from edged.io.store.outbox import Kind
-from edged.ledger import HOUSE, IMPORT, Period
+from edged.ledger import HOUSE, IMPORT, MEASURED, Period
 from edged.ledger.means import Means
 from edged.nilm.bank.estimates import Event
 from edged.pipeline import Records
@@ -28,7 +28,7 @@ def points_of(home: str, records: Records) -> list[Points]:
     ]
     if records.events:
         points.append(Points("event", records.events[0].time_s, [event_line(home, event) for event in records.events]))
-    return points + [Points("total", period.start_s, period_lines(home, period)) for period in records.periods]
+    return points
 
 
 def power_lines(home: str, field: str, means: Means) -> list[str]:
@@ -45,21 +45,39 @@ def event_line(home: str, event: Event) -> str:
     return f"edged_event,device={event.device},home={home} {fields} {round(event.time_s * 1000)}"
 
 
-def period_lines(home: str, period: Period) -> list[str]:
-    by_device: dict[str, dict[str, float | None]] = {
-        name: {"kwh": kwh, "coverage": period.part_coverage.get(name, period.coverage)}
-        for name, kwh in period.kwh.items()
-    }
-    by_device[HOUSE] |= {"estimated_kwh": period.estimated_kwh, "outdoor_c": period.outdoor_c}
+class Written(NamedTuple):
+    """What earlier points may hold. InfluxDB merges fields, so a rewritten period must set each of these."""
+
+    parts: Collection[str] = ()
+    bands: Collection[str] = ()
+
+
+def period_lines(home: str, period: Period, over: Written | None = None) -> list[str]:
+    """A gap has only its standing charge, unless it is written `over` what was there."""
+    by_device: dict[str, dict[str, float | None]] = {HOUSE: {"coverage": 0.0}, IMPORT: {}}
+    if over:
+        by_device |= {name: {"kwh": 0.0, "coverage": 0.0} for name in (*MEASURED, *over.parts)}
+        by_device[HOUSE]["estimated_kwh"] = 0.0
+    if over and over.bands:
+        for part in (HOUSE, *over.parts):
+            by_device[part]["cost"] = 0.0
+        by_device[HOUSE] |= {"standing": 0.0, "export_credit": 0.0}
+        by_device[IMPORT] |= {f"band_{band}_{unit}": 0.0 for band in over.bands for unit in ("kwh", "cost")}
+    if period.is_known:
+        for name, kwh in period.kwh.items():
+            by_device.setdefault(name, {}).update(kwh=kwh, coverage=period.part_coverage.get(name, period.coverage))
+        by_device[HOUSE] |= {"estimated_kwh": period.estimated_kwh, "outdoor_c": period.outdoor_c}
     if cost := period.cost:
-        for part, amount in cost.parts.items():
-            by_device.get(part, {})["cost"] = amount
         by_device[HOUSE] |= {"cost": cost.bill, "standing": cost.standing, "export_credit": cost.export_credit}
+    if cost and period.is_known:
+        for part, amount in cost.parts.items():
+            by_device[part]["cost"] = amount
         by_device[IMPORT] |= {f"band_{band}_kwh": kwh for band, kwh in cost.band_kwh.items()}
         by_device[IMPORT] |= {f"band_{band}_cost": amount for band, amount in cost.bands.items()}
     return [
         line(f"edged_{period.kind}", [("device", name), ("home", home)], fields, period.start_s)
         for name, fields in by_device.items()
+        if fields
     ]
 
 

@@ -1,4 +1,7 @@
-"""A backup is one SQLite file: the database as of one commit, and the library. Settings and secrets are not in it."""
+"""A backup is one SQLite file: the database as of one commit, with the kept signal, and the library.
+
+Settings and secrets are not in it.
+"""
 
 import shutil
 import sqlite3
@@ -8,20 +11,26 @@ from pathlib import Path
 
 from edged.base.errors import InputError
 from edged.base.files import keep_owner, replacing
+from edged.io.store import database, journal, signal
 from edged.io.store.database import DATABASE, LIBRARY, LOCK, SPARE, set_aside, sole_use, version_of
 from edged.io.store.history import read_history
 
 APPLICATION_ID = int.from_bytes(b"edgd")  # marks the file as a backup; its version is the schema's
 
 
-def back_up(state_dir: Path, target: Path) -> None:
+def back_up(state_dir: Path, target: Path, keeps_signal: bool = True) -> None:
     if target.exists() and not _is_backup(target):
         raise InputError(f"{target}: exists and is no backup of edged, so it is left as it is; choose another name")
     library = state_dir / LIBRARY
     with read_history(state_dir) as history, replacing(target) as draft:
         draft.touch(0o600)  # power data shows when people are home
         with closing(sqlite3.connect(draft, isolation_level=None)) as copy:
-            history.connection.backup(copy)
+            try:
+                history.connection.backup(copy)
+            except sqlite3.Error as error:
+                raise InputError(f"{target}: cannot be written: {error}") from error
+            if keeps_signal:
+                signal.keep(copy, journal.unrecorded(copy))
             copy.executescript(f"""
                 PRAGMA journal_mode = DELETE; PRAGMA application_id = {APPLICATION_ID};
                 DELETE FROM recording; UPDATE journal SET recorded = 1; -- the recordings are no part of it
@@ -43,6 +52,8 @@ def restore(source: Path, state_dir: Path) -> list[Path]:
                 _check(copy, source)
                 library = copy.execute("SELECT text FROM library").fetchone()
                 copy.executescript("DROP TABLE library; PRAGMA application_id = 0;")
+                if state := database.read_state(copy):  # so that the daemon knows that InfluxDB may know better
+                    database.write_state(copy, database.as_json(state | {"restored": True}))
         except sqlite3.Error as error:
             raise InputError(f"{source}: damaged: {error}") from error
         in_the_way = (path for name in (DATABASE, SPARE, LIBRARY) if (path := state_dir / name).exists())

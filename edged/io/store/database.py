@@ -5,15 +5,19 @@ import json
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from edged.base.errors import InputError
+from edged.base.files import keep_owner
+from edged.io.store.upgrade import periods_to_quarters, upgraded
 
 DATABASE, LIBRARY, RECORDINGS, SPARE, LOCK = "edged.db", "library.yaml", "recordings", "spare.state", "daemon.lock"
+REVISER_LOCK = "history.lock"
 
+WAIT_S = 5.0  # for another writer, whose transactions take a fraction of this
 PAGE_BYTES = 512  # a commit rewrites whole pages, and ours change little in each
 WAL_BYTES = 4_000_000
 
@@ -46,20 +50,30 @@ MIGRATIONS = [
     CREATE TRIGGER removed AFTER DELETE ON outbox BEGIN
         UPDATE backlog SET points = points - old.points, bytes = bytes - length(old.body) - 50 WHERE sink = old.sink;
     END;
+    """,
     """
+    CREATE TABLE quarters (
+        day INTEGER NOT NULL, source INTEGER NOT NULL, outline TEXT NOT NULL, detail TEXT NOT NULL, body BLOB NOT NULL,
+        UNIQUE (day, source)
+    );
+    CREATE TABLE signal (block INTEGER NOT NULL, source INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (block, source));
+    ALTER TABLE event ADD COLUMN source INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE import (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, first_s REAL, last_s REAL, filled_s REAL, house_kwh REAL,
+        plugs TEXT, whole INTEGER NOT NULL
+    );
+    CREATE TABLE unsent (id INTEGER PRIMARY KEY AUTOINCREMENT, day INTEGER NOT NULL UNIQUE, vacated INTEGER NOT NULL);
+    """,
 ]
+CONVERSIONS: dict[int, Callable[[sqlite3.Connection], None]] = {2: periods_to_quarters}  # after that version's script
 
 
 def as_json(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def pack(value: object) -> bytes:
-    """Compressed JSON. zlib's checksum also shows up damage that SQLite cannot see."""
-    return zlib.compress(as_json(value))
-
-
 def unpack(body: bytes) -> Any:
+    """Compressed JSON. zlib's checksum also shows up damage that SQLite cannot see."""
     return json.loads(zlib.decompress(body))
 
 
@@ -72,7 +86,7 @@ def read_state(connection: sqlite3.Connection) -> dict[str, Any]:
     if not decompressor.eof:
         raise zlib.error("the state is cut short")
     state: dict[str, Any] = json.loads(text)
-    return state
+    return upgraded(state)
 
 
 def write_state(connection: sqlite3.Connection, text: bytes, *, rebase: bool = True) -> None:
@@ -96,21 +110,61 @@ def version_of(connection: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def open_for_writing(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, timeout=1, isolation_level="IMMEDIATE")
+def open_for_writing(path: Path, version: int | None = None) -> sqlite3.Connection:
+    """By default in today's format."""
+    connection = sqlite3.connect(path, timeout=WAIT_S, isolation_level="IMMEDIATE")
     try:
-        version = version_of(connection, path)
+        keep_owner(path, path.parent)
+        version_of(connection, path)
         connection.executescript(f"""
             PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
             PRAGMA wal_autocheckpoint = {WAL_BYTES // PAGE_BYTES}; PRAGMA journal_size_limit = {WAL_BYTES};
             PRAGMA secure_delete = OFF;
         """)
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+        migrate(connection, path, version)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def migrate(connection: sqlite3.Connection, path: Path, version: int | None = None) -> None:
+    found = version_of(connection, path)
+    for number, script in enumerate(MIGRATIONS[found:version], found + 1):
+        with connection:
+            connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number};")
+            if number in CONVERSIONS:
+                CONVERSIONS[number](connection)
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    """No other writer comes between what is read in it and what is written."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def revising(state_dir: Path) -> Iterator[sqlite3.Connection]:
+    """For an import or a recompute, which take turns. The daemon may be running."""
+    path, lock_path = state_dir / DATABASE, state_dir / REVISER_LOCK
+    state_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
+    with lock_path.open("a") as lock:
+        keep_owner(lock_path, state_dir)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            if is_in_use(state_dir) and _is_older(path):
+                raise InputError(f"{state_dir}: an older edged is running on it; restart the service first")
+            with closing(open_for_writing(path)) as connection:
+                yield connection
+        except (sqlite3.Error, zlib.error) as error:
+            raise InputError(f"{path}: cannot be changed: {error}") from error
+
+
+def _is_older(path: Path) -> bool:
+    with closing(sqlite3.connect(path)) as connection:
+        return 0 < version_of(connection, path) < len(MIGRATIONS)
 
 
 def set_aside(path: Path, why: str) -> Path:

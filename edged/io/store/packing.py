@@ -1,9 +1,18 @@
-"""Columns of readings in few bytes, since they are written to the card every few seconds."""
+"""Frames in few bytes, since they are written to the card every few seconds."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from edged.base.arrays import Floats
+from edged.meter.frames import Frames
+from edged.meter.house import Columns
 
+COLUMNS = [field.name for field in fields(Frames) if field.name != "plugs_w"]
 SCALES = np.array([1.0, 10.0, 100.0, 1000.0])  # nodes send up to three decimals
 AS_FLOATS = len(SCALES)  # in the place of a scale's number: the column holds the bits of its floats
 MIDDLE = 128  # lifts a small step down to where it fills only one byte
@@ -29,3 +38,33 @@ def unpack_columns(body: bytes, length: int) -> Floats:
     table = np.empty(numbers.shape)
     table[scaled], table[~scaled] = numbers[scaled] / SCALES[forms[scaled], None], numbers[~scaled].view("<f4")
     return table
+
+
+class Entry(NamedTuple):
+    frames: Frames
+    clamps: Columns  # as they came
+
+    @classmethod
+    def join(cls, entries: Sequence[Self]) -> Self:
+        clamps = {
+            name: np.concatenate([entry.clamps.get(name, entry.frames.time_s * np.nan) for entry in entries])
+            for name in dict.fromkeys(name for entry in entries for name in entry.clamps)
+        }
+        return cls(Frames.join([entry.frames for entry in entries]), clamps)
+
+    def pack(self) -> bytes:
+        """Times are exact, and the rest has the seven digits of a recording."""
+        groups = {name: getattr(self.frames, name) for name in COLUMNS[1:]}, self.frames.plugs_w, self.clamps
+        steps = np.diff(self.frames.time_s.astype("<f8").view("<i8"), prepend=0)
+        table = np.array([column for group in groups for column in group.values()])
+        header = json.dumps([len(steps), *map(list, groups)], separators=(",", ":"))
+        return zlib.compress(f"{header}\n".encode() + steps.tobytes() + pack_columns(table))
+
+    @classmethod
+    def unpack(cls, body: bytes) -> Self:
+        header, _, numbers = zlib.decompress(body).partition(b"\n")
+        count, *groups = json.loads(header)
+        time_s = np.frombuffer(numbers, "<i8", count).cumsum().view("<f8")
+        table = iter(unpack_columns(numbers[8 * count :], count))
+        columns, plugs_w, clamps = ({name: next(table) for name in group} for group in groups)
+        return cls(Frames.of(time_s, **columns, plugs_w=plugs_w), clamps)

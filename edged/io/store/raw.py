@@ -73,6 +73,14 @@ def recordings_in(folder: Path) -> list[Path]:
     return sorted(folder.glob(PATTERN))
 
 
+def begins_s(path: Path) -> float:
+    """The time of its first frame. A name that only looks like ours comes before all."""
+    try:
+        return datetime.strptime(path.name, NAME).replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return 0.0
+
+
 def keep_latest(folder: Path, days: int) -> None:
     """Keep this many recorded days beside the latest. No clock is read, so a wrong one cannot empty the folder."""
     paths = recordings_in(folder)

@@ -7,22 +7,32 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from edged.io.store.database import as_json, read_state, write_state
+from edged.base.errors import InputError
+from edged.io.store.database import as_json, migrate, open_for_writing, read_state, version_of, write_state
 
-TABLES = ("period", "event", "start", "note", "journal", "recording", "outbox")
+NOT_COPIED = ("state", "state_base", "backlog", "refused", "sqlite_sequence")
 
 
-def salvage(damaged: Path, fresh: sqlite3.Connection) -> int:
-    """Returns the number of rows saved."""
-    saved = 0
-    with closing(sqlite3.connect(f"{damaged.absolute().as_uri()}?mode=ro", uri=True)) as source, fresh:
-        with suppress(sqlite3.Error, zlib.error, TypeError):
-            write_state(fresh, as_json(read_state(source)))
-        for table in TABLES:
-            names = [column[1] for column in fresh.execute(f"PRAGMA table_info({table})") if column[1] != "id"]
-            insert = f"INSERT OR IGNORE INTO {table} (rowid, {', '.join(names)}) VALUES (?{', ?' * len(names)})"
-            saved += fresh.executemany(insert, _sound_rows(source, table, names)).rowcount
+def salvage(damaged: Path, path: Path) -> int:
+    """Into a new database at `path`. Returns the number of rows saved."""
+    saved, version = 0, None
+    with closing(sqlite3.connect(f"{damaged.absolute().as_uri()}?mode=ro", uri=True)) as source:
+        with suppress(sqlite3.Error, InputError):
+            version = version_of(source, damaged) or None
+        with closing(open_for_writing(path, version)) as fresh:
+            with fresh:
+                with suppress(sqlite3.Error, zlib.error, TypeError):
+                    write_state(fresh, as_json(read_state(source)))
+                for (table,) in fresh.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                    saved += 0 if table in NOT_COPIED else _copy(source, fresh, table)
+            migrate(fresh, path)
     return saved
+
+
+def _copy(source: sqlite3.Connection, fresh: sqlite3.Connection, table: str) -> int:
+    names = [column[1] for column in fresh.execute(f"PRAGMA table_info({table})") if column[1] != "id"]
+    insert = f"INSERT OR IGNORE INTO {table} (rowid, {', '.join(names)}) VALUES (?{', ?' * len(names)})"
+    return fresh.executemany(insert, _sound_rows(source, table, names)).rowcount
 
 
 def _sound_rows(source: sqlite3.Connection, table: str, names: list[str]) -> Iterator[Any]:

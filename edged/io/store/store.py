@@ -10,37 +10,47 @@ import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from edged.io.store import database, journal, outbox, raw
-from edged.io.store.database import DATABASE, RECORDINGS, SPARE, pack, unpack
+from edged.io.store import database, journal, outbox, raw, signal, tables
+from edged.io.store.database import DATABASE, RECORDINGS, SPARE, unpack
 from edged.io.store.outbox import Backlog, Kind, Parcel, Receipt, Sink
+from edged.io.store.packing import Entry
+from edged.io.store.restamp import restamp
 from edged.io.store.salvage import salvage
-from edged.ledger import Period
-from edged.ledger.habits.remarks import KEPT_STARTS, Remarks
+from edged.io.store.upgrade import AS_FOUND, upgraded
+from edged.ledger import Quarters
+from edged.ledger.habits.remarks import Remarks
+from edged.ledger.restamp import Restamp
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import Event
+from edged.nilm.devices.library import Fingerprint
 
 log = logging.getLogger(__name__)
 
 STAGED_LIMIT = 20_000  # changes held in memory while the disk refuses them: about 8 MB, or half a day
 RECORD_EVERY = 33  # commits, about five minutes; syncing a growing file also costs the card a block of its journal
 REBASE_EVERY = 20  # commits; by then the state has moved far from its base
+ADD_ENTRY = "INSERT INTO journal VALUES (?, 0, ?)"
 FAULTS = (sqlite3.Error, zlib.error, OSError)
 
 Value = TypeVar("Value")
 
 
 class Change(NamedTuple):
-    sql: str
-    values: Sequence[object]
+    make: Callable[[sqlite3.Connection], object]
     sheddable: tuple[Sink, int] | None = None  # whose points, and how many, are lost if it is given up
 
 
+def _sql(sql: str, values: Sequence[object] = (), sheddable: tuple[Sink, int] | None = None) -> Change:
+    return Change(lambda db: db.execute(sql, values), sheddable)
+
+
 class Store:
-    def __init__(self, state_dir: Path, outbox_bytes: float = 500e6, recordings_days: int = 30) -> None:
+    def __init__(
+        self, state_dir: Path, outbox_bytes: float = 500e6, recordings_days: int = 30, signal_days: int = 3653
+    ) -> None:
         self.trouble = ""  # why the last commit failed
         self._folder, self._outbox_bytes = state_dir, outbox_bytes
         self._connection: sqlite3.Connection | None = None
@@ -48,7 +58,7 @@ class Store:
         self._staged: list[Change] = []
         self._entries: deque[tuple[float, bytes]] = deque(maxlen=journal.MOST_WAITING)
         self._recordings_days, self._commits, self._overflowing = recordings_days, 0, False
-        self._saved_id = 0
+        self._signal_days, self._saved_id = signal_days, 0
         self._taken_id: dict[Sink, int] = {}
         self._state = self._first_state()
 
@@ -65,43 +75,53 @@ class Store:
         """Those in the journal, which has all that have not settled."""
         return self._attempt(lambda db: journal.frames_after(db, time_s)) or Frames.join([])
 
+    def own_quarters(self, since_s: float, until_s: float) -> Quarters:
+        """As they are saved."""
+        return self._attempt(lambda db: tables.read_quarters(db, since_s, until_s, tables.OWN)) or Quarters()
+
     def backlogs(self) -> dict[Sink, Backlog]:
         return self._attempt(outbox.backlogs) or {}
 
-    def add_frames(self, entry: journal.Entry) -> None:
+    def add_frames(self, entry: Entry) -> None:
         self._entries.append((float(entry.frames.time_s[-1]), entry.pack()))
 
-    def add_history(self, periods: Iterable[Period], events: Iterable[Event]) -> None:
-        for period in periods:
-            values = period.kind, period.start_s, pack(period.to_dict())
-            self._staged.append(Change("INSERT OR IGNORE INTO period VALUES (?, ?, ?)", values))
-        self._staged += [Change("INSERT INTO event VALUES (?, ?, ?, ?, ?)", astuple(event)) for event in events]
+    def add_history(self, quarters: Quarters, events: Sequence[Event], split_by: Fingerprint) -> None:
+        if len(quarters):
+            self._staged.append(Change(lambda db: tables.add_quarters(db, quarters, split_by)))
+        if events:
+            self._staged.append(Change(lambda db: tables.add_events(db, events)))
+
+    def accept_found_split(self, library: Fingerprint) -> None:
+        """An upgrade by itself changes no figure."""
+        self._staged.append(
+            _sql("UPDATE quarters SET outline = ?, detail = ? WHERE outline = ?", (*library, AS_FOUND.outline))
+        )
+
+    def mark_unsent(self, days: range) -> None:
+        self._staged.append(Change(lambda db: tables.mark_unsent(db, days)))
+
+    def mark_sent(self, marks: Iterable[int]) -> None:
+        self._staged += [_sql("DELETE FROM unsent WHERE id = ?", (mark,)) for mark in marks]
 
     def add_remarks(self, remarks: Remarks) -> None:
-        self._staged += [Change("INSERT INTO note VALUES (?, ?, ?, ?, ?)", astuple(note)) for note in remarks.notes]
-        older = "SELECT rowid FROM start WHERE device = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
-        for start in remarks.starts:
-            values = start.device, start.time_s, pack([start.after_s, start.power_w])
-            self._staged.append(Change("INSERT INTO start VALUES (?, ?, ?)", values))
-            self._staged.append(Change(f"DELETE FROM start WHERE rowid IN ({older})", (start.device, KEPT_STARTS)))
+        if remarks.notes or remarks.starts:
+            self._staged.append(Change(lambda db: tables.add_remarks(db, remarks)))
 
     def post(self, sink: Sink, kind: Kind, time_s: float, points: Sequence[str]) -> None:
         """Put points, each a line of text, in the outbox. `time_s` is the earliest one's."""
         if points:
             body = zlib.compress("\n".join(points).encode())
             values = self._saved_id, sink, kind, time_s, len(points), body
-            self._staged.append(Change(outbox.POST, values, (sink, len(points)) if kind == "power" else None))
+            self._staged.append(_sql(outbox.POST, values, (sink, len(points)) if kind == "power" else None))
 
-    def correct_times(self, since_s: float, shift_s: float) -> None:
-        """Move what was stamped by a stale clock. Periods stay, since they lie on the calendar's grid."""
-        self._staged += [
-            Change("UPDATE outbox SET shift_s = ? WHERE time_s >= ? AND kind != 'total'", (shift_s, since_s)),
-            Change("UPDATE event SET time_s = time_s + ? WHERE time_s >= ?", (shift_s, since_s)),
-        ]
+    def restamp(self, move: Restamp, sent_until_s: float) -> None:
+        self._stage_entries()
+        self._staged.append(Change(lambda db: restamp(db, move, sent_until_s)))
 
     def give_up_settling(self) -> None:
         """The clock has gone far back, so the frames in the journal would look unsettled for ever."""
-        self._staged.append(Change("UPDATE journal SET until_s = 0", ()))
+        self._stage_entries()
+        self._staged.append(_sql("UPDATE journal SET until_s = 0"))
 
     def next_batch(self, sink: Sink) -> list[Parcel]:
         """The oldest committed parcels that have not been marked as delivered."""
@@ -118,31 +138,40 @@ class Store:
         self._delivered.append((sink, parcels[0].id, last_id))
         self._count_losses(sink, receipt.expired, len(receipt.refused))
         if kept := receipt.refused[-outbox.KEPT_REFUSALS :]:
-            self._staged += [Change("INSERT INTO refused VALUES (?, ?)", refusal, (sink, 0)) for refusal in kept]
+            self._staged += [_sql("INSERT INTO refused VALUES (?, ?)", refusal, (sink, 0)) for refusal in kept]
             oldest = "DELETE FROM refused WHERE rowid <= (SELECT max(rowid) FROM refused) - ?"
-            self._staged.append(Change(oldest, (outbox.KEPT_REFUSALS,)))
+            self._staged.append(_sql(oldest, (outbox.KEPT_REFUSALS,)))
 
-    def commit(self, state: dict[str, Any], settled_until_s: float, *, last: bool = False) -> bool:
-        """True if all is on disk. If not, it stays staged for the next try."""
+    def commit(self, state: dict[str, Any], needed_after_s: float, *, record: bool | None = None) -> bool:
+        """True if all is on disk. If not, it stays staged for the next try.
+
+        The journal keeps the frames after `needed_after_s`. `record` says whether the recordings are brought up to
+        date, which by default they are now and then.
+        """
         body = database.as_json(state)
         if not self._attempt(lambda db: self._write(db, body)):
             self._shed()
             return False
         self._entries.clear()
         self._delivered, self._staged = [], []
-        due = last or bool(self.trouble) or self._commits % RECORD_EVERY == 0
+        due = (bool(self.trouble) or self._commits % RECORD_EVERY == 0) if record is None else record
         self._commits += 1
-        if self._attempt(lambda db: self._write_files(db, body, settled_until_s, due)) and self.trouble:
+        if self._attempt(lambda db: self._write_files(db, body, needed_after_s, due)) and self.trouble:
             log.info("%s: saving works again", self._folder)
             self.trouble = ""
         return True
 
+    def _stage_entries(self) -> None:
+        """So that a change to the journal reaches the frames from before it, and no others."""
+        self._staged += [_sql(ADD_ENTRY, entry) for entry in self._entries]
+        self._entries.clear()
+
     def _write(self, db: sqlite3.Connection, state: bytes) -> bool:
-        with db:
+        with database.transaction(db):
             db.executemany(outbox.REMOVE, self._delivered)  # first, since it makes room
-            db.executemany("INSERT INTO journal VALUES (?, 0, ?)", self._entries)
             for change in self._staged:
-                db.execute(change.sql, change.values)
+                change.make(db)
+            db.executemany(ADD_ENTRY, self._entries)
             database.write_state(db, state, rebase=self._commits % REBASE_EVERY == 0)
             last_id, lost = outbox.last_id(db), outbox.trim(db, self._outbox_bytes)
         self._saved_id = max(self._saved_id, last_id)
@@ -151,14 +180,17 @@ class Store:
             self._overflowing = True
         return True
 
-    def _write_files(self, db: sqlite3.Connection, state: bytes, settled_until_s: float, recordings: bool) -> bool:
+    def _write_files(self, db: sqlite3.Connection, state: bytes, needed_after_s: float, recordings: bool) -> bool:
         spare, folder = self._folder / SPARE, self._folder / RECORDINGS
         with spare.open("r+b" if spare.exists() else "wb") as file:  # in place and unsynced, which is cheap
             file.write(zlib.compress(state))
         if recordings:
-            journal.clear(db, settled_until_s, folder if self._recordings_days else None)
+            journal.clear(db, needed_after_s, folder if self._recordings_days else None, bool(self._signal_days))
             if self._recordings_days:
                 raw.keep_latest(folder, self._recordings_days)
+            if self._signal_days:
+                with db:
+                    signal.keep_latest(db, self._signal_days)
         return True
 
     def _first_state(self) -> dict[str, Any]:
@@ -167,7 +199,7 @@ class Store:
         saved = saved or self._attempt(database.read_state)  # from what was salvaged
         if not saved:
             with suppress(OSError, zlib.error):
-                saved = unpack((self._folder / SPARE).read_bytes())
+                saved = upgraded(unpack((self._folder / SPARE).read_bytes()))
                 log.warning("Totals go on from %s, since the database does not give them", self._folder / SPARE)
         self._saved_id = self._attempt(outbox.last_id) or 0
         return saved or {}
@@ -193,8 +225,7 @@ class Store:
         aside = database.set_aside(path, "damaged")  # before closing, which would write the log into it
         self.close()
         log.error("%s is damaged (%s). It is kept as %s, and a new one begins", path, damage, aside.name)
-        self._connection = database.open_for_writing(path)
-        log.warning("%d records were salvaged from %s", salvage(aside, self._connection), aside.name)
+        log.warning("%d records were salvaged from %s", salvage(aside, path), aside.name)
 
     def _shed(self) -> None:
         if len(self._staged) > STAGED_LIMIT:
@@ -209,4 +240,4 @@ class Store:
     def _count_losses(self, sink: Sink, dropped: int, refused: int) -> None:
         if dropped or refused:
             sql = "UPDATE backlog SET dropped = dropped + ?, refused = refused + ? WHERE sink = ?"
-            self._staged.append(Change(sql, (dropped, refused, sink)))
+            self._staged.append(_sql(sql, (dropped, refused, sink)))

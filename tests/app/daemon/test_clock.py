@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from edged.meter.frames import Frames
 from tests.support.daemons import Rig, at, write_settings
+from tests.support.histories import deliver_all
 from tests.support.mock_influx import MockInflux
 
 HOUR_S, YEAR_S = 3600, 365 * 86_400
@@ -37,8 +39,7 @@ def test_a_brief_leap_leaves_no_point_in_another_time_and_closes_nothing(rig, da
     rig.stop()
     assert times_s(database) == (start_s + 10 * np.arange(2, 15)).tolist()
     assert start_s <= min(database.times_s("")) <= max(database.times_s("")) <= rig.now_s
-    with rig.history() as history:
-        assert not [period for kind in ("quarter_hour", "day", "month") for period in history.periods(kind)]
+    assert not [period for kind in ("quarter_hour", "day", "month") for period in rig.periods(kind)]
 
 
 def test_points_that_wait_when_a_stale_clock_is_set_get_their_true_times(rig, database):
@@ -103,5 +104,96 @@ def test_after_a_clock_that_stayed_years_ahead_the_totals_go_on_in_the_present(r
     rig.feed([360] * 150, per_step=10)
     assert rig.totals_wh["house"] == pytest.approx(359, abs=1)
     assert rig.daemon.clock.time_s == rig.now_s
+    assert [quarter.label[11:16] for quarter in rig.periods("quarter_hour", closed=False)] == [
+        "12:00",
+        "12:15",
+        "12:30",
+        "12:45",
+    ]
+
+
+DAY_S = 86_400
+NIGHT = {"name": "night", "start": "00:00", "end": "06:00", "price_per_kwh": 0.1}
+
+
+@pytest.fixture
+def month(tmp_path, influxd):
+    """A house of 500 W that has been measured for three days, with a node that counts."""
+    billing = {"tariffs": [{"price_per_kwh": 0.3, "bands": [NIGHT]}]}
+    settings = write_settings(tmp_path, database=influxd, influxdb={"every_s": 900}, billing=billing)
+    with Rig(settings, at("2026-03-16T23:59"), 60) as rig:
+        rig.counts = True
+        live(rig, 3 * DAY_S + 60)
+        yield rig
+
+
+def live(rig, length_s):
+    rig.feed([500] * round(length_s / 60), per_step=1 if length_s < 2 * HOUR_S else 120)
+
+
+def reboot(rig, off_s, wall_s):
+    rig.stop()
+    live(rig, off_s)
+    rig.clock_error_s = wall_s - rig.now_s
+    rig.start()
+
+
+def assert_every_quarter_hour_is_right(rig, influxd):
+    rig.clock_error_s = 0
+    live(rig, HOUR_S)
+    rig.daemon.settle()
+    deliver_all(rig)
+    assert rig.daemon.clock.time_s == pytest.approx(rig.now_s)
+    quarters = rig.periods("quarter_hour")
+    assert [quarter.start_s for quarter in quarters] == np.arange(at("2026-03-17T00:00"), rig.now_s - 899, 900).tolist()
+    assert [quarter.kwh["house"] for quarter in quarters] == pytest.approx([0.125] * len(quarters), abs=0.01)
+    (march,) = rig.periods("month", closed=False)
+    assert march.kwh["house"] == pytest.approx(rig.totals_wh["house"] / 1000)
+    assert march.kwh["house"] == pytest.approx((rig.now_s - at("2026-03-17T00:00")) / 7200, abs=0.02)
+    for kind in ("quarter_hour", "day"):
+        sent = influxd.query(f"SELECT kwh FROM edged_{kind} WHERE device = 'house' AND kwh > 0")
+        assert {row["time"] / 1000: row["kwh"] for row in sent} == {
+            p.start_s: p.kwh["house"] for p in rig.periods(kind)
+        }
     with rig.history() as history:
-        assert next(history.periods("quarter_hour", at("2026-03-02T12:30"))).label.startswith("2026-03-02T12:30")
+        kept = Frames.join(list(history.signal(0, np.inf)))
+    assert (kept.time_s[-1], kept.house_w.max()) == pytest.approx((rig.now_s, 500), abs=40)
+
+
+@pytest.mark.parametrize("off_s", [300, 5 * HOUR_S])
+@pytest.mark.parametrize("wall_s", [0, at("2026-03-18T00:00")])
+def test_a_boot_far_behind_that_is_set_70_minutes_later_costs_the_month_nothing(month, influxd, wall_s, off_s):
+    reboot(month, off_s, wall_s)
+    live(month, 70 * 60)
+    assert "clock" in month.daemon.warnings()
+    assert_every_quarter_hour_is_right(month, influxd)
+
+
+@pytest.mark.parametrize("ahead_for_s", [180, HOUR_S])
+@pytest.mark.parametrize("ahead_s", [20 * DAY_S, 20 * HOUR_S])
+def test_a_clock_that_is_ahead_for_a_while_leaves_no_mark(month, influxd, ahead_s, ahead_for_s):
+    month.clock_error_s = ahead_s
+    live(month, ahead_for_s)
+    assert_every_quarter_hour_is_right(month, influxd)
+
+
+@pytest.mark.parametrize("set_after_s", [60, 3 * HOUR_S])
+def test_what_the_node_counted_in_three_days_off_is_spread_over_them_once_the_clock_is_set(month, influxd, set_after_s):
+    reboot(month, 3 * DAY_S, month.now_s + 30)
+    live(month, set_after_s)
+    assert_every_quarter_hour_is_right(month, influxd)
+    assert month.periods("day")[4].cost.bill == pytest.approx(3 * 0.1 + 9 * 0.3, abs=0.01)
+
+
+def test_a_clock_that_was_right_for_days_and_then_steps_moves_nothing(month):
+    month.feed([2500] * 5 + [500] * 60)
+    month.daemon.settle()
+    with month.history() as history:
+        events, quarters = list(history.events()), month.periods("quarter_hour")
+    month.clock_error_s = 8 * HOUR_S
+    live(month, HOUR_S)
+    month.daemon.settle()
+    assert month.daemon.clock.time_s == month.now_s + 8 * HOUR_S
+    with month.history() as history:
+        assert list(history.events()) == events != []
+    assert month.periods("quarter_hour")[: len(quarters)] == quarters

@@ -34,7 +34,7 @@ def test_live_and_a_replay_of_its_recording_agree(tmp_path, influxd):
         assert {(p["device"], p["time"] / 1000): p[field] for p in points} == pytest.approx(replayed, abs=0.11)
         assert max(float(row["kettle"]) for row in rows) > 1500
     with rig.history() as history:
-        quarter, events = next(history.periods("quarter_hour")), list(history.events())
+        quarter, events = rig.periods("quarter_hour")[0], list(history.events())
     row = next(csv.DictReader((tmp_path / "settled_w/quarter_hours.csv").read_text().splitlines()))
     assert quarter.kwh == pytest.approx({name: float(row[f"{name}_kwh"]) for name in quarter.kwh}, abs=1e-6)
     rows = csv.DictReader((tmp_path / "settled_w/events.csv").read_text().splitlines())
@@ -86,12 +86,16 @@ def test_days_bills_and_costs_reach_the_store_and_influxdb(tmp_path, influxd):
     ) as rig:
         rig.feed([1000] * 730, per_step=100)
         rig.stop()
-        with rig.history() as history:
-            (day,), (bill,) = history.periods("day"), history.periods("billing")
-    assert (day.coverage, day.kwh["house"], day.cost.bill) == pytest.approx((0.5, 12, 3.5))
+    (day,), (bill,) = rig.periods("day"), rig.periods("billing")
+    assert (day.coverage, day.kwh["house"], day.cost.bill) == pytest.approx((0.5, 12, 3.25))
     assert bill.label == "2026-02-03"
     (point,) = influxd.query("SELECT * FROM edged_day WHERE device = 'house'")
-    assert (point["time"], point["coverage"], point["kwh"], point["cost"]) == (day.start_s * 1000, 0.5, 12, 3.5)
+    assert (point["time"], point["coverage"], point["kwh"], point["cost"]) == (
+        day.start_s * 1000,
+        0.5,
+        day.kwh["house"],
+        day.cost.bill,
+    )
     assert influxd.query("SELECT cost FROM edged_billing WHERE device = 'house'")[0]["cost"] == bill.cost.bill
     assert influxd.query("SELECT * FROM edged_health")[-1]["frame_rate_hz"] == 0.017
 

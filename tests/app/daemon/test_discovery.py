@@ -1,4 +1,4 @@
-from edged.app.daemon.chores import chores
+from edged.app.daemon.scheduled import scheduled_jobs
 from edged.simulation import Home
 from tests.app.daemon.test_jobs import run_next_job
 from tests.support.daemons import Rig, write_settings
@@ -11,7 +11,7 @@ def test_a_daemon_with_no_library_finds_the_fridge_and_counts_it_without_a_resta
         for frames in home.frames(rig.now_s, rig.now_s + hours * 3600, 0.1):
             rig.feed(frames.house_w.round(), per_step=1000)
 
-    with Rig(settings, jobs=lambda daemon: [job for job in chores(daemon, settings) if job.name == "discovery"]) as rig:
+    with Rig(settings, jobs=lambda daemon: [job for job in scheduled_jobs(daemon) if job.name == "discovery"]) as rig:
         for _ in range(3):  # it has just looked, and looks again in four hours
             rig.daemon.schedule.ran_s["discovery"] = rig.now_s
             live(2)

@@ -9,11 +9,14 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 
+from edged.app.daemon.findings import findings
 from edged.io.recordings import read_recordings
-from edged.io.store.database import PAGE_BYTES
+from edged.io.store.database import PAGE_BYTES, sole_use
 from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
+from edged.meter.meter import Arrival
 from tests.support.daemons import Rig, at, write_settings
+from tests.support.histories import command, deliver_all, tables, total
 from tests.support.mock_influx import MockInflux
 from tests.support.programs import wait_for
 
@@ -32,14 +35,14 @@ def test_a_total_is_published_only_once_saved_and_never_falls_across_a_kill(tmp_
     heard = mosquitto.listen(ENERGY)
     with Rig(write_settings(tmp_path, broker=mosquitto), period_s=1) as rig:
         rig.feed([3600] * 25)
-        wait_for(lambda: [total for total in heard.json(ENERGY) if total["house"] >= 0.017])
+        wait_for(lambda: [told for told in heard.json(ENERGY) if told["house"] >= 0.017])
         assert rig.totals_wh["house"] == pytest.approx(24)
         rig.kill()
         before = len(heard.messages)
         rig.start()
         wait_for(lambda: len(heard.messages) > before)
         saved_wh = rig.totals_wh["house"]
-    totals_kwh = [total["house"] for total in heard.json(ENERGY)]
+    totals_kwh = [told["house"] for told in heard.json(ENERGY)]
     assert totals_kwh == sorted(totals_kwh)
     assert totals_kwh[-1] == totals_kwh[before - 1] == pytest.approx(saved_wh / 1000)
     assert totals_kwh[0] > 0
@@ -101,9 +104,7 @@ def test_counters_fill_a_stop_across_the_end_of_a_month(tmp_path):
             rig.feed([1200] * 5)
             rig.stop()
             rig.start()
-        february = next(period for period in rig.daemon.pipeline.rollup.so_far() if period.kind == "month")
-        with rig.history() as history:
-            (january,) = history.periods("month")
+    january, february = rig.periods("month", closed=False)
     assert (january.label, february.label) == ("2026-01", "2026-02")
     assert january.estimated_kwh == pytest.approx(0.2, abs=0.001)
     assert february.estimated_kwh == pytest.approx(0.4, abs=0.005)
@@ -191,8 +192,7 @@ def test_a_full_disk_is_reported_once_holds_back_totals_and_costs_nothing_once_t
         rig.start()
         assert rig.totals_wh["house"] == pytest.approx(110)
         assert len(recorded(rig)) == 105
-        with rig.history() as history:
-            assert len(list(history.periods("quarter_hour"))) == 1
+        assert len(rig.periods("quarter_hour")) == 1
 
 
 def test_a_damaged_database_is_kept_aside_and_the_totals_go_on(tmp_path, caplog):
@@ -224,7 +224,102 @@ def test_history_and_backlog_are_salvaged_from_a_database_with_a_damaged_table(t
         rig.start()
         assert rig.totals_wh["house"] == pytest.approx(299)
         rig.stop()
-        with rig.history() as history:
-            assert len(list(history.periods("quarter_hour"))) == 3
+        assert len(rig.periods("quarter_hour")) == 3
     assert len(database.times_s("edged_power,device=house", "settled_w")) == 2 * 299
     assert (tmp_path / "state/edged.damaged-1.db").read_bytes() == damaged
+
+
+def solar_home(folder):
+    return write_settings(folder, nodes={"roof": {"serial": "roof"}}, channels={"solar": ["roof.1"]})
+
+
+def with_solar(rig, powers_w, solar_w):
+    """The house's powers. With None, the solar node is silent and it is night."""
+    arrivals = []
+    for power_w in powers_w:
+        rig.now_s, rig.seq = rig.now_s + 10, rig.seq + 1
+        at_s = rig.now_s - rig.booted_s
+        arrivals += [Arrival("roof", at_s - 0.01, {"seq": rig.seq, "p1_w": solar_w})] * (solar_w is not None)
+        arrivals.append(Arrival("emontx", at_s, {"seq": rig.seq, "p1_w": power_w - (solar_w or 0.0)}))
+        if len(arrivals) > 20:
+            arrivals = rig.step(arrivals)
+    rig.step(arrivals)
+
+
+def test_a_silent_solar_node_is_reported_and_splitting_goes_on_in_a_bounded_journal(tmp_path):
+    with Rig(settings := solar_home(tmp_path)) as rig:
+        with_solar(rig, [100] * 50, 1521.0)
+        assert rig.daemon.outputs.supply["export"] == 1421
+        with_solar(rig, ([100] * 342 + [2100] * 18) * 10 + [100] * 20, None)
+        assert (rig.daemon.outputs.supply["import"], rig.daemon.outputs.supply["export"]) == (100, 0)
+        assert any(finding.level == "problem" and "solar" in finding.subject for finding in findings(rig.daemon))
+        with sole_use(rig.config.state_dir):
+            assert "solar or battery node is silent" in command("status", "--config", settings, status=1)
+        rig.daemon.commit(record=True)
+        assert len(rig.daemon.store.frames_after(0)) < 400
+        with_solar(rig, [100] * 30, 0.0)
+        assert not rig.daemon.warnings()
+        rig.kill()
+        rig.start()
+        assert parts_wh(rig.totals_wh) == pytest.approx(rig.totals_wh["house"])
+        assert rig.totals_wh["kettle"] == pytest.approx(1000, rel=0.03)
+        command("replay", *recordings_in(rig.config.recordings_dir), "--config", settings, "--out", tmp_path / "out")
+        assert total(tables(tmp_path / "out")["days"], "kettle_kwh") == pytest.approx(
+            rig.totals_wh["kettle"] / 1000, 1e-3
+        )
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_restoring_an_old_backup_overwrites_no_good_day_in_influxdb(tmp_path, influxd, counts):
+    settings = write_settings(tmp_path, database=influxd, influxdb={"every_s": 3600})
+    with Rig(settings, period_s=60) as rig:
+        rig.counts = counts
+        rig.feed([700] * 1440, per_step=120)
+        deliver_all(rig)
+        command("backup", tmp_path / "backup", "--config", settings)
+        rig.feed(([200] * 720 + [1200] * 720) * 3, per_step=120)
+        rig.stop()
+        queries = [
+            f"SELECT * FROM edged_{kind} WHERE time < {int(rig.now_s - 900)}s" for kind in ("quarter_hour", "day")
+        ]
+        good = list(map(influxd.query, queries))
+        command("restore", tmp_path / "backup", "--config", settings)
+        rig.start()
+        rig.feed([700] * 60)
+        command("teach", "toaster", "--merge-into", "kettle", "--config", settings)
+        rig.feed([700] * 60)
+        deliver_all(rig)
+    for query, rows in zip(queries, good, strict=True):
+        house_kwh = [[row["kwh"] for row in some if row["device"] == "house"] for some in (rows, influxd.query(query))]
+        assert house_kwh[0] == house_kwh[1] != []
+    assert influxd.query(f"SELECT * FROM edged_quarter_hour WHERE time > {int(rig.now_s - 5400)}s")
+
+
+def test_a_typo_in_the_library_stops_no_start_and_any_edit_can_be_undone(tmp_path):
+    with Rig(settings := write_settings(tmp_path)) as rig:
+        path = rig.config.library_path
+        command("teach", "kettle", "--rename", "Urn", "--config", settings)
+        rig.stop()
+        path.write_text(path.read_text() + "colour: red\n")
+        rig.start()
+        rig.feed([100] * 20 + [2100] * 18 + [100] * 20)
+        rig.daemon.settle()
+        assert rig.totals_wh["kettle"] == pytest.approx(100, rel=0.03)
+        assert any("colour: unknown key" in finding.text for finding in findings(rig.daemon))
+    for name in ("Urn", "Kettle"):
+        command("teach", "--undo", "--config", settings)
+        assert name in command("teach", "--config", settings)
+    assert "no earlier revision" in command("teach", "--undo", "--config", settings, status=2)
+    assert any("colour: red" in kept.read_text() for kept in path.with_suffix(".revisions").iterdir())
+
+
+@pytest.mark.parametrize("words", [("teach", "kettle", "--forget"), ("export", "--out", "{}/out"), ("backup", "{}/b")])
+def test_a_command_on_a_full_disk_says_so_and_changes_nothing(tmp_path, words):
+    with Rig(settings := write_settings(tmp_path)) as rig:
+        rig.feed([100] * 100)
+        before = rig.config.library_path.read_text()
+        with no_room():
+            said = command(*(word.format(tmp_path) for word in words), "--config", settings, status=2)
+    assert "cannot" in said
+    assert rig.config.library_path.read_text() == before
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["config.yaml", "state"]

@@ -62,8 +62,8 @@ def test_a_dead_node_s_retained_message_gives_no_energy_and_leaves_the_input_una
     assert set(heard.texts("edged/flat7/input")) == {"offline"}
     assert {message.topic for message in heard.messages} == {"edged/flat7/input", "edged/flat7/status"}
     with read_history(tmp_path / "state") as history:
-        assert "no readings are arriving" in history.state()["health"]["problems"]
-        assert not any(history.state()["pipeline"]["rollup"]["totals_uj"].values())
+        assert "no readings are arriving" in history.state["health"]["problems"]
+        assert not any(history.state["pipeline"]["rollup"]["totals_uj"].values())
 
 
 def test_a_service_is_ready_with_nothing_attached_feeds_the_watchdog_and_leaves_a_will(tmp_path, mosquitto):
@@ -108,4 +108,4 @@ def test_a_flood_of_frames_is_taken_without_loss(tmp_path):
     frames = Frames.join(list(read_recordings(recordings_in(tmp_path / "state/recordings"))))
     assert frames.house_w.tolist() == powers_w[1:].tolist()  # the first reading only starts the second's span
     with read_history(tmp_path / "state") as history:
-        assert history.state()["health"]["rejected_lines"] == 0
+        assert history.state["health"]["rejected_lines"] == 0

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -6,7 +7,8 @@ from edged.io.library import write_library
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from tests.support.browser import chromium
-from tests.support.daemons import KETTLE_AND_TOASTER
+from tests.support.daemons import KETTLE_AND_TOASTER, at
+from tests.support.histories import write_recording
 from tests.support.pages import site
 from tests.support.programs import wait_for
 
@@ -131,3 +133,25 @@ def test_a_report_shows_the_same_views_from_one_file(browser, tmp_path):
     browser.find(".figures", "3 min")
     assert not browser.all("main button")
     assert not browser.errors()
+
+
+def test_an_owner_imports_a_recording_strikes_a_run_takes_that_back_and_retires_the_appliance(browser, tmp_path):
+    time_s = at("2026-03-01T00:00") + np.arange(10, 86_401, 10)
+    path = write_recording(tmp_path / "old.csv", time_s, 100 + 2000 * (np.arange(8640) % 4320 // 18 == 100))
+    with site(tmp_path) as home:
+        browser.open(home.url, "#/usage")
+        browser.click("a", "Import history")
+        browser.find("input[type=file]").send_keys(str(path))
+        browser.click("form.uploading .primary")
+        browser.find(".outcome", "Imported 2.6 kWh")
+        browser.find(".rows", "old.csv")
+        browser.open(home.url, "#/appliances/kettle")
+        browser.click("button", "Not this")
+        browser.submit("dialog")
+        browser.click(".struck button", "Undo")
+        wait_for(lambda: not home.library.corrections and not browser.all(".struck"))
+        browser.click("button", "Retire")
+        browser.submit("dialog")
+        browser.find(".notice", "retired on 2026-03-02")
+        browser.find(".splitting", "Splitting the past anew")
+    assert not [error for error in browser.errors() if "CONNECTION" not in error]

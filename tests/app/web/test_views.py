@@ -1,7 +1,9 @@
 import pytest
 
+from edged.app.daemon.page import Page
 from edged.nilm.devices.library import Library
 from tests.support.daemons import at
+from tests.support.histories import exported
 from tests.support.pages import site
 from tests.support.programs import wait_for
 
@@ -77,7 +79,7 @@ def test_an_appliance_shows_its_learnt_start_beside_real_ones(home):
 
 
 @pytest.mark.parametrize(("was", "heir"), [(None, "other"), ("toaster", "toaster")])
-def test_that_was_not_the_kettle_teaches_the_future_and_leaves_the_past(home, was, heir):
+def test_that_was_not_the_kettle_teaches_the_future(home, was, heir):
     home.run(2150, 900)
     before_wh = home.rig.totals_wh
     assert before_wh["kettle"] > 600
@@ -114,3 +116,61 @@ def test_an_appliance_left_on_is_noted_once_on_the_page_and_on_mqtt(tmp_path, mo
         assert note["text"] == "Kettle has been on for 65 min, and usually runs for 5 min. Was it left on?"
         told = wait_for(lambda: [event for event in heard.json("edged/flat7/event") if "note" in event], "the note")
     assert [(event["device"], event["note"], event["text"]) for event in told] == [("kettle", "left_on", note["text"])]
+
+
+def test_a_run_made_while_merged_goes_back_to_its_own_appliance(home, tmp_path):
+    home.post("merge", id="toaster", into="kettle")
+    home.run(800, 90)
+    (day,) = exported(tmp_path / "config.yaml")["days"]
+    assert (float(day["kettle_kwh"]), "toaster_kwh" in day) == (pytest.approx(0.14, rel=0.02), False)
+    home.post("restore", id="toaster")
+    kwh = home.get(TODAY)["total"]["kwh"]
+    assert (kwh["kettle"], kwh["toaster"]) == pytest.approx((0.1, 0.04), rel=0.02)
+    assert len(home.get("appliance/toaster")["runs"]) == 2
+
+
+@pytest.mark.parametrize(("was", "heir"), [(None, "unexplained"), ("toaster", "toaster")])
+def test_not_this_moves_a_run_s_energy_and_cost_at_once_and_can_be_undone(home, was, heir):
+    home.run(2000, 90, 300)
+    home.run(2000, 180)
+    before, library = home.get(TODAY)["total"], home.library
+    start_s = home.get("appliance/kettle")["runs"][0]["start_s"]
+    home.post("correct", id="kettle", time_s=start_s, was=was)
+    after = home.get(TODAY)["total"]
+    a_frame_kwh = 2000 * 10 / 3.6e6  # the run crosses into a quarter-hour, and events are known only to a frame
+    assert after["kwh"]["kettle"] == pytest.approx(0.15, abs=a_frame_kwh)
+    assert after["cost"]["parts"]["kettle"] == pytest.approx(0.3 * after["kwh"]["kettle"], abs=1e-5)
+    assert after["kwh"][heir] - before["kwh"].get(heir, 0) == pytest.approx(0.1, abs=a_frame_kwh)
+    assert not was or home.get(f"appliance/{was}")["runs"][0]["start_s"] == start_s
+    home.post("uncorrect", id="kettle", time_s=start_s)
+    assert (home.get(TODAY)["total"], home.library.devices) == (before, library.devices)
+
+
+def test_no_run_is_stretched_over_an_outage(home):
+    home.rig.feed([2100] * 18)
+    home.rig.stop()
+    home.rig.feed([100] * 1800)
+    home.rig.start()
+    home.rig.feed([2100] * 18 + [100] * 60)
+    home.rig.daemon.settle()
+    runs = home.get("appliance/kettle")["runs"]
+    assert max(run["length_s"] for run in runs) <= 180
+    assert sum(run["kwh"] for run in runs) == pytest.approx(home.get(TODAY)["total"]["kwh"]["kettle"], abs=0.01)
+
+
+@pytest.mark.parametrize("change", [{"path": "forget"}, {"path": "merge", "into": "toaster"}])
+def test_a_run_ends_though_its_appliance_is_forgotten_or_merged_meanwhile(home, change):
+    home.rig.feed([2100] * 18)
+    home.post(id="kettle", **change)
+    home.run(2000, 60)
+    home.post("restore", id="kettle")
+    assert all(run["length_s"] for id in ("kettle", "toaster") for run in home.get(f"appliance/{id}")["runs"])
+
+
+def test_the_chart_outlives_a_restart(home):
+    before = home.get("now")["chart"]
+    home.rig.stop()
+    home.rig.start()
+    after = Page(home.rig.daemon).recent.chart(home.rig.now_s, lambda id: id)
+    assert sum(after["known"]) >= sum(before["known"]) > 300
+    assert sum(after["watts"]["kettle"]) == pytest.approx(sum(before["watts"]["kettle"]), rel=0.02)

@@ -31,9 +31,9 @@ def test_a_replay_gives_each_line_of_the_bill(tmp_path):
     assert_an_hour_in_each_band(billing_period(tmp_path, "replay", tmp_path / "day.csv"))
 
 
-def test_an_export_keeps_the_bands_of_a_tariff_that_has_left_the_settings(tmp_path):
-    with Rig(write_settings(tmp_path, billing=BILLING), at("2026-03-02T04:00")) as rig:
+def test_an_export_prices_the_past_by_today_s_settings(tmp_path):
+    with Rig(write_settings(tmp_path, billing={"tariffs": [{"price_per_kwh": 0.5}]}), at("2026-03-02T04:00")) as rig:
         rig.feed([1000] * 721, per_step=60)
         rig.stop()
-    write_settings(tmp_path, billing={"tariffs": [{"price_per_kwh": 0.5}]})
+    write_settings(tmp_path, billing=BILLING)
     assert_an_hour_in_each_band(billing_period(tmp_path, "export"))

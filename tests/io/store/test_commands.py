@@ -26,9 +26,9 @@ def test_a_backup_of_a_running_daemon_brings_totals_history_and_library_to_a_new
         rig.daemon.settle()
         totals_wh = rig.totals_wh
     assert edged("restore", tmp_path / "backup", "--config", new).exit_code == 0
-    with Rig(new, rig.now_s + 3600) as restored, restored.history() as history:
+    with Rig(new, rig.now_s + 3600) as restored:
         assert restored.totals_wh == pytest.approx(totals_wh)
-        assert len(list(history.periods("quarter_hour"))) == 2
+        assert len(restored.periods("quarter_hour")) == 2
         assert restored.config.library_path.read_text() == rig.config.library_path.read_text()
 
 
@@ -40,7 +40,7 @@ def test_no_secret_reaches_the_state_the_log_or_a_backup(tmp_path, caplog):
             rig.feed([100] * 5)
             rig.stop()
             with rig.history() as history:
-                state = repr(history.state())
+                state = repr(history.state)
     assert edged("backup", tmp_path / "backup", "--config", settings).exit_code == 0
     assert "answered 500" in caplog.text
     assert "answered 500" in state

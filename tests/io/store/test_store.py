@@ -11,9 +11,8 @@ from edged.base.errors import InputError
 from edged.io.recordings import read_recordings
 from edged.io.store import database, raw
 from edged.io.store.history import read_history
-from edged.io.store.journal import Entry
 from edged.io.store.outbox import Receipt
-from edged.io.store.packing import pack_columns, unpack_columns
+from edged.io.store.packing import Entry, pack_columns, unpack_columns
 from edged.io.store.store import REBASE_EVERY, Store
 from edged.meter.frames import Frames
 
@@ -56,7 +55,7 @@ def test_unsettled_frames_come_back_and_settled_ones_are_let_go(tmp_path):
     with closing(Store(tmp_path)) as store:
         for first in (0, 10, 20):
             store.add_frames(Entry(frames[first : first + 10], {}))
-            store.commit({"until": first}, frames.time_s[first - 6] if first else 0, last=True)
+            store.commit({"until": first}, frames.time_s[first - 6] if first else 0, record=True)
     with closing(Store(tmp_path)) as store:
         back = store.frames_after(0)
         assert store.state() == {"until": 20}
@@ -92,7 +91,7 @@ def test_every_commit_s_state_is_read_back_though_little_of_it_is_written(tmp_pa
         for number in range(REBASE_EVERY + 2):
             store.commit(state | {"fast": number}, 0)
             with read_history(tmp_path) as history:
-                assert history.state() == state | {"fast": number}
+                assert history.state == state | {"fast": number}
                 assert history.connection.execute("SELECT length(body) FROM state").fetchone()[0] < 100
 
 

@@ -46,7 +46,7 @@ def test_a_library_typed_by_hand_means_what_it_says(tmp_path, encoding):
         ("id: kettle", "id: house", "line 3: .*names a total"),
         ("    on:", "    off:", "line 7: off is given twice"),
         ("    off: {power_w: 0}\n", "", "line 3: .*needs one named off"),
-        ("format: 1", "format: 2", "line 1: .*upgrade edged"),
+        ("format: 1", "format: 3", "line 1: .*upgrade edged"),
         ("    on:", "\ton:", "line 7"),
         ("devices:", "a: &a [1]\nb: [*a, *a]\ndevices:", "line 3: aliases"),
         ("format: 1", "format: " + "[" * 100_000, "line 1: .*nest"),

@@ -42,10 +42,14 @@ def test_an_appliance_that_is_taught_again_keeps_its_id_name_and_type():
     assert (kettle.id, kettle.name, kettle.type, kettle.modes["on"].power_w) == ("kettle", "Old kettle", "kettle", 3000)
 
 
-def test_merges_of_merges_stay_direct_and_parts_take_the_type_of_the_whole():
+def test_merges_of_merges_come_apart_in_order_and_parts_take_the_type_of_the_whole():
     library = edits.add(KETTLE_AND_TOASTER, edits.stated(60), "Dishwasher")
     library = edits.merge(edits.merge(library, "toaster", "kettle"), "kettle", "dishwasher")
-    assert library.merged == {"toaster": "dishwasher", "kettle": "dishwasher"}
+    assert edits.restore(library, "kettle").wholes == {
+        "kettle": "kettle",
+        "toaster": "kettle",
+        "dishwasher": "dishwasher",
+    }
     assert counted_types(library) == dict.fromkeys(("kettle", "toaster", "dishwasher"), "dishwasher")
 
 
@@ -115,3 +119,20 @@ def test_a_fridge_from_another_home_adapts_to_this_one():
 )
 def test_a_name_sets_the_type_that_it_means(name, type):
     assert edits.add(Library(), edits.stated(500), name).devices[0].type == type
+
+
+def washer(starts, *powers_w):
+    modes = {f"on_{w}": {"power_w": w} for w in powers_w}
+    off = {"power_w": 2, "next": {name: {"seen": starts} for name in list(modes)[:1]}}
+    return Device(id="washer", modes={"off": off} | modes)
+
+
+@pytest.mark.parametrize(
+    ("refit", "taken"),
+    [(washer(0), False), (washer(2, 200, 2100), False), (washer(30, 200), False), (washer(12, 210, 1900), True)],
+)
+def test_a_refit_never_replaces_a_model_by_one_that_rests_on_less(refit, taken):
+    library = edits.rename(Library().with_devices([washer(20, 200, 2000)]), "washer", "Old faithful")
+    (device,) = edits.refit(library, [refit]).devices
+    assert (device.name, device.modes) == ("Old faithful", (refit if taken else library.devices[0]).modes)
+    assert edits.refit(Library(), [refit]).devices == (refit,)

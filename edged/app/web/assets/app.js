@@ -6,6 +6,7 @@ const SCREENS = [
   { id: "appliances", name: "Appliances", build: appliancesScreen, saved: true },
   { id: "unnamed", name: "What is this?", build: unnamedScreen, saved: true },
   { id: "teach", name: "Teach", build: teachScreen },
+  { id: "history", name: "Import history", build: historyScreen, under: "usage" },
   { id: "health", name: "Health", build: healthScreen },
 ].filter((screen) => screen.saved || !SAVED);
 const RETRY_S = 5;
@@ -23,8 +24,8 @@ async function readHome() {
   home = await get("home");
   const unnamed = home.appliances.filter((one) => one.unnamed).length, [current] = route();
   document.title = `${current.name} · edged`;
-  put(nav, brand(SAVED ? "report" : home.id), SCREENS.map(({ id, name }) =>
-    h("a", { href: `#/${id}`, "aria-current": id === current.id && "page" }, icon(id), name, id === "unnamed" && unnamed > 0 && h("span.badge", `${unnamed}`))));
+  put(nav, brand(SAVED ? "report" : home.id), SCREENS.filter(({ under }) => !under).map(({ id, name }) =>
+    h("a", { href: `#/${id}`, "aria-current": id === (current.under ?? current.id) && "page" }, icon(id), name, id === "unnamed" && unnamed > 0 && h("span.badge", `${unnamed}`))));
 }
 
 function loginScreen() {

@@ -13,7 +13,7 @@ function tile(one, recent) {
   const plan = { from: 0, to: kwh.length, top: Math.max(...kwh), marks: (x, y) => bars(x, y, kwh, one.colour) };
   const [used, cost] = recentUse(recent, one.id);
   return h("a.card.stack", { href: one.href, style: { "--colour": one.colour } },
-    h(".line", h("span.dot"), h("h2.grow", one.name), one.unnamed ? h("span.pill", "New") : h("small", one.metered ? "metered" : watts(one.power_w))),
+    h(".line", h("span.dot"), h("h2.grow", one.name), one.unnamed ? h("span.pill", "New") : h("small", one.retired ? "retired" : one.metered ? "metered" : watts(one.power_w))),
     chart("Energy by day", 52, plan),
     h(".line", h("b.grow", used), cost && h("span.soft", cost)));
 }
@@ -23,16 +23,18 @@ function undoRows(devices, verb, done) {
   return h(".rows", devices.map((one) => h("", h("span.grow", one.name), !SAVED && h("button.quiet", { onclick: undo(one) }, verb))));
 }
 
-async function appliancesScreen(_, id) {
-  const recent = await get("appliances");
-  if (id) return applianceScreen(await get(`appliance/${id}`), recent);
+async function appliancesScreen(every, id) {
+  const [recent, splitting] = await Promise.all([get("appliances"), splittingNotice(every)]);
+  if (id) return applianceScreen(await get(`appliance/${id}`), recent, splitting);
   const used = (one) => sum(dailyKwh(recent.days, one.id));
   return [
     h("header", h("", h("h1", "Appliances"), h("small", `The last ${recent.days.length} days`)), !SAVED && h("a.button.primary", { href: "#/teach" }, "Add an appliance")),
+    splitting,
     home.appliances.length
       ? h(".tiles", appliancesOf().sort((a, b) => used(b) - used(a)).map((one) => tile(one, recent)))
       : h(".card", empty("No appliance is known yet.")),
     home.forgotten.length > 0 && card("Forgotten", "These are not proposed again", undoRows(home.forgotten, "Bring back", "is back")),
+    !SAVED && h(".line", h("button.quiet", { onclick: askUndo }, "Undo the last change")),
   ];
 }
 
@@ -97,23 +99,38 @@ const askForget = (one, hash = "#/appliances") =>
   ask(`Forget ${one.name}?`, "Forget", () => change("forget", { id: one.id }, "Forgotten", hash),
     h("p.soft", "Its use is counted as unexplained, and it is not proposed again. This can be undone."));
 
+const askRetire = (one) =>
+  ask(`Retire ${one.name}`, "Retire", ({ day, successor }) => change("retire", { id: one.id, day, successor: successor || null }, "Retired"),
+    field("It left the home on", "day", { type: "date", value: home.today }),
+    choice("In its place came", "successor", [{ id: "", name: "Nothing that edged knows yet" }, ...home.appliances.filter(({ id, metered }) => id !== one.id && !metered)]),
+    h("small", "It is not looked for from that day on, and its past stays its own. This can be undone."));
+
+const askUndo = () =>
+  ask("Undo the last change?", "Undo", () => change("undo", {}, "Undone"),
+    h("p.soft", "The appliances go back to how they were before the last change, whether you made it or edged did."));
+
 const askCorrection = (one, run) =>
-  ask(`That was not ${one.name}`, "Correct", ({ was }) => change("correct", { id: one.id, time_s: run.start_s, was: was || null }, "Noted for the next time"),
+  ask(`That was not ${one.name}`, "Correct", ({ was }) => change("correct", { id: one.id, time_s: run.start_s, was: was || null }, "Corrected"),
     choice(`What ran at ${clock(run.start_s)}?`, "was", [{ id: "", name: "Something else" }, ...othersThan(one.id)]),
-    h("small", "Runs like this one will be counted there. Energy that has been counted stays as it is."));
+    h("small", "This run's energy and cost move there, and so will runs like it if they can be told apart. This can be undone."));
 
 const twinsText = (name, twins) =>
   `${name} cannot be told from ${twins.map((twin) => twin.name).join(" or ")} when it starts. Their use may be mixed up; if they are one appliance, merge them.`;
 
-function applianceScreen(details, recent) {
+function applianceScreen(details, recent, splitting) {
   const one = appliancesOf().find(({ id }) => id === details.id), { habits } = details, [used, cost] = recentUse(recent, one.id);
   const editable = !SAVED && !one.metered, action = (text, act) => h("button", { onclick: () => act(one) }, text);
-  const disown = (run) => editable && run.peak_w && !run.disowned && h("button.quiet", { onclick: () => askCorrection(one, run) }, "Not this");
+  const undone = (path, body) => () => change(path, { id: one.id, ...body }, "Undone").catch((error) => toast(sentence(error.message)));
+  const disown = (run) => editable && (run.disowned
+    ? h("button.quiet", { onclick: undone("uncorrect", { time_s: run.start_s }) }, "Undo")
+    : run.peak_w && h("button.quiet", { onclick: () => askCorrection(one, run) }, "Not this"));
   const again = () => change("lesson/begin", { name: one.id, again: true }, "", "#/teach").catch((error) => toast(sentence(error.message)));
   return [
     h("header", h(".line", h("a.button.square", { href: "#/appliances", "aria-label": "All appliances" }, icon("back")), dot(one.colour), h("h1", one.name)),
       h(".line.actions", !SAVED && one.power_w != null && action("Rename", askName),
-        editable && [home.appliances.length > 1 && action("Merge", askMerge), action("Teach again", again), action("Forget", askForget)])),
+        editable && [home.appliances.length > 1 && action("Merge", askMerge), action("Teach again", again), one.retired ? action("Bring back", undone("restore")) : action("Retire", askRetire), action("Forget", askForget)])),
+    splitting,
+    one.retired && h(".notice.good", icon("note"), h("span", `It was retired on ${one.retired}.`)),
     noteLinks(home.notes.filter(({ id }) => id === one.id)),
     details.twins.length > 0 && h(".notice", icon("note"), h("span", twinsText(one.name, details.twins))),
     h(".figures", figure(`Last ${recent.days.length} days`, used, cost),

@@ -9,7 +9,7 @@ const SCALES = {
 let inMoney = false;
 
 const kwhOf = (sums, part) => (part === UNSETTLED ? sums.unsettled_kwh : of(sums.kwh, part.id));
-const costOf = (sums, part) => of(sums.cost?.parts, part.id);
+const costOf = (sums, part) => (part === UNSETTLED ? sums.cost?.unsettled ?? 0 : of(sums.cost?.parts, part.id));
 const missing_s = (sums) => Math.max(sums.due_s - sums.measured_s, 0);
 const hasGap = (sums) => missing_s(sums) > Math.max(60, 0.02 * sums.due_s); // the last save may be some seconds old
 
@@ -18,7 +18,7 @@ function breakdown(total, inFull) {
   return ranking([...partsOf(), UNSETTLED], (part) => (kwhOf(total, part) >= 0.0005 ? kwhOf(total, part) : 0), (part) => [
     inFull && h("span.amount.soft", percent(kwhOf(total, part) / total.supplies.house)),
     h("span.amount", energy(kwhOf(total, part))),
-    total.cost && h("span.amount.soft", part.id ? money(costOf(total, part)) : "–"),
+    total.cost && h("span.amount.soft", money(costOf(total, part))),
   ], inFull ? Infinity : 5);
 }
 
@@ -64,7 +64,7 @@ function usageFigures(total) {
     figure("Unexplained", energy(of(total.kwh, "unexplained")), share("unexplained")));
 }
 
-async function usageScreen(_, scale = SAVED ? "month" : "day", label = home.today.slice(0, SCALES[scale]?.length)) {
+async function usageScreen(every, scale = SAVED ? "month" : "day", label = home.today.slice(0, SCALES[scale]?.length)) {
   const usage = await get(`usage/${scale}/${label}`), { total } = usage, priced = inMoney && Boolean(total.cost);
   const parts = [...partsOf(), UNSETTLED].filter((part) => kwhOf(total, part));
   const lastDay = home.today.startsWith(label) ? home.today : usage.bars.findLast((bar) => bar.measured_s)?.label || label;
@@ -75,6 +75,8 @@ async function usageScreen(_, scale = SAVED ? "month" : "day", label = home.toda
   return [
     h("header", h("h1", dated(total.start_s, SCALES[scale].title)),
       h(".line", h(".switch", Object.keys(SCALES).map(tab)), step(usage.earlier, "Earlier", "back"), step(usage.later, "Later", "on"))),
+    await splittingNotice(every),
+    usage.latest && h("a.notice.good", { href: `#/usage/${scale}/${usage.latest}` }, icon("usage"), h("span", "There are no readings here. See the latest that there are."), icon("on")),
     usageFigures(total),
     h("section.card.stack",
       h("header", h("h2", priced ? "Cost by appliance" : "Energy by appliance"), total.cost && h(".switch", unit("kWh", false), unit("Cost", true))),
@@ -82,5 +84,6 @@ async function usageScreen(_, scale = SAVED ? "month" : "day", label = home.toda
       usage.bars.some(hasGap) && h("small", "Hatching marks time without readings. Nothing is scaled up to fill it."),
       total.estimated_kwh > 0 && h("small", `${energy(total.estimated_kwh)} of the unexplained is estimated, as from the node's counters across a gap.`)),
     card("Where it went", bands.length > 1 && bands.map(([band, cost]) => `${band} ${money(cost)}`).join(" · "), breakdown(total, true)),
+    !SAVED && h(".line", h("a.button.quiet", { href: "#/history" }, "Import history")),
   ];
 }

@@ -16,7 +16,7 @@ LONGEST_WAIT_S = 12.0  # from the start of one try to the start of the next
 Deliver = Callable[[Sequence[Parcel]], Receipt]
 
 
-class Courier:
+class Delivery:
     def __init__(self, sink: Sink, deliver: Deliver, store: Store, wake: Callable[[], None]) -> None:
         self.problem = ""
         self.delivered_s: float | None = None  # the daemon's time at the last delivery

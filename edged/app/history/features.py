@@ -1,0 +1,28 @@
+"""A home's row for Gemello, from its ledger."""
+
+import math
+
+from edged.app.household import Household
+from edged.gemello.ami import YEAR_S
+from edged.gemello.export import Export
+from edged.gemello.profile import MonthOfUse, profile
+from edged.gemello.series import Series
+from edged.gemello.settings import GemelloSettings
+from edged.io.store.history import has_history
+from edged.nilm.edits.names import counted_types
+
+
+def use_of(household: Household) -> tuple[Series, list[MonthOfUse]]:
+    """The closed quarter-hours of the last year and more, and every closed month."""
+    if not has_history(household.state_dir):
+        return Series.of_periods([]), []
+    with household.read_ledger() as ledger:
+        months = [month for month in ledger.periods("month") if month.closed and month.is_known]
+        since_s = months[-1].end_s - YEAR_S if months else -math.inf
+        series = Series.of_periods(quarter for quarter in ledger.periods("quarter_hour", since_s) if quarter.closed)
+        types = counted_types(ledger.library)
+        return series, [MonthOfUse.of_period(month, types, ledger.metered) for month in months]
+
+
+def features(household: Household, settings: GemelloSettings) -> Export:
+    return profile(household.id, household.zone, settings, *use_of(household))

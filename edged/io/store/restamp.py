@@ -1,0 +1,48 @@
+"""Giving stored history its true times, once a wrong clock has been set."""
+
+import math
+import sqlite3
+
+from edged.io.store import signal, tables
+from edged.io.store.packing import Entry
+from edged.io.store.tables import DAY_S, NOT_SPLIT, OWN
+from edged.ledger.calendar import QUARTER_S
+from edged.ledger.quarters import quarter_at
+from edged.ledger.restamp import Restamp
+
+
+def restamp(db: sqlite3.Connection, move: Restamp, sent_until_s: float) -> None:
+    """Periods up to `sent_until_s` have gone out under the wrong times, and are to be taken back."""
+    since_s, shift_s = move.gap_from_s, move.shift_s
+    _move_quarters(db, move, sent_until_s)
+    _move_frames(db, move)
+    moved = "WHERE time_s > ?2"
+    db.execute(f"UPDATE event SET time_s = time_s + ?1 {moved} AND source = {OWN}", (shift_s, since_s))
+    db.execute(f"UPDATE start SET time_s = time_s + ?1 {moved}", (shift_s, since_s))
+    db.execute(f"UPDATE note SET time_s = time_s + ?1, since_s = since_s + ?1 {moved}", (shift_s, since_s))
+    db.execute(
+        "UPDATE outbox SET shift_s = shift_s + ? WHERE time_s + shift_s > ? AND kind != 'total'", (shift_s, since_s)
+    )
+
+
+def _move_quarters(db: sqlite3.Connection, move: Restamp, sent_until_s: float) -> None:
+    first_s = quarter_at(move.gap_from_s) * QUARTER_S
+    earlier = tables.read_quarters(db, first_s // DAY_S * DAY_S, first_s, OWN)
+    stamped = tables.read_quarters(db, first_s, math.inf, OWN)
+    db.execute("DELETE FROM quarters WHERE day >= ? AND source = ?", (first_s // DAY_S, OWN))
+    tables.add_quarters(db, earlier, NOT_SPLIT)
+    tables.add_quarters(db, move.quarters(stamped), NOT_SPLIT)
+    tables.mark_unsent(db, [day for day, _ in tables.by_day(stamped.between(first_s, sent_until_s))], vacated=True)
+
+
+def _move_frames(db: sqlite3.Connection, move: Restamp) -> None:
+    later = "FROM signal WHERE block >= ? AND source = ?", (move.gap_from_s // signal.BLOCK_S, OWN)
+    bodies = db.execute(f"SELECT body {later[0]} ORDER BY block", later[1]).fetchall()
+    db.execute(f"DELETE {later[0]}", later[1])
+    for (body,) in bodies:
+        signal.keep(db, move.frames(Entry.unpack(body).frames))
+    for number, body in db.execute("SELECT rowid, body FROM journal WHERE until_s > ?", (move.gap_from_s,)).fetchall():
+        entry = Entry.unpack(body)
+        entry = entry._replace(frames=move.frames(entry.frames))
+        values = entry.frames.time_s.item(-1), entry.pack(), number
+        db.execute("UPDATE journal SET until_s = ?, body = ? WHERE rowid = ?", values)

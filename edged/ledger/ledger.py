@@ -1,0 +1,162 @@
+"""The one reader of history. Merges, corrections, periods and cost are worked out here, under today's settings.
+
+So a month cannot disagree with its days, and a corrected tariff or an undone merge needs no repair.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
+from heapq import merge
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from edged.base.arrays import Integers
+from edged.ledger.calendar import QUARTER_S, Calendar, Span
+from edged.ledger.habits.remarks import Note, Start
+from edged.ledger.merger import EventMerger, Merger
+from edged.ledger.periods import Kind, Period
+from edged.ledger.pricing import Priced, rates
+from edged.ledger.quarters import MEASURED, PART, WATCHED_US, Quarters
+from edged.ledger.runs import Run, runs_of
+from edged.ledger.tariffs import Billing
+from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Event
+from edged.nilm.devices.device import OFF
+from edged.nilm.devices.library import Library
+from edged.nilm.edits.names import shown_name
+
+LONGEST_RUN_S = 86_400.0  # so far around a time are events read, to tell which runs lie in it
+
+
+class Extent(NamedTuple):
+    """From the quarter-hour of the first reading to that of the last. Both are 0 if there is none."""
+
+    first_s: int
+    last_s: int
+    settled_until_s: float
+
+
+class History(Protocol):
+    """What is stored: by device, unmerged and unpriced."""
+
+    def extent(self) -> Extent: ...
+    def quarters(self, since_s: float, until_s: float) -> Quarters: ...
+    def events(self, since_s: float, until_s: float, device: str | None = None) -> Iterator[Event]: ...
+    def starts(self, device: str) -> list[Start]: ...
+    def notes(self, since_s: float) -> list[Note]: ...
+    def imported_plugs(self) -> list[str]: ...
+
+
+class Ledger:
+    def __init__(
+        self,
+        history: History,
+        library: Library,
+        zone: tzinfo = UTC,
+        billing: Billing | None = None,
+        metered: Collection[str] = (),
+    ) -> None:
+        self.library, self.calendar, self.billing = library, Calendar(zone), billing or Billing()
+        self.metered = (*metered, *(id for id in history.imported_plugs() if id not in {*library.used_ids, *metered}))
+        """The appliances whose energy comes from a meter of their own, in the home or in an import."""
+        self._history, self._merger = history, Merger(library, self.metered)
+        self.parts = self._merger.parts
+        names = {device.id: device.name for device in library.devices}
+        self.names = {id: shown_name(id, names.get(id)) for id in self.parts if id not in (ALWAYS_ON, UNEXPLAINED)}
+
+    @cached_property
+    def extent(self) -> Extent:
+        return self._history.extent()
+
+    def counted_as(self, id: str) -> str:
+        return id if id in MEASURED else self._merger.whole(id)
+
+    def gathered(self, amounts: Mapping[str, float]) -> dict[str, float]:
+        sums = defaultdict[str, float](float)
+        for id, amount in amounts.items():
+            sums[self.counted_as(id)] += amount
+        return sums
+
+    def span(self, kind: Kind, time_s: float) -> Span:
+        if kind == "quarter_hour":
+            start_s = int(time_s // QUARTER_S * QUARTER_S)
+            return Span(datetime.fromtimestamp(start_s, self.calendar.zone).isoformat(), start_s, start_s + QUARTER_S)
+        if kind == "billing":
+            return self.calendar.billing_period(time_s, self.billing.day)
+        return self.calendar.day(time_s) if kind == "day" else self.calendar.month(time_s)
+
+    def spans(self, kind: Kind, since_s: float, until_s: float) -> Iterator[Span]:
+        """Those that reach into this time."""
+        while since_s < until_s:
+            yield (span := self.span(kind, since_s))
+            since_s = span.end_s
+
+    def periods(self, kind: Kind, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[Period]:
+        """Those that reach into this time, whole and in order. A gap has them only if a standing charge is due."""
+        first_s, last_s, settled_until_s = self.extent
+        since_s, until_s = max(since_s, first_s), min(until_s, last_s)
+        for batch in self.spans("billing" if kind == "billing" else "month", since_s, until_s):  # bounds the memory
+            spans = list(self.spans(kind, max(since_s, batch.start_s), min(until_s, batch.end_s)))
+            start_s, end_s = max(spans[0].start_s, first_s), min(spans[-1].end_s, last_s)
+            priced = Priced(self._by_appliance(start_s, end_s), rates(self.billing, self.calendar, start_s, end_s))
+            yield from priced.periods(kind, spans, settled_until_s)
+
+    def events(self, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[Event]:
+        merger = EventMerger(self._merger)
+        for event in self._history.events(since_s - LONGEST_RUN_S, until_s):
+            yield from (merged for merged in merger.feed([event]) if merged.time_s >= since_s)
+
+    def runs(self, id: str, since_s: float = -math.inf, until_s: float = math.inf) -> list[Run]:
+        corrections = self._merger.corrections
+        donors = [
+            device for device, made in corrections.items() if any(self.counted_as(c.to or "") == id for c in made)
+        ]
+        devices = dict.fromkeys([*self._members(id), *donors])
+        events = merge(*(self._history.events(since_s, until_s, device) for device in devices), key=lambda e: e.time_s)
+        return runs_of(event for event in EventMerger(self._merger).feed(events) if event.device == id)
+
+    def starts(self, id: str) -> list[Start]:
+        struck_s = {correction.start_s for correction in self.library.corrections}
+        starts = (start for member in self._members(id) for start in self._history.starts(member))
+        return sorted((start for start in starts if start.time_s not in struck_s), key=lambda start: start.time_s)
+
+    def notes(self, since_s: float) -> list[Note]:
+        return [note for note in self._history.notes(since_s) if self.counted_as(note.device) in self.names]
+
+    def _members(self, id: str) -> list[str]:
+        return [device for device, whole in self._merger.wholes.items() if whole == id]
+
+    def _by_appliance(self, since_s: int, until_s: int) -> Quarters:
+        """Every quarter-hour of this time, known or not."""
+        stored = self._history.quarters(since_s, until_s).at(np.arange(since_s // QUARTER_S, until_s // QUARTER_S))
+        columns = {name: sums for name, sums in stored.columns.items() if not name.startswith((PART, WATCHED_US))}
+        energies_uj = {part: np.zeros(len(stored), np.int64) for part in self.parts}
+        for device in stored.parts:
+            whole, energy_uj = self.counted_as(device), stored.of(PART + device)
+            energies_uj[whole] += energy_uj
+            for owner, moved_uj in self._corrected(device, stored.numbers, energy_uj).items():
+                energies_uj[whole] -= moved_uj
+                energies_uj[self.counted_as(owner)] += moved_uj
+            watched = WATCHED_US + whole
+            columns[watched] = np.maximum(columns.get(watched, 0), stored.of(WATCHED_US + device))
+        return Quarters(stored.numbers, columns | {PART + part: energy_uj for part, energy_uj in energies_uj.items()})
+
+    def _corrected(self, device: str, numbers: Integers, energy_uj: Integers) -> dict[str, Integers]:
+        """The energy of the device's corrected runs, by their owner. Its events say how a quarter-hour is shared."""
+        since_s, until_s = numbers[0] * QUARTER_S - LONGEST_RUN_S, (numbers[-1] + 1) * QUARTER_S + LONGEST_RUN_S
+        if not any(since_s < correction.start_s < until_s for correction in self._merger.corrections.get(device, ())):
+            return {}
+        if not (owned := list(self._merger.owners(self._history.events(since_s, until_s, device), {}))):
+            return {}
+        edges_s = np.array([*(event.time_s for event, _ in owned), until_s])
+        power_w = {
+            owner: np.array([event.power_w * (event.mode != OFF and whose == owner) for event, whose in owned])
+            for owner in {owner for _, owner in owned}
+        }
+        drawn = Quarters.of_rates(edges_s[1:], np.diff(edges_s), power_w, []).at(numbers)
+        all_uj = np.maximum(sum(map(drawn.of, power_w)), 1)
+        return {
+            owner: (energy_uj * (drawn.of(owner) / all_uj)).astype(np.int64) for owner in power_w if owner != device
+        }

@@ -1,0 +1,163 @@
+"""Quarter-hours to periods: each is priced by itself, and a longer period is nothing but their sum."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from edged.base.arrays import Floats
+from edged.ledger import quarters as column
+from edged.ledger.calendar import QUARTER_S, Calendar, Span
+from edged.ledger.periods import Cost, Kind, Period
+from edged.ledger.quarters import EXPORT, HOUSE, IMPORT, MEASURED, UJ_PER_KWH, Quarters
+from edged.ledger.tariffs import Billing, Rate, Tariff
+from edged.meter.resample import MICRO
+from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED
+
+WHOLE = 0.99999  # spans are rounded to the microsecond, which at 12 Hz can leave a whole period 0.0006% short
+ROUNDING_KWH = 1e-8  # less than this between the house and its parts is not energy that has yet to settle
+PLAIN_DAY_S = 86_400
+
+
+class Rates(NamedTuple):
+    """For consecutive quarter-hours. One that no tariff covers has no band, and costs nothing."""
+
+    bands: list[str | None]
+    price_per_kwh: Floats
+    export_per_kwh: Floats
+    standing: Floats
+
+
+def rates(billing: Billing, calendar: Calendar, since_s: int, until_s: int) -> Rates:
+    by_quarter: list[tuple[str | None, float, float]] = []
+    standing: list[float] = []
+    for day in calendar.days(since_s, until_s):
+        count = (day.end_s - day.start_s) // QUARTER_S
+        wanted = slice(max(since_s - day.start_s, 0) // QUARTER_S, (until_s - day.start_s) // QUARTER_S)
+        tariff = billing.tariff_on(date.fromisoformat(day.label))
+        by_quarter += (_rates_of_day(tariff, calendar, day) if tariff else [(None, 0.0, 0.0)] * count)[wanted]
+        standing += ([tariff.standing_per_day / count if tariff else 0.0] * count)[wanted]
+    bands, price, export = zip(*by_quarter, strict=True)
+    return Rates(list(bands), np.array(price), np.array(export), np.array(standing))
+
+
+def _rates_of_day(tariff: Tariff, calendar: Calendar, day: Span) -> list[Rate]:
+    if day.end_s - day.start_s == PLAIN_DAY_S:
+        local = date.fromisoformat(day.label)
+        return _rates_of_plain_day(tariff, local.month, local.weekday())
+    starts_s = range(day.start_s, day.end_s, QUARTER_S)
+    return [tariff.rate(datetime.fromtimestamp(start_s, calendar.zone)) for start_s in starts_s]
+
+
+@lru_cache(maxsize=256)
+def _rates_of_plain_day(tariff: Tariff, month: int, weekday: int) -> list[Rate]:
+    first = datetime.combine(date(2001, month, 1), datetime.min.time())
+    midnight = first + timedelta(days=(weekday - first.weekday()) % 7)
+    return [tariff.rate(midnight + timedelta(seconds=after_s)) for after_s in range(0, PLAIN_DAY_S, QUARTER_S)]
+
+
+class Priced:
+    """Consecutive quarter-hours, by appliance, in kWh and money.
+
+    Solar cheapens all parts alike. Import beyond the house's use, as into a battery, is put down to unexplained.
+    """
+
+    def __init__(self, quarters: Quarters, rates: Rates) -> None:
+        self._start_s = quarters.numbers * QUARTER_S
+        measured_us, estimated_us = quarters.of(column.MEASURED_US), quarters.of(column.ESTIMATED_US)
+        # An import may have filled time that the counters had bridged. What was measured then takes its place.
+        room_us = np.maximum(column.QUARTER_US - measured_us, 0)
+        kept = np.where(quarters.of(column.IMPORTED_US) > 0, np.minimum(room_us / np.maximum(estimated_us, 1), 1), 1)
+        estimated = {name: kept * quarters.of(column.ESTIMATED + name) / UJ_PER_KWH for name in MEASURED}
+        supplies = {name: quarters.of(name) / UJ_PER_KWH + estimated[name] for name in MEASURED}
+        names = [*(part for part in quarters.parts if part not in (ALWAYS_ON, UNEXPLAINED)), ALWAYS_ON, UNEXPLAINED]
+        parts = {part: quarters.of(column.PART + part) / UJ_PER_KWH for part in names}
+        parts[UNEXPLAINED] = parts[UNEXPLAINED] + estimated[HOUSE]
+        unsettled_kwh = supplies[HOUSE] - sum(parts.values())
+        unsettled_kwh[unsettled_kwh < ROUNDING_KWH] = 0.0
+
+        import_cost = supplies[IMPORT] * rates.price_per_kwh
+        per_kwh = import_cost / np.maximum(np.maximum(supplies[HOUSE], supplies[IMPORT]), 1 / UJ_PER_KWH)
+        part_costs = {part: kwh * per_kwh for part, kwh in parts.items() if part != UNEXPLAINED}
+        part_costs[UNEXPLAINED] = import_cost - sum(part_costs.values()) - unsettled_kwh * per_kwh
+        bands = np.array(rates.bands, object)
+        in_band = {band: 1.0 * (bands == band) for band in dict.fromkeys(rates.bands) if band}
+        self._groups: dict[str, Mapping[str, Floats]] = {
+            "kwh": supplies | parts,
+            "watched_us": {part: 1.0 * quarters.of(column.WATCHED_US + part) for part in parts},
+            "part_costs": part_costs,
+            "in_band": in_band,
+            "band_costs": {band: import_cost * inside for band, inside in in_band.items()},
+            "band_kwh": {band: supplies[IMPORT] * inside for band, inside in in_band.items()},
+            "other": {
+                "measured_us": 1.0 * measured_us,
+                "estimated_us": kept * estimated_us,
+                "supply_stale_us": 1.0 * quarters.of(column.SUPPLY_STALE_US),
+                "estimated_kwh": estimated[HOUSE],
+                "unsettled_kwh": unsettled_kwh,
+                "unsettled_cost": unsettled_kwh * per_kwh,
+                "outdoor_us": 1.0 * quarters.of(column.OUTDOOR_US),
+                "outdoor_c_us": 1.0 * quarters.of(column.OUTDOOR_C_US),
+                "standing": rates.standing,
+                "export_credit": supplies[EXPORT] * rates.export_per_kwh,
+            },
+        }
+
+    def periods(self, kind: Kind, spans: Sequence[Span], settled_until_s: float) -> Iterator[Period]:
+        """The spans are consecutive, and together they hold just these quarter-hours."""
+        firsts = self._start_s.searchsorted([span.start_s for span in spans])
+        sums = {
+            group: {name: np.add.reduceat(row, firsts).tolist() for name, row in rows.items()}
+            for group, rows in self._groups.items()
+        }
+        for index, span in enumerate(spans):
+            own = {group: {name: row[index] for name, row in rows.items()} for group, rows in sums.items()}
+            period = _period(kind, span, span.end_s <= settled_until_s, **own)
+            if period.is_known or (period.cost and period.cost.standing):
+                yield period
+
+
+def _period(
+    kind: Kind,
+    span: Span,
+    closed: bool,
+    *,
+    kwh: dict[str, float],
+    watched_us: dict[str, float],
+    part_costs: dict[str, float],
+    in_band: dict[str, float],
+    band_costs: dict[str, float],
+    band_kwh: dict[str, float],
+    other: dict[str, float],
+) -> Period:
+    length_us = (span.end_s - span.start_s) * MICRO
+
+    def share(time_us: float) -> float:
+        return 1.0 if time_us > WHOLE * length_us else time_us / length_us
+
+    absent = {part for part, time_us in watched_us.items() if not (time_us or kwh[part] or part == UNEXPLAINED)}
+    bands = [band for band, quarters in in_band.items() if quarters]
+    cost = Cost(
+        {part: amount for part, amount in part_costs.items() if part not in absent},
+        {band: band_costs[band] for band in bands},
+        {band: band_kwh[band] for band in bands},
+        other["standing"],
+        other["export_credit"],
+        other["unsettled_cost"],
+    )
+    return Period(
+        kind,
+        *span,
+        closed=closed,
+        coverage=share(other["measured_us"]),
+        bridged=share(other["estimated_us"]),
+        kwh={name: amount for name, amount in kwh.items() if name not in absent},
+        estimated_kwh=other["estimated_kwh"],
+        part_coverage={part: share(time_us) for part, time_us in watched_us.items() if time_us},
+        outdoor_c=other["outdoor_c_us"] / other["outdoor_us"] if other["outdoor_us"] else None,
+        cost=cost if bands else None,
+        unsettled_kwh=other["unsettled_kwh"],
+        supply_stale=share(other["supply_stale_us"]),
+    )
