@@ -151,6 +151,8 @@ def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
         cause = "missing"
     elif error["type"] == "too_long":
         cause = f"more entries than the limit of {error['ctx']['max_length']:,}"
+    elif error["type"].startswith("date_"):
+        cause = "write the date as year, month and day, as in 2026-04-01"
     elif error["type"] == "model_type":
         cause = "should hold keys and values"
     return f"line {line}: " + (f"{'.'.join(_as_key(str(key)) for key in place)}: " if place else "") + cause

@@ -75,9 +75,15 @@ def _by_date(tariffs: tuple[Tariff, ...]) -> tuple[Tariff, ...]:
     return tuple(sorted(tariffs, key=lambda tariff: tariff.since))
 
 
+def _currency_code(text: str) -> str:
+    if not re.fullmatch(r"([A-Za-z]{3})?", text):
+        raise ValueError(f"{text!r} is no currency code: write three letters, such as GBP, EUR or USD")
+    return text.upper()
+
+
 class Billing(Section):
     day: int = Field(1, ge=1, le=31)  # a billing period begins on this day, or on a shorter month's last
-    currency: str = Field("", pattern=r"^([A-Z]{3})?$")  # ISO 4217, for display
+    currency: Annotated[str, AfterValidator(_currency_code)] = ""  # ISO 4217, for display
     tariffs: Annotated[tuple[Tariff, ...], Field(max_length=MAX_TARIFFS), AfterValidator(_by_date)] = ()
 
     def tariff_on(self, day: date) -> Tariff | None:
