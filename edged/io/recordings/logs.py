@@ -10,7 +10,7 @@ from edged.io.recordings.forms import NODE_FRAME, Advance
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, TIME, Rows, in_order, keep
-from edged.io.recordings.text import Lines, read_runs
+from edged.io.recordings.text import Lines, read_runs, with_progress
 from edged.io.recordings.times import STAMP, Clock, date_order, either_day
 from firmware_bridge.lines import decode_line
 from firmware_bridge.messages import Damage, Reading, Values
@@ -50,7 +50,8 @@ class Log:
 
     def rows(self, scales: Mapping[int, float], after_s: float, advance: Advance) -> Iterator[Rows]:
         wanted = [column for column in self.columns if column.number in scales]
-        return in_order((self._parse(lines, wanted) for lines in read_runs(self.report, advance)), self.report, after_s)
+        runs = with_progress(read_runs(self.report), advance)
+        return in_order((self._parse(run.lines(), wanted) for run in runs), self.report, after_s)
 
     def _parse(self, lines: Lines, wanted: Iterable[Column]) -> Rows:
         """The node's own decoder has brought the values to their units."""

@@ -18,7 +18,7 @@ from edged.io.recordings.names import may_be_power
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, SILENT, TIME, Rows, Spool, in_order, keep, take
-from edged.io.recordings.text import Lines, read_lines, read_runs
+from edged.io.recordings.text import Lines, Run, read_lines, read_runs, with_progress
 from edged.io.recordings.time_columns import TimeColumns, plain
 from edged.io.recordings.units import ELECTRIC, is_unit, split_unit, unit_of, units_for_cells
 
@@ -84,7 +84,7 @@ class Series:
         wanted = {column.name: column for column in self.columns if column.number in scales}
         with ExitStack() as stack:
             spools = {name: stack.enter_context(closing(Spool())) for name in wanted}
-            for name, readings in self._readings(read_runs(self.report, advance)):
+            for name, readings in self._readings(map(Run.lines, with_progress(read_runs(self.report), advance))):
                 if column := wanted.get(name):
                     spools[name].add(self._parse(readings, column, scales[column.number]))
             yield from _merged(

@@ -13,7 +13,7 @@ from edged.io.recordings.numbers import decimal_mark, is_missing
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, TIME, Rows, in_order, is_newest_first, keep, oldest_first
-from edged.io.recordings.text import Lines, read_runs
+from edged.io.recordings.text import Lines, Run, read_runs, with_progress
 from edged.io.recordings.units import ELECTRIC, split_unit, unit_of, units_for_cells
 
 
@@ -43,14 +43,36 @@ class Table:
         self._scales, numbers = scales, self._cells.numbers
         sample = {row[number - 1] for row in self._layout.sample[:50] for number in scales}
         numbers.decimal = numbers.decimal or decimal_mark(sample)[0]
-        parsed = (self._parse_clean(lines) or self._parse(lines) for lines in read_runs(self.report, advance))
+        parsed = (
+            self._parse_numbers(run) or self._parse_clean(lines := run.lines()) or self._parse(lines)
+            for run in with_progress(read_runs(self.report), advance)
+        )
         timed = (keep(rows, ~np.isnan(rows[TIME])) for rows in parsed)
         sample_s = self._cells.clock.sample_s
         is_reversed = is_newest_first(sample_s[~np.isnan(sample_s)])
         return in_order(oldest_first(timed) if is_reversed else timed, self.report, after_s)
 
+    def _parse_numbers(self, run: Run) -> Rows | None:
+        """The fastest way, for a run of nothing but wanted numbers: each piece as one line, which saves splitting."""
+        layout, clock, width = self._layout, self._cells.clock, len(self._layout.names)
+        has_points = self._cells.numbers.decimal == "." or (layout.separator == "," and not self._cells.numbers.decimal)
+        if clock.is_text or len(self._scales) + 1 < width or run.first <= layout.header_line or not has_points:
+            return None
+        try:
+            long_lines = (piece.replace("\n", layout.separator) or "-" for piece in run.pieces)
+            cells = [np.loadtxt([line], delimiter=layout.separator, comments=None, ndmin=1) for line in long_lines]
+            table = np.concatenate(cells).reshape(run.line_count, width)
+        except ValueError:
+            return None
+        times = table[:, layout.time.places[0]]
+        if not (times[1:] >= times[:-1]).all():  # a short row and a long one would have shifted those between them
+            return None
+        numbers = np.arange(run.first, run.first + run.line_count, dtype=np.float64)
+        rows = {str(number): table[:, number - 1] * scale for number, scale in self._scales.items()}
+        return rows | {TIME: clock.read(times, numbers), LINE: numbers}
+
     def _parse_clean(self, lines: Lines) -> Rows | None:
-        """The fast way, in one call, for a run with nothing odd in it."""
+        """The next fastest, in one call, for a run with nothing odd in it."""
         layout, clock, lines = self._layout, self._cells.clock, lines.after(self._layout.header_line)
         if (texts := self._with_points(lines.texts)) is None or len(layout.time.places) > 1:
             return None

@@ -5,7 +5,9 @@ import gzip
 import io
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
@@ -31,6 +33,19 @@ class Lines:
         return replace(self, first=self.first + passed, texts=self.texts[passed:]) if passed else self
 
 
+class Run(NamedTuple):
+    """Whole lines that have not been split apart."""
+
+    first: int
+    line_count: int
+    pieces: list[str]  # each of whole lines, without the last one's end
+    bytes_read: int
+    unended: bool = False
+
+    def lines(self) -> Lines:
+        return Lines(self.first, "\n".join(self.pieces).split("\n") if self.pieces else [], self.bytes_read, self.unended)
+
+
 def read_text(report: Report) -> Generator[tuple[str, int], None, None]:
     """Pieces of a plain or gzipped file, each with the number of bytes read from disk so far."""
     if report.path.exists() and not report.path.is_file():
@@ -54,30 +69,37 @@ def _decoder(opening: bytes, report: Report) -> io.IncrementalNewlineDecoder:
     return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("backslashreplace"), translate=True)
 
 
-def read_lines(report: Report, run_chars: int = RUN_CHARS) -> Generator[Lines, None, None]:
-    number, size, rest, bytes_read = 1, 0, "", 0
-    texts: list[str] = []
+def read_runs(report: Report, run_chars: int = RUN_CHARS) -> Generator[Run, None, None]:
+    number, count, size, rest, bytes_read = 1, 0, 0, "", 0
+    pieces: list[str] = []
     try:
         for piece, bytes_read in read_text(report):
-            whole = (rest + piece).split("\n")
-            if len(whole[0]) > MAX_LINE_CHARS:
-                raise report.refusal(number + len(texts), f"longer than the limit of {MAX_LINE_CHARS:,} characters")
-            rest = whole.pop()
-            texts += whole
+            whole, ended, last = piece.rpartition("\n")
+            if len(rest) + (piece.find("\n") if ended else len(piece)) > MAX_LINE_CHARS:
+                raise report.refusal(number + count, f"longer than the limit of {MAX_LINE_CHARS:,} characters")
+            if ended:
+                pieces.append(rest + whole)
+                count, rest = count + 1 + whole.count("\n"), ""
+            rest += last
             if (size := size + len(piece)) >= run_chars:
-                yield Lines(number, texts, bytes_read)
-                number, size, texts = number + len(texts), 0, []
-        texts += [rest] if rest else []
+                yield Run(number, count, pieces, bytes_read)
+                number, count, size, pieces = number + count, 0, 0, []
     except EOFError:  # still being written, or cut off by a power cut
         report.notes.add("the compressed file ends early; it was read up to there")
+        rest = ""
     except DAMAGE as error:
-        raise report.refusal(number + len(texts), f"the compressed data is damaged ({error})") from error
-    yield Lines(number, texts, bytes_read, unended=bool(rest) and texts[-1:] == [rest])
+        raise report.refusal(number + count, f"the compressed data is damaged ({error})") from error
+    yield Run(number, count + bool(rest), [*pieces, rest] if rest else pieces, bytes_read, bool(rest))
 
 
-def read_runs(report: Report, advance: Callable[[int], object]) -> Iterator[Lines]:
+def read_lines(report: Report, run_chars: int = RUN_CHARS) -> Generator[Lines, None, None]:
+    with closing(read_runs(report, run_chars)) as runs:
+        yield from (run.lines() for run in runs)
+
+
+def with_progress(runs: Iterator[Run], advance: Callable[[int], object]) -> Iterator[Run]:
     done = 0
-    for lines in read_lines(report):
-        yield lines
-        advance(lines.bytes_read - done)
-        done = lines.bytes_read
+    for run in runs:
+        yield run
+        advance(run.bytes_read - done)
+        done = run.bytes_read

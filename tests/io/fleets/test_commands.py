@@ -158,3 +158,13 @@ def test_the_rows_of_homes_with_different_bills_can_be_joined_into_one_table(fol
 
 def test_two_bills_for_one_month_are_refused():
     assert "given twice" in gemello("export", "--bill", "2025-11=412", "--bill", "2025-11=530", status=2).output
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize("title", ["", "-\n" * 20 + "-" * 65_500 + "\n"], ids=["early", "late"])
+def test_names_that_differ_in_an_accent_stay_two_homes(folder, encoding, title):
+    header, row = TEXT.splitlines()[:2]
+    rows = [name + row[row.index(",") :] for name in ("Müller", "Möller")]
+    (folder / "homes.csv").write_bytes("\n".join([title + header, *rows]).encode(encoding))
+    ids = list(HomesFile(folder / "homes.csv").everything().ids)
+    assert len(set(ids)) == 2 if title and encoding == "cp1252" else ids == ["Müller", "Möller"]

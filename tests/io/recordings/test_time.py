@@ -194,3 +194,10 @@ def test_spans_never_overlap_nor_depend_on_where_blocks_are_cut(steps_s, size, s
     assert_allclose(timed(size), whole, rtol=0, atol=1e-6)
     assert (np.diff(ends_s) > 0).all() and (spans_s >= 0).all()
     assert (spans_s[1:] <= np.diff(ends_s) + 1e-5).all()
+
+
+def test_a_short_row_and_a_long_one_do_not_shift_the_rows_between_them(read):
+    lines = native(np.arange(120_000) * 0.08).splitlines()
+    lines[100_000], lines[100_010] = lines[100_000].replace(",360", ""), lines[100_010] + ",360"
+    frames = read("\n".join(lines))
+    assert len(frames) == 119_998 and (frames.house_w == 360).all()
