@@ -13,6 +13,7 @@ from pathlib import Path
 
 import click
 
+from edged.app.cli.tables import show_table
 from edged.app.config import Config, read_config
 from edged.app.daemon.daemon import Daemon
 from edged.app.daemon.page import Page
@@ -48,11 +49,12 @@ def demo(speed: float, hours: float, days: int, seed: int, port: int | None) -> 
         true_kwh = _watch(daemon, home, start_s, hours, speed)
         daemon.settle()
         daemon.close()
-    click.echo(f"\n{'kWh':<16}{'estimated':>10}{'true':>10}")
-    totals_kwh = daemon.pipeline.rollup.totals_kwh
+    totals_kwh, rows = daemon.pipeline.rollup.totals_kwh, []
     for name in dict.fromkeys((HOUSE, *home.ids, *daemon.pipeline.parts)):
         estimated = f"{totals_kwh[name] - before_kwh.get(name, 0.0):.3f}" if name in totals_kwh else "no plug"
-        click.echo(f"{name:<16}{estimated:>10}" + (f"{true_kwh[name]:10.3f}" if name in true_kwh else ""))
+        rows.append([name, estimated, f"{true_kwh[name]:.3f}" if name in true_kwh else ""])
+    click.echo()
+    show_table(["kWh", "estimated", "true"], rows)
 
 
 def _prepare(config: Config, home: Home, until_s: float, days: int) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from edged.app.cli.configured import config_option
+from edged.app.cli.tables import show_table
 from edged.app.config import read_config
 from edged.io.store.database import is_in_use
 from edged.io.store.history import History, read_history
@@ -22,8 +23,7 @@ def status(config_path: Path) -> None:
     running = is_in_use(state_dir)
     with read_history(state_dir) as history:
         rows = list(_rows(history, running, time.time()))
-    for name, text in rows:
-        click.echo(f"{name:<16}{text}")
+    show_table(["", ""], rows, align="<<")
     if not running or any(name == "problem" for name, _ in rows):
         raise SystemExit(1)
 

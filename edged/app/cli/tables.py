@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+import click
 from rich.console import Console
 from rich.table import Column, Table
 
@@ -20,4 +21,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, align: s
     table = Table(*columns, box=None, pad_edge=False, show_header=any(header))
     for row in rows:
         table.add_row(*row)
-    Console(width=UNBOUNDED, markup=False, emoji=False, highlight=False).print(table)
+    console = Console(width=UNBOUNDED, markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(table)
+    for line in captured.get().splitlines():
+        click.echo(line.rstrip())

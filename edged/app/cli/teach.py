@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from edged.app.cli.configured import config_option
+from edged.app.cli.tables import show_table
 from edged.app.config import Config, read_config
 from edged.app.teaching import changes
 from edged.app.web.client import Client
@@ -135,7 +136,7 @@ def _tell(verdict: dict[str, Any]) -> None:
 
 
 def _list(library: Library, metered: tuple[str, ...]) -> None:
-    wholes = library.wholes
+    wholes, rows = library.wholes, []
     for device in (*library.devices, *library.forgotten):
         state = shown_name(device.id, device.name)
         if device.discovered and not device.name:
@@ -144,8 +145,8 @@ def _list(library: Library, metered: tuple[str, ...]) -> None:
             state += f" (merged into {wholes[device.id]})" if device.id in wholes else " (forgotten)"
         state += f" (retired on {library.retired[device.id]})" if device.id in library.retired else ""
         state += OWN_METER * (device.id in metered)
-        click.echo(f"{device.id:<20}{usual_w(device):7,.0f} W  {state}")
-    for plug in (plug for plug in metered if plug not in library.used_ids):
-        click.echo(f"{plug:<31}{shown_name(plug, None)}{OWN_METER}")
+        rows.append([device.id, f"{usual_w(device):,.0f} W", state])
+    rows += [[plug, "", shown_name(plug, None) + OWN_METER] for plug in metered if plug not in library.used_ids]
+    show_table(["", "", ""], rows, align="<><")
     if not (library.devices or metered):
         click.echo("No appliance is known yet.")

@@ -43,7 +43,9 @@ class Run(NamedTuple):
     unended: bool = False
 
     def lines(self) -> Lines:
-        return Lines(self.first, "\n".join(self.pieces).split("\n") if self.pieces else [], self.bytes_read, self.unended)
+        return Lines(
+            self.first, "\n".join(self.pieces).split("\n") if self.pieces else [], self.bytes_read, self.unended
+        )
 
 
 def read_text(report: Report) -> Generator[tuple[str, int], None, None]:
