@@ -25,7 +25,7 @@ BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.27, "standing_per_
 
 
 @cache
-def _lived(folder: Path, times: int) -> Path:
+def lived(folder: Path, times: int) -> Path:
     """The settings of a home that has lived the same day over and over, which is far quicker to make."""
     known = read_library(library(folder))
     settings = write_settings(folder / f"lived{times}", known, billing=BILLING)
@@ -43,10 +43,10 @@ def _lived(folder: Path, times: int) -> Path:
 
 def history(folder: Path) -> None:
     def command(words, times):
-        return edged(*words.format(out=folder / f"saved{times}").split(), "--config", _lived(folder, times))
+        return edged(*words.format(out=folder / f"saved{times}").split(), "--config", lived(folder, times))
 
     def run(times):
-        with Running(_lived(folder, times)) as daemon:
+        with Running(lived(folder, times)) as daemon:
             ready = Cost(usage(daemon.process.pid)[0], memory_mb(daemon.process.pid))
             daemon.stop()
         return ready
@@ -61,7 +61,7 @@ def history(folder: Path) -> None:
     }.items():
         row(what, PAST, partial(command, words))
     row("`run`, until ready", PAST, run)
-    row("`status`", PAST, lambda n: edged("status", "--config", _lived(folder, n), status=1))  # nothing is running
+    row("`status`", PAST, lambda n: edged("status", "--config", lived(folder, n), status=1))  # nothing is running
 
 
 def views(folder: Path) -> None:
@@ -70,7 +70,7 @@ def views(folder: Path) -> None:
     paths = "home", "now", f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
     paths += "appliances", "appliance/fridge", "unnamed", "lesson", "health"
     with ExitStack() as stack:
-        homes = {times: _lived(folder, times).parent for times in TIMES}
+        homes = {times: lived(folder, times).parent for times in TIMES}
         sites = {n: stack.enter_context(site(home, None, start_s=END_S, billing=BILLING)) for n, home in homes.items()}
         row("Page: the document", PAST, lambda n: here(lambda: sites[n].request("GET", "/")))
         for path in paths:

@@ -12,7 +12,6 @@ from edged.base.documents import Identifier, Section, read_document
 from edged.gemello.settings import GemelloSettings
 from edged.io.sinks.influx import InfluxSettings
 from edged.io.sinks.mqtt import MqttSettings
-from edged.io.store.database import LIBRARY, RECORDINGS
 from edged.ledger import Billing
 from edged.meter.settings import MAX_NODES, Channels, Node, check_channels
 from edged.nilm.bank.bank import SETTLE_S
@@ -82,11 +81,11 @@ class Config(Section):
 
     @property
     def library_path(self) -> Path:
-        return self.state_dir / LIBRARY
+        return self.household.library_path
 
     @property
     def recordings_dir(self) -> Path:
-        return self.state_dir / RECORDINGS
+        return self.household.recordings_dir
 
     @property
     def household(self) -> Household:

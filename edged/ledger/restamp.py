@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edged.ledger.calendar import QUARTER_S
-from edged.ledger.quarters import ESTIMATED, ESTIMATED_US, MEASURED_US, Quarters, Tally, quarter_at
+from edged.ledger.quarters import ESTIMATED, ESTIMATED_US, HOUSE, MEASURED_US, Quarters, Tally, quarter_at
 from edged.meter.frames import Frames
 from edged.meter.resample import MICRO
 
 SAME_S = 1.0
+WHOLE = 0.999  # frames that cover this share of the time can say where its energy lies
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +40,14 @@ class Restamp:
             solar_w=frames.solar_w * thinner,
         )
 
-    def quarters(self, stamped: Quarters) -> Quarters:
-        """From the gap's first quarter-hour on. Each one's sums are taken to lie evenly in its time."""
+    def quarters(self, stamped: Quarters, moved_frames: Frames) -> Quarters:
+        """From the gap's first quarter-hour on. `moved_frames` are those since the gap, as far as they were kept."""
         before = Quarters.of_tallies({quarter_at(self.gap_from_s): self.before} if self.before else {})
-        later = Quarters.sum([stamped, -before])
+        moved = self._moved_evenly(Quarters.sum([stamped, -before]))
+        return Quarters.sum([before, _placed(moved, Quarters.of_frames(moved_frames))])
+
+    def _moved_evenly(self, later: Quarters) -> Quarters:
+        """Each quarter-hour's sums are taken to lie evenly in its time."""
         later = later[later.of(MEASURED_US) + later.of(ESTIMATED_US) > 0]
         bridge = self._bridge(later)
         later = Quarters.sum([later, -bridge])
@@ -53,10 +58,10 @@ class Restamp:
         rates = {name: sums / (span_s * MICRO) for name, sums in later.columns.items()}
         moved = Quarters.of_rates(end_s + self.shift_s, span_s, rates, [])
         if not bridged_s:
-            return Quarters.sum([before, moved])
+            return moved
         gap_s = np.array([max(bridged_s + self.shift_s, SAME_S)])
         rates = {name: sums.sum() / (gap_s * MICRO) for name, sums in bridge.columns.items() if name != ESTIMATED_US}
-        return Quarters.sum([before, Quarters.of_rates(self.gap_from_s + gap_s, gap_s, rates, [ESTIMATED_US]), moved])
+        return Quarters.sum([Quarters.of_rates(self.gap_from_s + gap_s, gap_s, rates, [ESTIMATED_US]), moved])
 
     def _bridge(self, later: Quarters) -> Quarters:
         """What the counters said of the gap, if they did: all that was estimated until the readings began again."""
@@ -65,3 +70,16 @@ class Restamp:
             return Quarters()
         names = [name for name in lead.columns if name.startswith((ESTIMATED, ESTIMATED_US))]
         return Quarters(lead.numbers, {name: lead.columns[name] for name in names})
+
+
+def _placed(moved: Quarters, framed: Quarters) -> Quarters:
+    """The same sums, laid out as the frames have them. The split is rough until it is made anew."""
+    framed_us, moved_us = (sum(q.of(name).sum() for name in (MEASURED_US, ESTIMATED_US)) for q in (framed, moved))
+    if not len(framed) or not WHOLE * moved_us <= framed_us <= moved_us / WHOLE:
+        return moved
+    columns = {
+        name: np.rint(sums * (moved.of(name).sum() / (sums.sum() or 1))).astype(np.int64)  # kept frames are rounded
+        for name, sums in framed.columns.items()
+    }
+    split = moved.at(framed.numbers).split_of(columns[HOUSE])
+    return Quarters(framed.numbers, {**columns, **split.columns})

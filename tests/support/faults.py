@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import resource
 import subprocess
 import sys
 import threading
@@ -18,13 +19,13 @@ from edged.ledger import Ledger
 from edged.meter.frames import Frames
 from edged.meter.pace import SHORTEST_GAP_S
 from edged.nilm.devices.library import Library
-from tests.support.daemons import Cable, Running, write_settings
+from tests.support.daemons import Cable, Running, edged, write_settings
 from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto
 
 RATE_HZ = 12.5
 PROMISED_S = 10.0
-KINDS = ("kill", "broker", "database", "port", "leap", "step", "spike", "solar", "emonhub")
+KINDS = ("kill", "broker", "database", "port", "leap", "step", "spike", "solar", "emonhub", "typo", "rename", "disk")
 PARTS = ("kettle", "toaster", "always_on", "unexplained")
 
 
@@ -174,6 +175,26 @@ class FaultRun:
         self._links += 1
         self._daemon.wait_for_node(self._links)
         self._outages.append((first - RATE_HZ, len(self._node.sent_w) + 2))
+
+    def _typo(self, lasts_s):
+        """In the library, and the daemon has to start with it."""
+        path = self._folder / "tried/state/library.yaml"
+        text = path.read_text()
+        path.write_text(text + "colour: red\n")
+        self._kill(lasts_s)
+        path.write_text(text)
+
+    def _rename(self, _):
+        renaming = edged("teach", "kettle", "--rename", f"Kettle {len(self._node.sent_w)}", "--config", self._settings)
+        assert renaming.returncode == 0, renaming.stderr
+
+    def _disk(self, lasts_s):
+        """It is full for so long that a save fails."""
+        pid = self._daemon.process.pid
+        limits = resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        self._wait_for_frames(PROMISED_S + lasts_s)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+        self._wait_for_frames(PROMISED_S)  # what waits in memory is outside the promise until the next save
 
     def _leap(self, lasts_s):
         self._set_clock(self._random.choice([-1, 1]) * self._random.choice([3600, 10 * 365 * 86_400]))

@@ -35,6 +35,7 @@ class Reading(Section):
     unit: Literal["W", "kW", "Wh", "kWh"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     grid: str | None = Field(None, max_length=200)
+    house: str | None = Field(None, max_length=200)
     solar: str | None = Field(None, max_length=200)
 
 
@@ -74,8 +75,9 @@ class Uploads:
             self._refuse_if_working()
             if not (paths := self._files()):
                 raise InputError("no file has been sent")
+            named = {"power_w": reading.grid, "house_w": reading.house, "solar_w": reading.solar}
             options = Options(
-                columns={name: text for name, text in (("power_w", reading.grid), ("solar_w", reading.solar)) if text},
+                columns={name: text for name, text in named.items() if text},
                 unit=reading.unit,
                 timezone=self._household.zone,
                 day_first=reading.dates == "day-first" if reading.dates else None,

@@ -35,7 +35,8 @@ class Ordeal:
 
     def run(self):
         self.rig.start()
-        faults = [self._grid_silent, self._solar_silent, self._kill, self._new_tariff] * 2 + [self._edit] * len(EDITS)
+        faults = [self._grid_silent, self._solar_silent, self._kill, self._new_tariff] * 2
+        faults += [self._stale_boot, self._clock_leap, self._typo] + [self._edit] * len(EDITS)
         self._random.shuffle(faults)
         for fault in faults:
             self._live(2000)
@@ -43,12 +44,9 @@ class Ordeal:
             fault()
         self._live(2000)
 
-    def _live(self, load_w, grid=True, solar=True):
-        rig, arrivals, lengths = (
-            self.rig,
-            [],
-            [self._random.randint(*range_) for range_ in ((20, 60), (4, 20), (20, 60))],
-        )
+    def _live(self, load_w, grid=True, solar=True, lengths=None):
+        rig, arrivals = self.rig, []
+        lengths = lengths or [self._random.randint(*bounds) for bounds in ((20, 60), (4, 20), (20, 60))]
         for power_w in [150] * lengths[0] + [150 + load_w] * lengths[1] + [150] * lengths[2]:
             rig.now_s, rig.seq = rig.now_s + 30, rig.seq + 1
             rig.counted_wh += (power_w - 60) / 120
@@ -70,6 +68,27 @@ class Ordeal:
         self.rig.kill()
         self._live(800)
         self.rig.start()
+
+    def _stale_boot(self):
+        self.rig.kill()
+        self._live(800)
+        self.rig.clock_error_s = self._random.choice([-self.rig.now_s, -2 * 86_400])
+        self.rig.start()
+        self._live(2000)
+        self.rig.clock_error_s = 0
+
+    def _clock_leap(self):
+        for error_s in (self._random.choice([20 * 86_400, 20 * 3600]), 0):
+            self.rig.clock_error_s = error_s
+            self._live(0, lengths=(6, 0, 0))
+
+    def _typo(self):
+        text = self.rig.config.library_path.read_text()
+        self.rig.step()
+        self.rig.config.library_path.write_text(text + "colour: red\n")
+        self._kill()
+        self._live(2000)
+        self.rig.config.library_path.write_text(text)
 
     def _new_tariff(self):
         self.rig.stop()

@@ -112,3 +112,12 @@ def test_an_upload_arrives_in_pieces_stays_in_its_folder_and_is_cleared_away(tmp
         assert home.request("POST", "/api/history/piece", missing).status == 400
         home.post("history/undo", id=home.get("history")["imports"][0]["id"])
         assert home.get("usage/day/2026-03-01")["total"]["supplies"]["house"] == 0
+
+
+def test_a_file_for_each_feed_is_one_import(tmp_path):
+    settings, paths = write_settings(tmp_path, None), (tmp_path / "use.csv", tmp_path / "solar.csv")
+    for path, power_w in zip(paths, (900, 400), strict=True):
+        path.write_text("".join(f"{START_S + 1800 * n:.0f},{power_w}\n" for n in range(48)))
+    command("import", *paths, "--column", "house_w=use.csv", "--solar", "solar.csv", "--config", settings)
+    days = exported(settings)["days"]
+    assert [total(days, f"{name}_kwh") for name in ("house", "solar", "import")] == pytest.approx([21.6, 9.6, 12])

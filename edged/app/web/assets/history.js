@@ -57,9 +57,9 @@ async function historyScreen(every) {
       history.days_left > 0 && h("p", splittingText(history)));
     put(past, history.imports.length ? importRows(history.imports) : empty("Nothing has been imported."));
   }
-  async function send({ unit, dates, grid, solar }) {
+  async function send({ unit, dates, grid, house, solar }) {
     await upload([...picker.files], (text) => put(sending, text)).finally(() => put(sending));
-    await post("history/import", { unit: unit || null, dates: dates || null, grid: grid || null, solar: solar || null });
+    await post("history/import", { unit: unit || null, dates: dates || null, grid: grid || null, house: house || null, solar: solar || null });
     await refresh();
   }
   await every(2, refresh);
@@ -69,7 +69,8 @@ async function historyScreen(every) {
       form(".stack.uploading", send, h("label", "Files", picker),
         h("details", h("summary", "If the files do not say"), h(".line",
           optional("Unit", "unit", ["W", "kW", "Wh", "kWh"]), optional("Dates", "dates", ["day-first", "month-first"]),
-          field("The grid's column", "grid", { required: false }), field("Solar's column", "solar", { required: false }))),
+          [["The grid", "grid"], ["The house's use", "house"], ["Solar", "solar"]].map(([text, name]) =>
+            field(text, name, { required: false, placeholder: "Its column or file" })))),
         h(".line", h("button.primary", "Import"), sending)), outcome),
     card("Imported so far", "", past),
   ];
