@@ -49,9 +49,11 @@ class Column:
         """`emontx:P1 (W)` is emontx, p1."""
         return [part.strip("_") for part in self._stem_and_unit[0].split(":")]
 
-    @property
+    @cached_property
     def words(self) -> str:
-        return "_".join(self.path)
+        """`maxPower (W)` is max_power."""
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})", " ", self.name)
+        return re.sub(r"\W+", "_", split_unit(spaced)[0].removeprefix("sensor.")).strip("_")
 
     @cached_property
     def unit(self) -> str:

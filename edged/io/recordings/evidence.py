@@ -1,6 +1,6 @@
 """What a column's numbers show, whatever its name says and in whatever language."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import datetime, tzinfo
 from itertools import combinations
 
@@ -19,6 +19,7 @@ SURE_BARE_RISES = 24  # power can climb for longer, as at sunrise
 RISES_PER_FALL = 5  # a total that begins anew each day has at least these
 MOST_OF_A_DAY_S = 20 * HOUR_S
 NIGHT_HOURS = (23, 0, 1, 2)  # dark all year, short of the polar circles
+SUNNY_HOURS = range(8, 18)
 NEGLIGIBLE = 0.01
 LEAP = 200  # times a total's usual step: more than a car adds to a sleeping house
 
@@ -58,19 +59,28 @@ def _steps(totals: Floats) -> Floats:
 
 def is_daylight_only(column: Column, zone: tzinfo) -> bool:
     """Whether it is nothing all night, as solar and export are. A house always uses something."""
-    time_s, amounts = _amounts(column)
-    if not covers_a_day(column) or column.spacing_s > 2 * HOUR_S or not amounts.any():
+    if not covers_a_day(column) or column.spacing_s > 2 * HOUR_S:
         return False
-    hours = [datetime.fromtimestamp(second, zone).hour for second in time_s.tolist()]
-    at_night = np.isin(hours, NIGHT_HOURS)
-    amounts = np.abs(amounts)
-    return bool(amounts[at_night].sum() <= NEGLIGIBLE * at_night.sum() * amounts.mean())
+    return _share_within(column, NIGHT_HOURS, zone) <= NEGLIGIBLE * len(NIGHT_HOURS) / 24
+
+
+def follows_the_sun(column: Column, zone: tzinfo) -> bool:
+    """As a day tariff or a cooker, which also rest at night, do not."""
+    return _share_within(column, SUNNY_HOURS, zone) > 2 / 3
+
+
+def _share_within(column: Column, hours: Container[int], zone: tzinfo) -> float:
+    """NaN for a column that counts nothing."""
+    time_s, amounts = _amounts(column)
+    within = np.array([datetime.fromtimestamp(second, zone).hour in hours for second in time_s.tolist()], np.bool_)
+    return float(np.abs(amounts[within]).sum() / (np.abs(amounts).sum() or np.nan))
 
 
 def take_turns(columns: Sequence[Column]) -> bool:
     """Whether one counts at a time, as a meter's registers do. Two share an interval only at a change."""
-    counting = np.count_nonzero(_profiles(columns), axis=0)
-    return bool(counting.any() and np.count_nonzero(counting > 1) <= np.count_nonzero(counting) / 4)
+    counts = _profiles(columns) != 0
+    shared = counts & (counts.sum(axis=0) > 1)  # an appliance's own meter counts seldom, but never alone
+    return bool(counts.any() and (3 * shared.sum(axis=1) <= counts.sum(axis=1)).all())
 
 
 def total_of_the_rest(columns: Sequence[Column]) -> Column | None:

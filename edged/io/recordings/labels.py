@@ -1,5 +1,6 @@
 """Which columns of a table say what each row is: its direction, register, phase or meter."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ MOST_NUMBERED = 12  # a column of numbers with more values than this is no list 
 FEWEST_CLASHES = 8  # more than a repeated hour of quarter-hours has
 SURE_CLASHES = 100
 REMEMBERED_ROWS, THEN_EVERY = 3000, 50
+
+_OBIS = re.compile(r"\d\.\d\d?\.\d")
 
 Row = Sequence[str]
 
@@ -84,6 +87,8 @@ def _column(layout: Layout, place: int) -> Column:
 
 def _is_text(cells: set[str]) -> bool:
     some = sorted(cell for cell in cells if not is_missing(cell))[:30]
+    if some and all(map(_OBIS.fullmatch, some)):
+        return True
     return bool(some) and not any(is_number(cell) or is_stamp(cell) or CLOCK.match(cell) for cell in some)
 
 

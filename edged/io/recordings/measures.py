@@ -9,6 +9,9 @@ import numpy as np
 from edged.io.recordings import evidence, names
 from edged.io.recordings.columns import (
     EXPORT,
+    GRID,
+    HOUSE,
+    IMPORT,
     MAINS,
     PLUG,
     VOLTAGE,
@@ -48,6 +51,11 @@ def measures_of(plan: Plan, options: Options, *, is_sensor_log: bool) -> dict[in
     """By the column's number. A sensor's log, unlike a meter's table, is in watts unless it shows otherwise."""
     powers = {quantity: terms for quantity, terms in plan.items() if is_power(quantity)}
     units = {t.column: t.column.unit or (options.unit or "").lower() for terms in powers.values() for t in terms}
+    if options.totals:  # which no unit of power can be
+        mislabelled = [column for column in units if _is_mislabelled_total(column)]
+        units |= dict.fromkeys(mislabelled, (options.unit or "").lower())
+    elif options.totals is None and not options.columns.keys() & {GRID, IMPORT, HOUSE}:
+        _refuse_impossible_unit(powers.get(GRID) or powers.get(HOUSE, []))
     is_ledger = any(unit in ENERGY_J for unit in units.values())
     totals = _running_totals(powers, units, options.totals)
     measures = {t.column.number: _condition(t.column, q) for q in plan.keys() - powers.keys() for t in plan[q]}
@@ -67,6 +75,28 @@ def measures_of(plan: Plan, options: Options, *, is_sensor_log: bool) -> dict[in
                     term, units[term.column] or inferred or "", is_total, is_assumed
                 )
     return measures
+
+
+def _is_mislabelled_total(column: Column) -> bool:
+    return column.unit in UNITS and evidence.covers_a_day(column) and bool(evidence.is_running_total(column, ""))
+
+
+def _refuse_impossible_unit(mains: Sequence[Term]) -> None:
+    """A day of a house shows when the unit that its column states cannot be right."""
+    if len(mains) != 1 or not evidence.covers_a_day(column := mains[0].column) or column.native.startswith(PLUG):
+        return
+    if _is_mislabelled_total(column):
+        raise UnclearError(
+            f"column {column} only rises, as no power does: if it is a running total give --totals, "
+            "and if not --no-totals"
+        )
+    if column.unit in ("w", "wh") and column.spacing_s > SLOW_S and (column.numbers % 1).any():
+        most_w = np.abs(column.numbers).max() * (1 if column.unit == "w" else HOUR_S / column.spacing_s)
+        if most_w < LEAST_HOUSE_W:
+            raise UnclearError(
+                f"column {column} never reaches {LEAST_HOUSE_W:.0f} W, as every house does: if it is in "
+                f"{shown('k' + column.unit)}, give --grid {summed([f'1000*{column}'])}. If not, name it with --grid"
+            )
 
 
 def _condition(column: Column, quantity: str) -> Measure:
@@ -96,7 +126,7 @@ def _running_totals(powers: Plan, units: dict[Column, str], said: bool | None) -
     if said is False:
         return set()
     # An option's unit of power is no reason to stop looking.
-    possible = [c for c in units if c.unit in ("", *ENERGY_J) and not names.is_in_watts(c)]
+    possible = [c for c in units if (c.unit in ("", *ENERGY_J) or c.unit != units[c]) and not names.is_in_watts(c)]
     verdicts = {c: evidence.is_running_total(c, units[c] if units[c] in ENERGY_J else "") for c in possible}
     if said:
         return {c for c in possible if units[c] in ENERGY_J or verdicts[c] is not False or not names.says_power(c)}

@@ -210,12 +210,13 @@ def _refuse_daylight_as_grid(files: Sequence[Planned], options: Options) -> None
     file, others = by_day[0], [file for file in files if file not in by_day]
     column = file.plan[GRID][0].column
     with explaining(file.form):
-        if others:
+        if others and evidence.follows_the_sun(column, options.zone):
             called = others[0].form.report.path.name, file.form.report.path.name
             raise unclear_daylight(others[0].plan[GRID][0].column, column, called)
+        called_so = file.form.report.path.name if others else column
         raise UnclearError(
             f"column {column} is nothing at night, as no house is: if it is the export, give "
-            f"--export {summed([column])}. Otherwise name it with --solar or --grid"
+            f"--export {summed([called_so])}. Otherwise name it with --solar, --grid or --column"
         )
 
 

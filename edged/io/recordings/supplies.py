@@ -148,6 +148,9 @@ def _registers(columns: list[Column], option: str) -> list[Column]:
 
 def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column]:
     """Several columns whose names give no direction."""
+    if len(columns) > 2:  # the net of the others tells less than they do
+        gross = [column for column in columns if not names.says(column, "net")]
+        columns = gross if len(gross) > 1 else columns
     are_ledgers = all(_is_energy(column) or column.spacing_s > SLOW_S for column in columns)
     if all(map(_is_energy, columns)) and names.are_tariffs(columns):
         return columns
@@ -163,8 +166,14 @@ def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column
         if evidence.take_turns(columns) and (has_export or not (by_day or idle)):
             return columns
         used = [column for column in columns if column not in by_day + idle]
-        if by_day and len(used) == 1 == len(by_day + idle):
+        if by_day and len(used) == 1 == len(by_day + idle) and evidence.follows_the_sun(by_day[0], zone):
             raise unclear_daylight(used[0], by_day[0], (str(used[0]), str(by_day[0])))
+        if by_day and used and evidence.take_turns(columns):
+            raise UnclearError(
+                f"{doubt}, and they take turns. Of them, {listed(by_day + idle)} count nothing at night, "
+                "as export and a day tariff do: name the registers of each direction with --import and --export, "
+                "joined with +"
+            )
         if len(used) == 1 and not by_day:
             raise UnclearError(
                 f"{doubt}, but only {used[0]} counts anything at first: give --import {summed(used)}, "
@@ -173,7 +182,7 @@ def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column
     energies = [column for column in columns if column.unit in ENERGY_J]
     if len(energies) == 1 and len(columns) == 2 and any(map(names.says_power, columns)):
         raise UnclearError(f"{doubt}, and they disagree; if the power is only a peak, give --grid {summed(energies)}")
-    if total and len(columns) > 2 and total.name:
+    if total and len(columns) > 2 and total.name and not (are_ledgers and by_day):
         raise UnclearError(f"{doubt}; {total} is the sum of the others, so give --grid {summed([total])}")
     raise UnclearError(f"{doubt}; choose with --grid, or with --import and --export. Join columns that add up with +")
 

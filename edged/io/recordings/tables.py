@@ -74,7 +74,7 @@ class Table:
     def _parse_clean(self, lines: Lines) -> Rows | None:
         """The next fastest, in one call, for a run with nothing odd in it."""
         layout, clock, lines = self._layout, self._cells.clock, lines.after(self._layout.header_line)
-        if (texts := self._with_points(lines.texts)) is None or len(layout.time.places) > 1:
+        if (texts := self._with_points(lines.texts)) is None or len(layout.time.places) > 1 or layout.time.has_ends:
             return None
         kinds = dict.fromkeys(range(1, len(layout.names) + 1), "U1") | dict.fromkeys(self._scales, "f8")
         kinds[layout.time.places[0] + 1] = "O" if clock.is_text else "f8"

@@ -21,8 +21,10 @@ TIME_NAMES = (  # the likeliest first
 )
 CLOCK = re.compile(r"\s*\d\d?:\d\d")
 _EPOCH = re.compile(r"\s*([1-9]\d{8,18}([.,]\d*)?|\d[.,]\d+[eE]\+?(09|9|1\d))\s*")
-_SPAN = re.compile(r"(\d\d?:\d\d)\s*[-\u2013]")  # 09:00-09:30 has no offset from UTC
+_SPAN = re.compile(r"(\d\d?:\d\d)\s*(?:[-\u2013]|to)")  # 09:00-09:30 has no offset from UTC
 _SERIAL_DATE, _SERIAL_EPOCH = re.compile(r"[3-6]\d{4}"), date(1899, 12, 30)  # as spreadsheets count days
+_TO_END = re.compile(r"(?<=:\d\d)-\d\d:\d\d$")
+MOST_OFFSETS = 3
 _MIDNIGHT = re.compile(r"[T ]0?0:00(:00)?$")
 _END_NAME = re.compile(r"(.*_)?(end(ing|ed|time|date)?|to|until)(_.*)?|(interval|period)end")
 _START_NAME = re.compile(r"(?!seconds)((.*_)?(start(ing|time|date)?|from|beginning)(_.*)?|(interval|period)start)")
@@ -32,11 +34,12 @@ _START_NAME = re.compile(r"(?!seconds)((.*_)?(start(ing|time|date)?|from|beginni
 class TimeColumns:
     places: tuple[int, ...]  # from 0; a second one holds the time of day
     stamps: Stamps | None = None  # where the names, or a column of later times, say what a row's time is
+    has_ends: bool = False  # each cell goes on to its interval's end, which would pass for an offset from UTC
 
     def cell(self, row: Sequence[str]) -> str:
         stamp = row[self.places[0]].strip()
         if len(self.places) == 1:
-            return stamp
+            return _TO_END.sub("", stamp) if self.has_ends else stamp
         if _SERIAL_DATE.fullmatch(stamp):
             stamp = str(_SERIAL_EPOCH + timedelta(days=int(stamp)))
         clock = row[self.places[1]].strip()
@@ -113,6 +116,8 @@ def find_time_columns(names: Sequence[str], rows: Sequence[Sequence[str]], optio
         chosen = next((text for text in texts if text.columns.places[:1] == tuple(places)), candidate(*places))
     else:
         chosen = _choose(texts, [s for s in singles if _mostly(is_number, s.cells) and not is_stamp(s.cells[0])])
+    if len({end[0] for end in map(_TO_END.search, chosen.cells) if end}) > MOST_OFFSETS:
+        return TimeColumns(chosen.columns.places, "start", has_ends=True)
     return TimeColumns(chosen.columns.places, _stamps(chosen, texts))
 
 
@@ -179,7 +184,8 @@ def _are_one_time(epoch: _Candidate, text: _Candidate) -> bool:
 def _opens(start: _Candidate, end: _Candidate) -> bool:
     """Whether the one is a row's spacing before the other."""
     leads_s = end.leads_s(start)
-    return bool(len(leads_s) and (lead_s := np.median(leads_s)) > 0 and abs(lead_s - usual_step(start.seconds())) <= 60)
+    fits = (leads_s > 0) & (np.abs(leads_s - usual_step(start.seconds())) <= 60)
+    return bool(fits.sum() > 0.75 * len(fits))
 
 
 def _stamps(chosen: _Candidate, texts: Sequence[_Candidate]) -> Stamps | None:

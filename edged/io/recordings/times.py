@@ -26,7 +26,8 @@ STAMP = re.compile(
     r"|\d{8}(?=t)|20\d{6}(?=\d{4}$|\d{6}$))"  # no count since 1970 has 12 or 14 digits today
     r"(?:(?:[t_, ]{1,3}|(?<=\d{8}))(?P<hour>\d\d?)[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?"
     r"(?:\s?(?P<half>[ap])m)?"
-    r"(?:\s?(?P<utc>z|utc|gmt))?(?:\s?(?P<offset>[-+]\d\d(?::?\d\d)?))?)?",
+    r"(?:\s?(?P<utc>z|utc|gmt))?(?:\s?(?P<offset>[-+]\d\d(?::?\d\d)?))?"
+    r"(?: (?:[-\u2013]|to) [-\d/. ]*\d:\d\d(?::\d\d)?)?)?",  # an interval may go on to its end
     re.IGNORECASE,
 )
 

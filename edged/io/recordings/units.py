@@ -36,7 +36,7 @@ def shown(unit: str) -> str:
 
 def split_unit(name: str) -> tuple[str, str]:
     """`Power (kW)` is power and kw, and `kWh used` is used and kwh. The unit is empty if none is stated."""
-    name = unicodedata.normalize("NFKC", name).strip().lower()
+    name = re.sub(r"(?<=[a-z][a-jln-z])(Wh?)$", r" \1", unicodedata.normalize("NFKC", name).strip()).lower()
     for spelling, unit in _SPELLINGS.items():
         name = re.sub(spelling, unit, name)
     if name in ELECTRIC:

@@ -162,6 +162,13 @@ AT_ONCE = {
     "a label spelt in two ways": (
         table("Start,Type,kWh", LOCAL + ",Grid import,{0}", IMPORT).replace("Grid import", "GRID\xa0IMPORT", 5)
         + table("", LOCAL + ",Grid export,{0}", EXPORT), SUNNY),
+    "InfluxDB's days": (table(INFLUX, RANGE + "{v:%FT%T}Z,{0},kWh,energy", USE, every=96), PLAIN | {"every": 96}),
+    "whole intervals in a cell": (table("Period,kWh", f"{LOCAL} - {END},{{0}}", USE), PLAIN),
+    "an interval's end like an offset": (table("Period,kWh", LOCAL + "-{e:%R},{0}", USE), PLAIN),
+    "names run together": (table("time,maxPower,energyWh,unitPrice", "{t},{0},{1},0.3", 7000 * USE, 1000 * USE), PLAIN),
+    "a row for each OBIS code": (
+        table("Zeit;OBIS;Wert;Einheit", LOCAL + ";1.8.0;{0};kWh", IMPORT, totals=99)
+        + table("", LOCAL + ";2.8.0;{0};kWh", EXPORT, totals=9), SUNNY),
     "end stamps in UTC": (table("time,kWh", "{v:%FT%T}Z,{0}", USE), PLAIN),
     "end stamps, newest first": ("time,kWh\n" + "".join(table("", END + ",{0}", USE).splitlines(True)[::-1]), PLAIN),
     "InfluxDB's windows": (table(INFLUX, RANGE + "{v:%FT%T}Z,{0},value,P1", USE * 1000 / 12, every=48),
@@ -233,6 +240,11 @@ BY_OPTION = {
         {"12.csv": table("", "{t},{0}", 4000 * SOLAR), "13.csv": table("", "{t},{0}", 4000 * USE)}, WHOLE),
     "totals of each direction in a file": (
         {"a.csv": table("", "{t},{0}", EXPORT, totals=90), "b.csv": table("", "{t},{0}", IMPORT, totals=70)}, SUNNY),
+    "a total called watts": (table("time,Power (W)", "{t},{0}", USE, totals=4200), PLAIN),
+    "kW called W": (table("time,Power (W)", "{t},{0}", 4 * USE), PLAIN),
+    "kWh called Wh": (table("time,Energy (Wh)", "{t},{0}", USE), PLAIN),
+    "two directions and their net": (
+        table("time,Delivered kWh,Received kWh,Net kWh", LOCAL + ",{0},{1},{2}", IMPORT, EXPORT, USE - SOLAR), SUNNY),
     "end stamps from midday": (
         "time,kWh\n" + "".join(table("", END + ",{0}", USE).splitlines(True)[48:]), {"import": USE * (QUARTERS >= 48)}),
     "hours counted from 1": (table("Fecha;Hora;kWh", "{s:%d/%m/%Y};{h};{0}", USE, every=4), PLAIN | {"every": 4}),
@@ -359,3 +371,7 @@ def test_a_sensors_second_phase_far_down_the_table_is_not_dropped(read):
 def test_an_empty_reading_in_nem12_is_a_gap(read):
     frames = read("200, 2000000001, E1, E1, E1, , M1, KWH, 30,\n300, 20260613, 1, " + ", 1" * 46 + ", A")
     assert len(frames) == 47 and "no reading" in read.messages
+
+
+def test_an_appliances_own_meter_is_not_added_as_a_register(replay):
+    assert replay(table("time,Haus (kWh),Herd (kWh)", "{t},{0},{1}", USE, 0.4 * (HOURS // 1 == 18))).exit_code == 2
