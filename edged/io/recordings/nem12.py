@@ -27,8 +27,9 @@ def read_nem12(separator: str, report: Report) -> Intervals:
     def records(lines: Lines) -> Iterator[list[str]]:
         nonlocal line
         for line, cells in cells_of(lines, separator):  # noqa: B007 - read by the loop below
-            if cells[0].strip() in ("200", "300"):  # and not the end, 900, since files may have been joined
-                yield _plainly(cells)
+            record = _plainly(cells)
+            if record[0] in ("200", "300"):  # and not the end, 900, since files may have been joined
+                yield record
 
     streams: dict[tuple[str, str], list[tuple[int, float, float, float]]] = defaultdict(list)
     try:
@@ -57,7 +58,7 @@ def read_nem12(separator: str, report: Report) -> Intervals:
 
 def _plainly(record: list[str]) -> list[str]:
     """With decimal points, and NaN for a missing reading, which the parser would take for 0."""
-    cells = [cell.strip().replace(",", ".") for cell in record]
+    cells = [cell.strip().replace(",", ".").removesuffix(".0") for cell in record]
     quality = next((place for place, cell in enumerate(cells) if re.fullmatch(r"[AEFNSV]\d*", cell)), 0)
     if cells[0] == "300":
         cells[2:quality] = ["nan" if is_missing(cell) else cell for cell in cells[2:quality]]

@@ -156,10 +156,15 @@ def _labelled(layout: Layout, labels: Sequence[int]) -> _Header:
         for place, name in enumerate(layout.names)
         if place not in (*labels, *layout.time.places)
     ]
-    units = [column.number - 1 for column in rest if any(unit_of(cell) in ELECTRIC for cell in column.cells[:200])]
+    units = [column.number - 1 for column in rest if _holds_units(column.cells[:200])]
     numeric = [column for column in rest if column.is_numeric and column.has_numbers]
     values = [column for column in numeric if may_be_power(column)] or numeric
     return _Header(layout.names, layout.time, [*labels, *units[:1]], [column.number - 1 for column in values])
+
+
+def _holds_units(cells: Sequence[str]) -> bool:
+    units = list(map(unit_of, cells))
+    return 2 * sum(map(bool, units)) > len(units) and any(unit in ELECTRIC for unit in units)
 
 
 def _merged(streams: Mapping[str, Iterator[Rows]]) -> Iterator[Rows]:

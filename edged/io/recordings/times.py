@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from copy import copy
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
 from itertools import pairwise
 
@@ -184,12 +184,8 @@ class Clock:
         if (zone := self._zone) is None:
             self._report.notes.add("the times name no zone and were read as UTC; --timezone changes that")
             return wall_s
-        quarters, which = np.unique(wall_s // QUARTER_S * QUARTER_S, return_inverse=True)  # clocks change on these
-        walls = [datetime.fromtimestamp(quarter, UTC).replace(tzinfo=zone) for quarter in quarters.tolist()]
-        first_s, second_s = (
-            wall_s + (np.array([wall.replace(fold=fold).timestamp() for wall in walls]) - quarters)[which]
-            for fold in (0, 1)
-        )
+        first_s, second_s = _both_passes(wall_s, zone)
+        _take_ends_by_the_old_clock(wall_s, first_s, second_s, zone)
         known = len(self._recent_s)
         time_s = np.concatenate([self._recent_s, first_s])
         for row in np.flatnonzero(first_s < second_s):
@@ -200,6 +196,29 @@ class Clock:
         self._recent_s = time_s[-3:].tolist()
         self._report.skip(f"no such time in {zone}, where the clocks went forward", lines[first_s > second_s])
         return np.where(first_s > second_s, np.nan, time_s[known:])
+
+
+def _both_passes(wall_s: Floats, zone: tzinfo) -> tuple[Floats, Floats]:
+    """They differ in a repeated hour, and in a skipped one the first is the later."""
+    quarters, which = np.unique(wall_s // QUARTER_S * QUARTER_S, return_inverse=True)  # clocks change on these
+    walls = [datetime.fromtimestamp(quarter, UTC).replace(tzinfo=zone) for quarter in quarters.tolist()]
+    first_s, second_s = (
+        wall_s + (np.array([wall.replace(fold=fold).timestamp() for wall in walls]) - quarters)[which]
+        for fold in (0, 1)
+    )
+    return first_s, second_s
+
+
+def _take_ends_by_the_old_clock(wall_s: Floats, first_s: Floats, second_s: Floats, zone: tzinfo) -> None:
+    """A meter may stamp the interval that ends at a change by the old clock: 02:00 in spring, and 03:00 in autumn."""
+    is_plain = first_s == second_s
+    for row in np.flatnonzero(is_plain[:-1] & (first_s > second_s)[1:]) + 1:  # the first of a skipped hour
+        if first_s[row] not in first_s[is_plain]:
+            before_s, after_s = _both_passes(wall_s[row : row + 1] - 1, zone)
+            second_s[row] = first_s[row] if before_s[0] == after_s[0] else second_s[row]
+    is_repeated = first_s < second_s
+    for row in np.flatnonzero(is_repeated[:-2] & is_plain[1:-1] & is_repeated[2:]) + 1:  # between the two passes
+        first_s[row] = second_s[row] = first_s[row] - (second_s[row - 1] - first_s[row - 1])
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,6 @@
 """Which time each row speaks for: order, spans, gaps, holds and clock changes."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -201,3 +201,11 @@ def test_a_short_row_and_a_long_one_do_not_shift_the_rows_between_them(read):
     lines[100_000], lines[100_010] = lines[100_000].replace(",360", ""), lines[100_010] + ",360"
     frames = read("\n".join(lines))
     assert len(frames) == 119_998 and (frames.house_w == 360).all()
+
+
+@pytest.mark.parametrize("change", ["03-29", "10-25"])
+def test_the_interval_that_ends_at_a_clock_change_may_be_stamped_by_the_old_clock(read, change):
+    ends_s = datetime.fromisoformat(f"2026-{change}T01:00Z").timestamp() + 900 * np.arange(-12, 12)
+    walls = [datetime.fromtimestamp(s - 1, BERLIN).replace(tzinfo=None) + timedelta(seconds=1) for s in ends_s]
+    frames = read("End,kWh\n" + "".join(f"{wall},0.25\n" for wall in walls), timezone=BERLIN)
+    assert_array_equal(frames.time_s, ends_s)
