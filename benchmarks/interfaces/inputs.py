@@ -24,6 +24,8 @@ FORMS = {
     "ISO 8601": ("time,power_w\n", "{day}T{clock}+00:00,{w}"),
     "spreadsheet": ("Date;Time;Power (W)\n", "{local};{clock};{w},5"),
     "emoncms": ("", "{t},{w}.00"),
+    "running total": ("time,kWh\n", "{t},{kwh}"),
+    "labelled rows": ("time,direction,W\n", "{t},import,{w}\n{t},export,0"),
     "Grafana": ('sep=,\n"Time","P1"\n', "{day} {clock},{w} W"),
     "Home Assistant": ("entity_id,state,last_changed\n", "sensor.grid_power,{w},{day}T{clock}.000Z"),
     "InfluxDB 1": ("name,tags,time,value\n", "P1,,{t}000000000,{w}"),
@@ -39,7 +41,9 @@ def _readings(count: int) -> list[dict[str, object]]:
     for n in range(1, count + 1):
         day, clock = str(datetime.fromtimestamp(time_s := START_S + n, UTC))[:19].split()
         local = ".".join(reversed(day.split("-")))
-        readings.append({"n": n, "t": time_s, "w": 300 + n % 7, "day": day, "clock": clock, "local": local})
+        readings.append(
+            {"n": n, "t": time_s, "w": 300 + n % 7, "day": day, "clock": clock, "local": local, "kwh": n / 1e4}
+        )
     return readings
 
 

@@ -1,6 +1,7 @@
 """A picture of a result."""
 
 import math
+from itertools import cycle
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED
 
 MOST_POINTS = 2000  # about one to a pixel
+SHADES = (0, 2, 4, 6, 8, 10, 12, 16, 18, 1, 3, 5, 7, 9, 11, 13, 17, 19)  # of tab20: the dark ones first, and no grey
 GREYS = {ALWAYS_ON: "0.55", UNEXPLAINED: "0.85"}
 
 
@@ -20,8 +22,8 @@ def plot(parts: pd.DataFrame, ax: Axes | None = None) -> Axes:
     parts = _thinned(parts.sort_index())
     appliances = list(parts.mean().drop(list(GREYS), errors="ignore").sort_values(ascending=False).index)
     names = [name for name in (ALWAYS_ON, *appliances, UNEXPLAINED) if name in parts]
-    palette = plt.get_cmap("tab10" if len(appliances) <= 10 else "tab20")
-    colours = GREYS | {name: palette(number % palette.N) for number, name in enumerate(appliances)}
+    palette = map(plt.get_cmap("tab20"), SHADES)
+    colours = GREYS | dict(zip(appliances, cycle(palette), strict=False))
     times = pd.DatetimeIndex(parts.index)
     watts = parts[names].to_numpy().T
     ax.stackplot(times, watts, labels=names, colors=[colours[name] for name in names], step="pre", linewidth=0)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
@@ -23,6 +23,7 @@ from edged.io.recordings.time_columns import TimeColumns, plain
 from edged.io.recordings.units import ELECTRIC, is_unit, split_unit, unit_of, units_for_cells
 
 MAX_SERIES = 200
+RUN_CHARS = 100_000  # every cell becomes an object, and many at once keep the garbage collector busy
 STRAY_AMONG_ROWS = 20
 _BOOKKEEPING = ("", "result", "table", "start", "stop", "time", VALUE)
 
@@ -84,7 +85,8 @@ class Series:
         wanted = {column.name: column for column in self.columns if column.number in scales}
         with ExitStack() as stack:
             spools = {name: stack.enter_context(closing(Spool())) for name in wanted}
-            for name, readings in self._readings(map(Run.lines, with_progress(read_runs(self.report), advance))):
+            runs = map(Run.lines, with_progress(read_runs(self.report, RUN_CHARS), advance))
+            for name, readings in self._readings(runs, wanted.__contains__):
                 if column := wanted.get(name):
                     spools[name].add(self._parse(readings, column, scales[column.number]))
             yield from _merged(
@@ -95,7 +97,8 @@ class Series:
         """The start of each series, and the first and last times of them all."""
         samples: dict[str, _Readings] = defaultdict(_Readings)
         last: dict[str, str] = {}
-        for name, readings in self._readings(read_lines(self.report)):
+        full: set[str] = set()
+        for name, readings in self._readings(read_lines(self.report, RUN_CHARS), lambda name: name not in full):
             sample, last[name] = samples[name], readings.times[-1]
             if len(samples) > MAX_SERIES:
                 raise self.report.refusal(readings.lines[0], f"more than the limit of {MAX_SERIES} series")
@@ -103,24 +106,30 @@ class Series:
             sample.lines += readings.lines[:room]
             sample.times += readings.times[:room]
             sample.cells += readings.cells[:room]
+            if len(sample.cells) == SAMPLE_ROWS:
+                full.add(name)
         return samples, [*(sample.times[0] for sample in samples.values()), *last.values()]
 
-    def _readings(self, runs: Iterator[Lines]) -> Iterator[tuple[str, _Readings]]:
+    def _readings(self, runs: Iterator[Lines], is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, _Readings]]:
+        """Of a series that is not wanted, only the last in each run."""
         header = self._header
         for lines in runs:
             groups: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
             for row in self._layout.rows(lines):
                 cells = row[1]
                 if "_value" in cells and "_time" in cells:  # each of InfluxDB's tables may have its own columns
-                    yield from self._named(groups, header)
+                    yield from self._named(groups, header, is_wanted)
                     groups, header = defaultdict(list), _exported(cells, header.time)
                 elif cells != header.names:
                     cells += [""] * (len(header.names) - len(cells))
                     groups[tuple([cells[key] for key in header.keys])].append(row)
-            yield from self._named(groups, header)
+            yield from self._named(groups, header, is_wanted)
 
     def _named(
-        self, groups: Mapping[tuple[str, ...], Sequence[tuple[int, list[str]]]], header: _Header
+        self,
+        groups: Mapping[tuple[str, ...], Sequence[tuple[int, list[str]]]],
+        header: _Header,
+        is_wanted: Callable[[str], bool],
     ) -> Iterator[tuple[str, _Readings]]:
         """Labels that differ only in letter case, spacing or stray marks are one, under its first spelling."""
         named: dict[tuple[str, int], list[tuple[int, list[str]]]] = defaultdict(list)
@@ -130,7 +139,7 @@ class Series:
                 plainly = re.sub(r"[^\w+-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
                 named[self._spellings.setdefault(plainly, name), value] += rows
         for (name, value), rows in named.items():
-            rows.sort()
+            rows = sorted(rows) if is_wanted(name) else rows[-1:]
             times = [header.time.cell(cells) for _, cells in rows]
             yield name, _Readings([number for number, _ in rows], times, [cells[value] for _, cells in rows])
 

@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
-from edged.io.recordings.columns import CONDITIONS, EXPORT, GRID, PLUG, Term, is_power
+from edged.io.recordings.columns import CONDITIONS, EXPORT, GRID, PLUG, POWERS, Term, is_power
 from edged.io.recordings.files import File
 from edged.io.recordings.timing import HOUR_S, SLOW_S
 from edged.io.recordings.units import ENERGY_J
@@ -33,14 +33,17 @@ def understood(files: Sequence[File]) -> Iterator[str]:
 
 
 def _described(file: File) -> Iterator[str]:
+    as_named = [name for name, terms in file.plan.items() if name not in POWERS and _formula(terms) == name]
     for quantity, terms in file.plan.items():
-        if is_power(quantity):
+        if is_power(quantity) and quantity not in as_named:
             title = {GRID: "import" if EXPORT in file.plan else "grid"}.get(quantity, quantity)
             measures = " and ".join(dict.fromkeys(str(file.measure(term)) for term in terms))
             title = title if title.startswith(PLUG) else title.removesuffix("_w")
             yield f"{title}: {_formula(terms)}" + ("" if file.form.states_spans else f", {measures}")
-    if conditions := [f"{name} from {_formula(file.plan[name])}" for name in CONDITIONS if name in file.plan]:
-        yield f"also: {', '.join(conditions)}"
+    others = [name for name in as_named if name in CONDITIONS or is_power(name)]
+    others += [f"{name} from {_formula(file.plan[name])}" for name in CONDITIONS if name in file.plan.keys() - as_named]
+    if others:
+        yield f"also: {', '.join(others)}"
     spacing = f"about {_duration(file.row_spacing_s)} apart, " if file.row_spacing_s else ""
     meaning = "each the total at its time" if file.totals else _STAMPED[file.stamps]
     yield f"times: {file.form.times}; {spacing}{'each with its own length' if file.form.states_spans else meaning}"
