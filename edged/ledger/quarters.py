@@ -83,7 +83,8 @@ class Quarters:
     def sum(cls, tables: Iterable[Self]) -> Self:
         if len(tables := [table for table in tables if len(table)]) <= 1:
             return tables[0] if tables else cls()
-        numbers = np.unique(np.concatenate([table.numbers for table in tables]))
+        numbers = np.sort(np.concatenate([table.numbers for table in tables]))
+        numbers = numbers[np.append(True, numbers[1:] != numbers[:-1])]  # ten times as fast as np.unique
         names = dict.fromkeys(name for table in tables for name in table.columns)
         columns = {name: np.zeros(len(numbers), np.int64) for name in names}
         for table in tables:

@@ -3,6 +3,9 @@
 const dailyKwh = (days, id) => days.map((day) => of(day?.kwh, id));
 const othersThan = (id) => home.appliances.filter((one) => one.id !== id && !one.metered && !one.unnamed);
 
+/** An import that is all there is shows its own last weeks. */
+const recentName = ({ labels }) => (labels.at(-1) === home.today ? `Last ${labels.length} days` : `${labels.length} days to ${labels.at(-1)}`);
+
 function recentUse({ days }, id) {
   const cost = sum(days.map((day) => of(day?.cost, id)));
   return [energy(sum(dailyKwh(days, id))), home.priced && money(cost)];
@@ -28,7 +31,7 @@ async function appliancesScreen(every, id) {
   if (id) return applianceScreen(await get(`appliance/${id}`), recent, splitting);
   const used = (one) => sum(dailyKwh(recent.days, one.id));
   return [
-    h("header", h("", h("h1", "Appliances"), h("small", `The last ${recent.days.length} days`)), !SAVED && h("a.button.primary", { href: "#/teach" }, "Add an appliance")),
+    h("header", h("", h("h1", "Appliances"), h("small", recentName(recent))), !SAVED && h("a.button.primary", { href: "#/teach" }, "Add an appliance")),
     splitting,
     home.appliances.length
       ? h(".tiles", appliancesOf().sort((a, b) => used(b) - used(a)).map((one) => tile(one, recent)))
@@ -133,7 +136,7 @@ function applianceScreen(details, recent, splitting) {
     one.retired && h(".notice.good", icon("note"), h("span", `It was retired on ${one.retired}.`)),
     noteLinks(home.notes.filter(({ id }) => id === one.id)),
     details.twins.length > 0 && h(".notice", icon("note"), h("span", twinsText(one.name, details.twins))),
-    h(".figures", figure(`Last ${recent.days.length} days`, used, cost),
+    h(".figures", figure(recentName(recent), used, cost),
       one.power_w != null && figure("Power", watts(one.power_w), one.standby_w >= 1 && `${watts(one.standby_w)} on standby`),
       habits && figure("Usual run", duration(habits.length_s), energy(habits.kwh)),
       habits?.runs_per_day && figure("Runs a day", number(habits.runs_per_day, 1), `${number(habits.runs)} in all`)),
