@@ -44,9 +44,8 @@ def interface(folder: Path, days: int) -> None:
         options += ["--every", "frame", "--out", folder / "out"] if command == "replay" else []
         command_s = cost("sh", "-c", '"$@" 2>/dev/null', "sh", *EDGED, command, file, *options, runs=1).cpu_s
         script_s = cost(sys.executable, "-W", "ignore", "-c", names + call, runs=1).cpu_s
-        print(
-            f"| `{command}` | {command_s:.2f} | {min(_in_session(names + call) for _ in range(2)):.2f} | {script_s:.2f} |"
-        )
+        session_s = min(_in_session(names + call) for _ in range(2))
+        print(f"| `{command}` | {command_s:.2f} | {session_s:.2f} | {script_s:.2f} |")
 
 
 def _in_session(code: str) -> float:
