@@ -18,6 +18,7 @@ from edged.ledger.calendar import Calendar
 from edged.ledger.means import Averager, Means
 from edged.ledger.merger import EventMerger, Merger
 from edged.ledger.runs import OpenRuns
+from edged.ledger.switching import metered_events
 from edged.meter.frames import Frames
 from edged.nilm.bank.bank import SETTLE_S, Bank
 from edged.nilm.bank.estimates import UNEXPLAINED, Estimates, Event, Split
@@ -171,7 +172,10 @@ class Pipeline:
 
     def _counted(self, split: Split) -> Split:
         self.rollup.attribute(split.settled, self._merger.wholes)
-        return Split(split.live, split.settled, split.live_events, self._runs.follow(split.settled, split.events))
+        events = split.events
+        if switched := metered_events(split.settled, self.metered, self.library, self._runs.running):
+            events = tuple(sorted((*events, *switched), key=lambda event: event.time_s))
+        return Split(split.live, split.settled, split.live_events, self._runs.follow(split.settled, events))
 
     def _records(self, frames: Frames, splits: Sequence[Split], close: bool = False) -> Records:
         live = _joined([self._merger.estimates(split.live) for split in splits])

@@ -77,6 +77,8 @@ class Config(Section):
     def _has_its_broker(self) -> Self:
         if not self.mqtt and (names := [name for name, node in self.nodes.items() if node.mqtt]):
             raise ValueError(f"nodes.{names[0]}: a node on MQTT needs an `mqtt` section that names the broker")
+        if not self.mqtt and any(tariff.prices_topic for tariff in self.billing.tariffs):
+            raise ValueError("billing: a `prices_topic` needs an `mqtt` section that names the broker")
         return self
 
     @property
@@ -105,4 +107,6 @@ def read_config(path: Path) -> Config:
     config, folder = read_document(path, Config), path.absolute().parent
     logins = {"mqtt": config.mqtt, "influxdb": config.influxdb, "web": config.web}
     placed = {name: login.beside(folder) for name, login in logins.items() if login}
-    return config.model_copy(update={"state_dir": folder / config.state_dir, **placed})
+    return config.model_copy(
+        update={"state_dir": folder / config.state_dir, "billing": config.billing.beside(folder), **placed}
+    )

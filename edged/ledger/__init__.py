@@ -1,5 +1,6 @@
 """Quarter-hours and events as they are stored, and all that is derived from them: periods, cost, runs and habits."""
 
+from edged.ledger.cycles import Cycle
 from edged.ledger.ledger import Extent, Ledger
 from edged.ledger.periods import KINDS, Cost, Kind, Period
 from edged.ledger.quarters import EXPORT, HOUSE, IMPORT, MEASURED, SOLAR, Quarters
@@ -16,6 +17,7 @@ __all__ = [
     "SOLAR",
     "Billing",
     "Cost",
+    "Cycle",
     "Extent",
     "Kind",
     "Ledger",

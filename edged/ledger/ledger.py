@@ -13,21 +13,25 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from edged.base.arrays import Integers
+from edged.base.arrays import Floats, Integers
 from edged.ledger.calendar import QUARTER_S, Calendar, Span
+from edged.ledger.cycles import LONGEST_PAUSE_S, Cycle, cycles_of, pause_s
 from edged.ledger.habits.remarks import Note, Start
 from edged.ledger.merger import EventMerger, Merger
 from edged.ledger.periods import Kind, Period
-from edged.ledger.pricing import Priced, rates
-from edged.ledger.quarters import MEASURED, PART, WATCHED_US, Quarters
+from edged.ledger.prices import Published, none_published
+from edged.ledger.pricing import Priced, supply_kwh
+from edged.ledger.quarters import IMPORT, MEASURED, PART, WATCHED_US, Quarters
+from edged.ledger.rates import Rates, rates
 from edged.ledger.runs import Run, runs_of
 from edged.ledger.tariffs import Billing
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Event
 from edged.nilm.devices.device import OFF
 from edged.nilm.devices.library import Library
-from edged.nilm.edits.names import shown_name
+from edged.nilm.edits.names import shown_name, type_of
 
 LONGEST_RUN_S = 86_400.0  # so far around a time are events read, to tell which runs lie in it
+LOOK_AROUND_S = 3 * LONGEST_RUN_S  # a car on a wall socket may charge for days
 
 
 class Extent(NamedTuple):
@@ -57,7 +61,9 @@ class Ledger:
         zone: tzinfo = UTC,
         billing: Billing | None = None,
         metered: Collection[str] = (),
+        published: Published = none_published,
     ) -> None:
+        self._published = published
         self.library, self.calendar, self.billing = library, Calendar(zone), billing or Billing()
         self.metered = (*metered, *(id for id in history.imported_plugs() if id not in {*library.used_ids, *metered}))
         """The appliances whose energy comes from a meter of their own, in the home or in an import."""
@@ -100,8 +106,49 @@ class Ledger:
         for batch in self.spans("billing" if kind == "billing" else "month", since_s, until_s):  # bounds the memory
             spans = list(self.spans(kind, max(since_s, batch.start_s), min(until_s, batch.end_s)))
             start_s, end_s = max(spans[0].start_s, first_s), min(spans[-1].end_s, last_s)
-            priced = Priced(self._by_appliance(start_s, end_s), rates(self.billing, self.calendar, start_s, end_s))
-            yield from priced.periods(kind, spans, settled_until_s)
+            yield from self.priced(start_s, end_s).periods(kind, spans, settled_until_s)
+
+    def priced(self, since_s: float, until_s: float) -> Priced:
+        """Every quarter-hour that reaches into this time, known or not."""
+        start_s, end_s = math.floor(since_s / QUARTER_S) * QUARTER_S, math.ceil(until_s / QUARTER_S) * QUARTER_S
+        quarters = self._by_appliance(start_s, end_s)
+        return Priced(quarters, self.rates(self.billing, start_s, supply_kwh(quarters, IMPORT)))
+
+    def rates(self, billing: Billing, since_s: int, import_kwh: Floats) -> Rates:
+        """For consecutive quarter-hours with this import."""
+        before_kwh = np.zeros(len(import_kwh))
+        if any(tariff.tiers for tariff in billing.tariffs):
+            for span in self.spans("billing", since_s, since_s + len(import_kwh) * QUARTER_S):
+                rows = slice(max(span.start_s - since_s, 0) // QUARTER_S, (span.end_s - since_s) // QUARTER_S)
+                earlier_kwh = supply_kwh(self._history.quarters(span.start_s, since_s), IMPORT).sum()
+                before_kwh[rows] = earlier_kwh + import_kwh[rows].cumsum() - import_kwh[rows]
+        return rates(billing, self.calendar, self._published, since_s, import_kwh, before_kwh)
+
+    def type_of(self, id: str) -> str | None:
+        """What the appliance is, or else what it seems to be."""
+        device = next((device for device in self.library.devices if device.id == id), None)
+        return (device and (device.type or device.suggestion)) or type_of(self.names.get(id, id))
+
+    def cycles(
+        self, since_s: float = -math.inf, until_s: float = math.inf, ids: Collection[str] | None = None
+    ) -> Iterator[Cycle]:
+        """Those that begin in this time, in order."""
+        first_s, last_s, _ = self.extent
+        since_s, until_s = max(since_s, first_s), min(until_s, last_s)
+        for month in self.spans("month", since_s, until_s):  # bounds the memory
+            start_s, end_s = max(since_s, month.start_s), min(until_s, month.end_s)
+            runs = {id: self._runs_around(id, start_s, end_s) for id in (self.names if ids is None else ids)}
+            if any(runs.values()):
+                earliest_s = min(own[0].start_s for own in runs.values() if own)
+                latest_s = max(own[-1].end_s or last_s for own in runs.values() if own)
+                priced = self.priced(min(earliest_s, start_s), max(latest_s, end_s))
+                cycles = (cycle for id, own in runs.items() for cycle in cycles_of(id, own, priced))
+                yield from sorted((one for one in cycles if start_s <= one.start_s < end_s), key=lambda c: c.start_s)
+
+    def cycles_ended(self, since_s: float, until_s: float) -> list[Cycle]:
+        """Those that are known to be over once the estimates have settled to `until_s`, and were not at `since_s`."""
+        cycles = self.cycles(since_s - LOOK_AROUND_S, until_s)
+        return [c for c in cycles if c.end_s and since_s < c.end_s + pause_s(self.type_of(c.device)) <= until_s]
 
     def events(self, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[Event]:
         merger = EventMerger(self._merger)
@@ -115,7 +162,8 @@ class Ledger:
         ]
         devices = dict.fromkeys([*self._members(id), *donors])
         events = merge(*(self._history.events(since_s, until_s, device) for device in devices), key=lambda e: e.time_s)
-        return runs_of(event for event in EventMerger(self._merger).feed(events) if event.device == id)
+        own = (event for event in EventMerger(self._merger).feed(events) if event.device == id)
+        return runs_of(own, pause_s(self.type_of(id)))
 
     def starts(self, id: str) -> list[Start]:
         struck_s = {correction.start_s for correction in self.library.corrections}
@@ -124,6 +172,13 @@ class Ledger:
 
     def notes(self, since_s: float) -> list[Note]:
         return [note for note in self._history.notes(since_s) if self.counted_as(note.device) in self.names]
+
+    def _runs_around(self, id: str, since_s: float, until_s: float) -> list[Run]:
+        """Those that begin in this time, whole, and their neighbours, with which they may share a quarter-hour."""
+        runs = self.runs(id, since_s - LOOK_AROUND_S, until_s + LOOK_AROUND_S)
+        if runs and runs[-1].end_s is None and runs[-1].start_s < until_s:
+            runs = self.runs(id, since_s - LOOK_AROUND_S)
+        return [run for run in runs if run.start_s < until_s + LONGEST_PAUSE_S]
 
     def _members(self, id: str) -> list[str]:
         return [device for device, whole in self._merger.wholes.items() if whole == id]

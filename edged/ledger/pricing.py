@@ -1,61 +1,32 @@
 """Quarter-hours to periods: each is priced by itself, and a longer period is nothing but their sum."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime, timedelta
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from edged.base.arrays import Floats
 from edged.ledger import quarters as column
-from edged.ledger.calendar import QUARTER_S, Calendar, Span
+from edged.ledger.calendar import QUARTER_S, Span
 from edged.ledger.periods import Cost, Kind, Period
 from edged.ledger.quarters import EXPORT, HOUSE, IMPORT, MEASURED, UJ_PER_KWH, Quarters
-from edged.ledger.tariffs import Billing, Rate, Tariff
+from edged.ledger.rates import Rates
 from edged.meter.resample import MICRO
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED
 
 WHOLE = 0.99999  # spans are rounded to the microsecond, which at 12 Hz can leave a whole period 0.0006% short
 ROUNDING_KWH = 1e-8  # less than this between the house and its parts is not energy that has yet to settle
-PLAIN_DAY_S = 86_400
 
 
-class Rates(NamedTuple):
-    """For consecutive quarter-hours. One that no tariff covers has no band, and costs nothing."""
-
-    bands: list[str | None]
-    price_per_kwh: Floats
-    export_per_kwh: Floats
-    standing: Floats
+def _bridged_share(quarters: Quarters) -> Floats:
+    """An import may have filled time that the counters had bridged. What was measured then takes its place."""
+    room_us = np.maximum(column.QUARTER_US - quarters.of(column.MEASURED_US), 0)
+    room = np.minimum(room_us / np.maximum(quarters.of(column.ESTIMATED_US), 1), 1)
+    return np.where(quarters.of(column.IMPORTED_US) > 0, room, 1)
 
 
-def rates(billing: Billing, calendar: Calendar, since_s: int, until_s: int) -> Rates:
-    by_quarter: list[tuple[str | None, float, float]] = []
-    standing: list[float] = []
-    for day in calendar.days(since_s, until_s):
-        count = (day.end_s - day.start_s) // QUARTER_S
-        wanted = slice(max(since_s - day.start_s, 0) // QUARTER_S, (until_s - day.start_s) // QUARTER_S)
-        tariff = billing.tariff_on(date.fromisoformat(day.label))
-        by_quarter += (_rates_of_day(tariff, calendar, day) if tariff else [(None, 0.0, 0.0)] * count)[wanted]
-        standing += ([tariff.standing_per_day / count if tariff else 0.0] * count)[wanted]
-    bands, price, export = zip(*by_quarter, strict=True)
-    return Rates(list(bands), np.array(price), np.array(export), np.array(standing))
-
-
-def _rates_of_day(tariff: Tariff, calendar: Calendar, day: Span) -> list[Rate]:
-    if day.end_s - day.start_s == PLAIN_DAY_S:
-        local = date.fromisoformat(day.label)
-        return _rates_of_plain_day(tariff, local.month, local.weekday())
-    starts_s = range(day.start_s, day.end_s, QUARTER_S)
-    return [tariff.rate(datetime.fromtimestamp(start_s, calendar.zone)) for start_s in starts_s]
-
-
-@lru_cache(maxsize=256)
-def _rates_of_plain_day(tariff: Tariff, month: int, weekday: int) -> list[Rate]:
-    first = datetime.combine(date(2001, month, 1), datetime.min.time())
-    midnight = first + timedelta(days=(weekday - first.weekday()) % 7)
-    return [tariff.rate(midnight + timedelta(seconds=after_s)) for after_s in range(0, PLAIN_DAY_S, QUARTER_S)]
+def supply_kwh(quarters: Quarters, name: str) -> Floats:
+    """One of MEASURED, with what was estimated of it."""
+    return quarters.of(name) / UJ_PER_KWH + _bridged_share(quarters) * quarters.of(column.ESTIMATED + name) / UJ_PER_KWH
 
 
 class Priced:
@@ -65,13 +36,12 @@ class Priced:
     """
 
     def __init__(self, quarters: Quarters, rates: Rates) -> None:
-        self._start_s = quarters.numbers * QUARTER_S
-        measured_us, estimated_us = quarters.of(column.MEASURED_US), quarters.of(column.ESTIMATED_US)
-        # An import may have filled time that the counters had bridged. What was measured then takes its place.
-        room_us = np.maximum(column.QUARTER_US - measured_us, 0)
-        kept = np.where(quarters.of(column.IMPORTED_US) > 0, np.minimum(room_us / np.maximum(estimated_us, 1), 1), 1)
+        self.start_s = quarters.numbers * QUARTER_S
+        measured_us = quarters.of(column.MEASURED_US).astype(np.float64)
+        estimated_us = quarters.of(column.ESTIMATED_US).astype(np.float64)
+        kept = _bridged_share(quarters)
         estimated = {name: kept * quarters.of(column.ESTIMATED + name) / UJ_PER_KWH for name in MEASURED}
-        supplies = {name: quarters.of(name) / UJ_PER_KWH + estimated[name] for name in MEASURED}
+        supplies = {name: supply_kwh(quarters, name) for name in MEASURED}
         names = [*(part for part in quarters.parts if part not in (ALWAYS_ON, UNEXPLAINED)), ALWAYS_ON, UNEXPLAINED]
         parts = {part: quarters.of(column.PART + part) / UJ_PER_KWH for part in names}
         parts[UNEXPLAINED] = parts[UNEXPLAINED] + estimated[HOUSE]
@@ -82,32 +52,47 @@ class Priced:
         per_kwh = import_cost / np.maximum(np.maximum(supplies[HOUSE], supplies[IMPORT]), 1 / UJ_PER_KWH)
         part_costs = {part: kwh * per_kwh for part, kwh in parts.items() if part != UNEXPLAINED}
         part_costs[UNEXPLAINED] = import_cost - sum(part_costs.values()) - unsettled_kwh * per_kwh
-        bands = np.array(rates.bands, object)
-        in_band = {band: 1.0 * (bands == band) for band in dict.fromkeys(rates.bands) if band}
+        in_band = rates.shares
+        self.rates, self.kwh, self.part_costs = rates, supplies | parts, part_costs
+        self.has_tariff = sum(in_band.values(), np.zeros(len(quarters))) > 0
+        self.measured_s, self.bridged_s = measured_us / MICRO, kept * estimated_us / MICRO
+        self.unsettled_kwh = unsettled_kwh
+        self.bill = import_cost + rates.standing - supplies[EXPORT] * rates.export_per_kwh
         self._groups: dict[str, Mapping[str, Floats]] = {
-            "kwh": supplies | parts,
-            "watched_us": {part: 1.0 * quarters.of(column.WATCHED_US + part) for part in parts},
+            "kwh": self.kwh,
+            "watched_us": {part: quarters.of(column.WATCHED_US + part).astype(np.float64) for part in parts},
             "part_costs": part_costs,
             "in_band": in_band,
-            "band_costs": {band: import_cost * inside for band, inside in in_band.items()},
+            "band_costs": {band: supplies[IMPORT] * inside * rates.prices[band] for band, inside in in_band.items()},
             "band_kwh": {band: supplies[IMPORT] * inside for band, inside in in_band.items()},
             "other": {
-                "measured_us": 1.0 * measured_us,
+                "measured_us": measured_us,
                 "estimated_us": kept * estimated_us,
-                "supply_stale_us": 1.0 * quarters.of(column.SUPPLY_STALE_US),
+                "supply_stale_us": quarters.of(column.SUPPLY_STALE_US).astype(np.float64),
                 "estimated_kwh": estimated[HOUSE],
                 "unsettled_kwh": unsettled_kwh,
                 "unsettled_cost": unsettled_kwh * per_kwh,
-                "outdoor_us": 1.0 * quarters.of(column.OUTDOOR_US),
-                "outdoor_c_us": 1.0 * quarters.of(column.OUTDOOR_C_US),
+                "outdoor_us": quarters.of(column.OUTDOOR_US).astype(np.float64),
+                "outdoor_c_us": quarters.of(column.OUTDOOR_C_US).astype(np.float64),
                 "standing": rates.standing,
                 "export_credit": supplies[EXPORT] * rates.export_per_kwh,
             },
         }
 
+    def __len__(self) -> int:
+        return len(self.start_s)
+
+    @property
+    def since_s(self) -> int:
+        return int(self.start_s[0])
+
+    @property
+    def until_s(self) -> int:
+        return int(self.start_s[-1]) + QUARTER_S
+
     def periods(self, kind: Kind, spans: Sequence[Span], settled_until_s: float) -> Iterator[Period]:
         """The spans are consecutive, and together they hold just these quarter-hours."""
-        firsts = self._start_s.searchsorted([span.start_s for span in spans])
+        firsts = self.start_s.searchsorted([span.start_s for span in spans])
         sums = {
             group: {name: np.add.reduceat(row, firsts).tolist() for name, row in rows.items()}
             for group, rows in self._groups.items()

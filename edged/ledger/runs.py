@@ -41,12 +41,12 @@ class Run:
         return sum(event.power_w * (later.time_s - event.time_s) for event, later in pairwise(self.events)) / 3.6e6
 
 
-def runs_of(events: Iterable[Event]) -> list[Run]:
+def runs_of(events: Iterable[Event], pause_s: float = PAUSE_S) -> list[Run]:
     """From one appliance's events, in order."""
     runs: list[Run] = []
     for event in events:
         ended_s = runs[-1].end_s if runs else None
-        if runs and (ended_s is None or (event.mode != OFF and event.time_s - ended_s < PAUSE_S)):
+        if runs and (ended_s is None or (event.mode != OFF and event.time_s - ended_s < pause_s)):
             runs[-1].events.append(event)
         elif event.mode != OFF:
             runs.append(Run([event]))

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
@@ -12,6 +13,8 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 Month = Annotated[int, Field(ge=1, le=12)]
 STANDARD = "standard"  # the band of all hours that no other claims
+DYNAMIC = "dynamic"  # the band of all hours that have a published price
+MAX_TIERS = MAX_ALTERNATIVES = 10
 MAX_BANDS = 200  # each half-hour of weekdays and weekends would be 96
 MAX_TARIFFS = 1000
 
@@ -54,12 +57,46 @@ class Band(Section):
         return in_hours and WEEKDAYS[local.weekday()] in self.days and local.month in self.months
 
 
+class Tier(Section):
+    """The price of the standard hours, once the billing period's import has passed so many kWh."""
+
+    above_kwh: float = Field(gt=0)
+    price_per_kwh: float
+
+
+def _by_size(tiers: tuple[Tier, ...]) -> tuple[Tier, ...]:
+    if len({tier.above_kwh for tier in tiers}) < len(tiers):
+        raise ValueError("two tiers have the same `above_kwh`")
+    return tuple(sorted(tiers, key=lambda tier: tier.above_kwh))
+
+
+def _one_topic(text: str) -> str:
+    if not text or set(text) & set("#+\0"):
+        raise ValueError("name one topic, with no # or +")
+    return text
+
+
 class Tariff(Section):
     since: date = date.min  # its first day; it lasts until the next tariff's
     price_per_kwh: float
     standing_per_day: float = Field(0.0, ge=0)
     export_per_kwh: float = 0.0
     bands: tuple[Band, ...] = Field((), max_length=MAX_BANDS)  # the first that holds sets the price
+    tiers: Annotated[tuple[Tier, ...], Field(max_length=MAX_TIERS), AfterValidator(_by_size)] = ()
+    prices: Path | None = None  # published prices, which hold wherever there are any
+    prices_topic: Annotated[str, AfterValidator(_one_topic)] | None = None
+
+    @property
+    def tier_names(self) -> list[str]:
+        return [f"tier_{number}" for number, _ in enumerate(self.tiers, 2)]
+
+    @property
+    def band_names(self) -> list[str]:
+        dynamic = [DYNAMIC] if self.prices or self.prices_topic else []
+        return list(dict.fromkeys([STANDARD, *self.tier_names, *(band.name for band in self.bands), *dynamic]))
+
+    def beside(self, folder: Path) -> Self:
+        return self.model_copy(update={"prices": self.prices and folder / self.prices})
 
     def rate(self, local: datetime) -> Rate:
         for band in self.bands:
@@ -85,6 +122,17 @@ class Billing(Section):
     day: int = Field(1, ge=1, le=31)  # a billing period begins on this day, or on a shorter month's last
     currency: Annotated[str, AfterValidator(_currency_code)] = ""  # ISO 4217, for display
     tariffs: Annotated[tuple[Tariff, ...], Field(max_length=MAX_TARIFFS), AfterValidator(_by_date)] = ()
+    alternatives: dict[str, Tariff] = Field({}, max_length=MAX_ALTERNATIVES)  # by name, to compare the past year on
+
+    @property
+    def band_names(self) -> list[str]:
+        return list(dict.fromkeys(name for tariff in self.tariffs for name in tariff.band_names))
+
+    def beside(self, folder: Path) -> Self:
+        """With relative paths taken from this folder."""
+        tariffs = tuple(tariff.beside(folder) for tariff in self.tariffs)
+        alternatives = {name: tariff.beside(folder) for name, tariff in self.alternatives.items()}
+        return self.model_copy(update={"tariffs": tariffs, "alternatives": alternatives})
 
     def tariff_on(self, day: date) -> Tariff | None:
         return next((tariff for tariff in reversed(self.tariffs) if tariff.since <= day), None)

@@ -198,6 +198,7 @@ class Rig:
     def kill(self):
         """Nothing more is saved."""
         self.daemon.schedule.stop()
+        self.daemon.prices.stop()
         self.daemon.outputs.stop()
         self.daemon.store.close()
         self.daemon = None

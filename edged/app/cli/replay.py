@@ -1,20 +1,24 @@
 """`edged replay`."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from edged.app.cli.reading import config_option, reading, reading_options
+from edged.app.household import check_prices, published_prices
 from edged.app.replay import replay_into
 from edged.base.errors import InputError
 from edged.io.library import read_library
 from edged.io.recordings import Recordings
-from edged.io.sinks.files import NAMES, band_names, writing_files
-from edged.io.store.history import passing_history
+from edged.io.sinks.files import NAMES, writing_files
+from edged.io.store.history import History, has_history, passing_history, read_history
 from edged.ledger import KINDS, MEASURED, Billing, Ledger, Period
+from edged.ledger.tariffs import DYNAMIC
 from edged.nilm.bank.bank import SETTLE_S
 from edged.nilm.devices.library import Library
 from edged.pipeline import Pipeline
@@ -83,10 +87,12 @@ def replay(
         live=False,
     )
     billing = config.billing if config else Billing()
+    check_prices(billing, recordings.options.zone)
     upload = _upload(config) if config and config.influxdb and not no_influxdb else None
     with (
+        ExitStack() as stack,
         passing_history() as history,
-        writing_files(out, pipeline.parts, band_names(billing)) as files,
+        writing_files(out, pipeline.parts, billing.band_names) as files,
     ):
         with reading(recordings) as blocks:
             for records in replay_into(history, blocks, pipeline, habits=report):
@@ -99,7 +105,9 @@ def replay(
                 files.write_events(records.events)
                 if upload:
                     upload.send(replace(records, settled_means=means))
-        ledger = Ledger(history, pipeline.library, recordings.options.zone, billing, pipeline.metered)
+        published = partial(published_prices, _home_history(stack, config) or history, recordings.options.zone)
+        ledger = Ledger(history, pipeline.library, recordings.options.zone, billing, pipeline.metered, published)
+        files.write_cycles(ledger.cycles())
         for kind in KINDS:
             files.write_periods(ledger.periods(kind))
             if upload:
@@ -116,6 +124,13 @@ def replay(
     _summarise(pipeline.parts, months, out)
     if upload:
         upload.conclude()
+
+
+def _home_history(stack: ExitStack, config: "Config | None") -> History | None:
+    """It keeps the prices that came over MQTT, and those that a file no longer holds."""
+    if config and DYNAMIC in config.billing.band_names and has_history(config.state_dir):
+        return stack.enter_context(read_history(config.state_dir))
+    return None
 
 
 def _upload(config: "Config") -> "Upload":

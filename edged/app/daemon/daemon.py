@@ -15,6 +15,7 @@ from edged.app.daemon.jobs import Job, Schedule
 from edged.app.daemon.library_file import LibraryFile
 from edged.app.daemon.outputs import Outputs
 from edged.app.daemon.periods import PeriodSender
+from edged.app.daemon.prices import PriceFeed
 from edged.base.errors import InputError
 from edged.io.sources.health import Health as NodeHealth
 from edged.io.store.journal import MEMBER_FRAMES
@@ -63,6 +64,7 @@ class Daemon:
         self.store.accept_found_split(self.fingerprint)
         self.outputs = Outputs(config, self.store, wake, saved.get("announced", ()))
         self._share, self._supply_stale = Share(*saved.get("share", ())), False
+        self.prices = PriceFeed(config, self.store)
         self._uncommitted: list[Entry] = []
         unsettled = self.store.frames_after(self.pipeline.settled_until_s)
         self._take(self.pipeline.feed(unsettled[unsettled.time_s <= self.pipeline.fed_until_s]))
@@ -73,6 +75,7 @@ class Daemon:
             config.household,
             self.store,
             self.outputs.tell_period,
+            self.outputs.tell_cycle if config.mqtt else None,
             bool(config.influxdb),
             self.clock.time_s,
             saved.get("periods"),
@@ -106,6 +109,7 @@ class Daemon:
         self._follow_clock(wall_s)
         self.library_file.refresh()
         self._follow_library()
+        self.prices.step(self.clock.time_s)
         self.schedule.step(monotonic_s, self.clock.time_s)
         if monotonic_s >= self._commit_at_s or sum(len(entry.frames) for entry in self._uncommitted) > MEMBER_FRAMES:
             self.commit()
@@ -124,6 +128,8 @@ class Daemon:
             found["clock"] = (
                 "the clock is behind the last reading. Times are put right once it is set: check the network"
             )
+        if self.prices.problems:
+            found["prices"] = ". ".join(list(self.prices.problems.values()))
         return found
 
     def deliver(self) -> bool:
@@ -153,6 +159,7 @@ class Daemon:
 
     def close(self) -> None:
         self.commit(record=True)
+        self.prices.stop()
         self.outputs.stop()
         self.store.close()
 

@@ -12,7 +12,7 @@ from edged.io.sinks.lines import Points, line, points_of
 from edged.io.sinks.mqtt import OFFLINE, ONLINE, Publisher, letter
 from edged.io.store.outbox import Kind, Sink
 from edged.io.store.store import Store
-from edged.ledger import EXPORT, HOUSE, IMPORT, SOLAR, Period
+from edged.ledger import EXPORT, HOUSE, IMPORT, SOLAR, Cycle, Period
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Estimates, Event
 from edged.nilm.devices.library import Library
@@ -81,6 +81,11 @@ class Outputs:
 
     def tell_period(self, period: Period) -> None:
         self.share(period.kind, period.to_dict(), period.start_s)
+
+    def tell_cycle(self, cycle: Cycle) -> None:
+        times = {"start": round(cycle.start_s, 3), "end": round(cycle.end_s or cycle.start_s, 3)}
+        amounts = {"kwh": round(cycle.kwh, 6), "cost": cycle.cost and round(cycle.cost, 5)}
+        self.share("cycle", {"device": cycle.device} | times | amounts, cycle.start_s)
 
     def report(self, measurement: str, kind: Kind, fields: Mapping[str, float | None], time_s: float) -> None:
         """One point about the whole home."""

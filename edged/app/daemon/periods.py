@@ -8,13 +8,12 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from edged.app.household import Household
-from edged.io.sinks.files import band_names
 from edged.io.sinks.lines import Written, period_lines
 from edged.io.store import tables
 from edged.io.store.history import History, read_history
 from edged.io.store.store import Store
 from edged.io.store.tables import DAY_S
-from edged.ledger import KINDS, MEASURED, Billing, Kind, Ledger, Period
+from edged.ledger import KINDS, MEASURED, Billing, Cycle, Kind, Ledger, Period
 from edged.ledger.calendar import QUARTER_S, Span
 from edged.nilm.devices.library import Library
 
@@ -30,12 +29,14 @@ class PeriodSender:
         household: Household,
         store: Store,
         tell: Callable[[Period], None],
+        tell_cycle: Callable[[Cycle], None] | None,
         to_influxdb: bool,
         time_s: float,
         snapshot: Mapping[str, Any] | None = None,
     ) -> None:
         saved = snapshot or {}
         self._household, self._store, self._tell, self._to_influxdb = household, store, tell, to_influxdb
+        self._tell_cycle = tell_cycle
         self.sent_until_s: float = saved.get("sent_until_s") or time_s // QUARTER_S * QUARTER_S
         self._furthest_s: float = saved.get("furthest_s", self.sent_until_s)  # later, if a clock was ahead
         self.lost: list[list[float]] = saved.get("lost", [])
@@ -73,6 +74,9 @@ class PeriodSender:
             rewrote = self._to_influxdb and self._rewrite(history, ledger)
             if until_s <= self.sent_until_s:
                 return marked or rewrote
+            if self._tell_cycle:
+                for cycle in ledger.cycles_ended(self.sent_until_s, until_s):
+                    self._tell_cycle(cycle)
             for kind in (kind for kind in KINDS if ledger.span(kind, self.sent_until_s).end_s <= until_s):
                 periods = ledger.periods(kind, self.sent_until_s, until_s)
                 closed = [period for period in periods if period.end_s <= until_s and not self._is_lost(period.end_s)]
@@ -88,7 +92,7 @@ class PeriodSender:
         """A tariff, a merge or a correction changes every period, though it changes nothing that is stored."""
         library, self._library = ledger.library, ledger.library
         self._parts |= {*ledger.parts, *history.rollup.totals_kwh} - set(MEASURED)
-        self._bands |= set(band_names(ledger.billing))
+        self._bands |= set(ledger.billing.band_names)
         forgotten = [device.id for device in library.forgotten]
         merged = {id: whole for id, whole in library.wholes.items() if id != whole}
         settings = (

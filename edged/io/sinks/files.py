@@ -9,25 +9,19 @@ import numpy as np
 
 from edged.base.files import replacing
 from edged.io.sinks.digits import csv_rows
-from edged.ledger import MEASURED, Billing, Period
+from edged.ledger import MEASURED, Cycle, Period
 from edged.ledger.means import Means
 from edged.ledger.periods import Cost
-from edged.ledger.tariffs import STANDARD
 from edged.nilm.bank.estimates import Event
 
-ESTIMATES, EVENTS = "estimates.csv", "events.csv"
+ESTIMATES, EVENTS, CYCLES = "estimates.csv", "events.csv", "cycles.csv"
 PERIODS = {
     "quarter_hour": ("quarter_hours.csv", "start"),
     "day": ("days.csv", "day"),
     "month": ("months.csv", "month"),
     "billing": ("billing_periods.csv", "first_day"),
 }
-NAMES = (ESTIMATES, EVENTS, *(name for name, _ in PERIODS.values()))
-
-
-def band_names(billing: Billing) -> list[str]:
-    names = (name for tariff in billing.tariffs for name in (STANDARD, *(band.name for band in tariff.bands)))
-    return list(dict.fromkeys(names))
+NAMES = (ESTIMATES, EVENTS, CYCLES, *(name for name, _ in PERIODS.values()))
 
 
 class Files:
@@ -40,6 +34,7 @@ class Files:
         if ESTIMATES in files:
             self._write(ESTIMATES, [["time", "house", *parts]])
         self._write(EVENTS, [["time", "device", "mode", "watts", "confidence"]])
+        self._write(CYCLES, [["device", "start", "end", "kwh", "cost"]])
         energies = [f"{energy}_kwh" for energy in self._energies]
         unsettled = ["unsettled_kwh", "unsettled_cost"][: 1 + bool(bands)] if self._unsettled else []
         for name, label in PERIODS.values():
@@ -51,6 +46,13 @@ class Files:
     def write_events(self, events: Iterable[Event]) -> None:
         rows = ([f"{e.time_s:.3f}", e.device, e.mode, f"{e.power_w:.1f}", f"{e.confidence:.3f}"] for e in events)
         self._write(EVENTS, rows)
+
+    def write_cycles(self, cycles: Iterable[Cycle]) -> None:
+        """One that is still going on has no end."""
+        for cycle in cycles:
+            end = "" if cycle.end_s is None else f"{cycle.end_s:.3f}"
+            cost = "" if cycle.cost is None else f"{cycle.cost:.5f}"
+            self._write(CYCLES, [[cycle.device, f"{cycle.start_s:.3f}", end, f"{cycle.kwh:.7f}", cost]])
 
     def write_periods(self, periods: Iterable[Period]) -> None:
         for period in periods:

@@ -95,7 +95,9 @@ class Publisher:
     def _post(self, line: str, shift_s: float) -> MQTTMessageInfo:
         topic, payload = json.loads(line)
         payload |= {"time": payload["time"] + shift_s} if shift_s else {}
-        return self._client.publish(self._topic(topic), json.dumps(payload), qos=1, retain=topic != "event")
+        return self._client.publish(
+            self._topic(topic), json.dumps(payload), qos=1, retain=topic not in ("event", "cycle")
+        )
 
     def _topic(self, name: str) -> str:
         return f"edged/{self._home}/{name}"

@@ -64,6 +64,12 @@ MIGRATIONS = [
     );
     CREATE TABLE unsent (id INTEGER PRIMARY KEY AUTOINCREMENT, day INTEGER NOT NULL UNIQUE, vacated INTEGER NOT NULL);
     """,
+    """
+    CREATE TABLE price (
+        origin TEXT NOT NULL, quarter INTEGER NOT NULL, price_per_kwh REAL, export_per_kwh REAL,
+        UNIQUE (origin, quarter)
+    );
+    """,
 ]
 CONVERSIONS: dict[int, Callable[[sqlite3.Connection], None]] = {2: periods_to_quarters}  # after that version's script
 

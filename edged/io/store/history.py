@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from edged.base.errors import InputError
-from edged.io.store import database, imports, journal, outbox, signal, tables
+from edged.io.store import database, imports, journal, outbox, prices, signal, tables
 from edged.io.store.database import DATABASE, MIGRATIONS, read_state, unpack, version_of
 from edged.io.store.tables import EVENT, OWN
 from edged.ledger import NEVER_S, Extent, Quarters, Rollup
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.habits.remarks import Note, Start
+from edged.ledger.prices import Prices
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import Event
 
@@ -72,6 +73,10 @@ class History:
     def notes(self, since_s: float = -math.inf) -> list[Note]:
         rows = self.connection.execute("SELECT * FROM note WHERE time_s >= ? ORDER BY time_s", (since_s,))
         return [Note(*row) for row in rows]
+
+    def prices(self, origin: str, first: int, last: int) -> Prices:
+        """Those that came from a file or a topic, from one quarter-hour to another."""
+        return prices.read(self.connection, origin, first, last)
 
     def imports(self) -> list[imports.Imported]:
         return imports.listed(self.connection)

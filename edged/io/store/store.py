@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from edged.io.store import database, journal, outbox, raw, signal, tables
+from edged.io.store import database, journal, outbox, prices, raw, signal, tables
 from edged.io.store.database import DATABASE, RECORDINGS, SPARE, unpack
 from edged.io.store.outbox import Backlog, Kind, Parcel, Receipt, Sink
 from edged.io.store.packing import Entry
@@ -22,6 +22,7 @@ from edged.io.store.salvage import salvage
 from edged.io.store.upgrade import AS_FOUND, upgraded
 from edged.ledger import Quarters
 from edged.ledger.habits.remarks import Remarks
+from edged.ledger.prices import Prices
 from edged.ledger.restamp import Restamp
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import Event
@@ -90,6 +91,10 @@ class Store:
             self._staged.append(Change(lambda db: tables.add_quarters(db, quarters, split_by)))
         if events:
             self._staged.append(Change(lambda db: tables.add_events(db, events)))
+
+    def add_prices(self, origin: str, published: Prices, *, whole: bool) -> None:
+        if len(published):
+            self._staged.append(Change(lambda db: prices.keep(db, origin, published, whole=whole)))
 
     def accept_found_split(self, library: Fingerprint) -> None:
         """An upgrade by itself changes no figure."""

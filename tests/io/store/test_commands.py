@@ -78,7 +78,7 @@ def test_export_writes_closed_and_open_periods_and_events(tmp_path):
         rig.daemon.settle()
         assert edged("export", "--out", tmp_path / "csv", "--config", settings).exit_code == 0
     tables = {path.stem: list(csv.DictReader(path.read_text().splitlines())) for path in (tmp_path / "csv").iterdir()}
-    assert set(tables) == {"events", "quarter_hours", "days", "months", "billing_periods"}
+    assert set(tables) == {"events", "quarter_hours", "cycles", "days", "months", "billing_periods"}
     assert [row["mode"] for row in tables["events"]] == ["on", "off"]
     assert [row["start"][11:16] for row in tables["quarter_hours"]] == ["12:00", "12:15", "12:30"]
     assert float(tables["months"][0]["kettle_kwh"]) == pytest.approx(0.1, rel=0.03)
