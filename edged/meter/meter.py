@@ -5,7 +5,7 @@ After a gap, frames wait until every supply has reported again, so that the coun
 """
 
 import math
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
@@ -64,6 +64,7 @@ class Meter:
     ) -> None:
         self.offset_s = offset_s
         """Added to the arrivals' clock to give a frame's time. However it is changed, times keep rising."""
+        self.impossible: Counter[str] = Counter()  # readings that were not used, by node
         self._channels = channels
         self._feeds = _feeds_for(nodes, channels)
         self._lead, *self._held = self._feeds
@@ -123,7 +124,8 @@ class Meter:
                 if not values and feed.holds:
                     feed.recent = ()
                 elif self._is_impossible(feed, values):
-                    continue
+                    self.impossible[node] += 1
+                    break
                 elif feed is self._lead:
                     self._hear_lead(at_s, values)
                 elif not values.keys().isdisjoint(feed.keys):

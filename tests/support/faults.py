@@ -1,7 +1,5 @@
 """A seeded run of faults against the real daemon, in real time, beside a calm twin that hears the same lines."""
 
-import csv
-import gzip
 import itertools
 import random
 import resource
@@ -218,7 +216,7 @@ class FaultRun:
         assert all(any(first <= number <= last for first, last in self._outages) for number in lost), "past the promise"
 
         totals_wh, estimated_wh = _totals_wh(state_dir)
-        measured_wh = _recorded_wh(state_dir)
+        measured_wh = frames.house_w @ frames.span_s / 3600
         assert abs(totals_wh["house"] - measured_wh - estimated_wh) < 0.01, "the total is not that of the frames"
         assert abs(totals_wh["house"] - sum(totals_wh[part] for part in PARTS)) < 0.01, "some energy never settled"
         undisturbed_wh = _totals_wh(self._folder / "twin/state")[0]["house"]
@@ -256,13 +254,6 @@ class FaultRun:
         rows = self._influxd.query("SELECT kwh FROM edged_quarter_hour WHERE device = 'house' AND kwh > 0")
         assert [row["kwh"] for row in rows] == closed_kwh
         return len(stored_s)
-
-
-def _recorded_wh(state_dir):
-    """From the spans as they were written. The reader trims them to the rounded times, and that adds up."""
-    texts = (gzip.decompress(path.read_bytes()).decode() for path in recordings_in(state_dir / "recordings"))
-    rows = (row for text in texts for row in csv.DictReader(text.splitlines()) if row.get("estimated") != "1")
-    return sum(float(row["power_w"]) * float(row["span_s"]) for row in rows) / 3600
 
 
 def _totals_wh(state_dir):

@@ -132,6 +132,11 @@ class Daemon:
             found["prices"] = ". ".join(list(self.prices.problems.values()))
         return found
 
+    @property
+    def impossible(self) -> Mapping[str, int]:
+        """How many of each node's readings were past the limit on power, since the start."""
+        return self._meter.impossible
+
     def deliver(self) -> bool:
         """Move the outbox along. True while a delivery is under way."""
         for delivery in self.outputs.deliveries.values():
@@ -271,6 +276,7 @@ class Daemon:
         problems += self.warnings().values()
         rate_hz = self._meter.rate_hz if self._live else 0.0
         report = health(rate_hz, self._share, self.node_health(), self.outputs, list(filter(None, problems)))
+        report["rejected_lines"] += sum(self.impossible.values())
         if self._monotonic_s >= self._report_at_s:
             self._report_at_s, time_s = self._monotonic_s + HEALTH_EVERY_S, self.clock.time_s
             self.outputs.report("edged_health", "power", health_fields(report, self.store, time_s), time_s)

@@ -9,6 +9,7 @@ from edged.app.daemon.daemon import Daemon
 from edged.base.errors import InputError
 from edged.io.sources.health import Health
 from edged.io.store.history import read_history
+from edged.meter.limits import MAX_POWER_W
 
 STALE_S = 120.0  # an older reading says nothing of the node now
 DAMAGED_SHARE = 0.002  # over months, a few lines are bound to be damaged
@@ -49,6 +50,9 @@ def _nodes(daemon: Daemon) -> Iterator[Finding]:
             health = replace(health, rejected=0)
         supplies = any(channel.node == name for channel in config.channels.supplies)
         yield from judge_node(health, heard[name], may_be_quiet=node.on_change or not supplies)
+        if count := daemon.impossible.get(name):
+            text = f"readings over {MAX_POWER_W:,.0f} W that were not used: {count:,} since the start"
+            yield Finding("note", "impossible", name, text)
     yield from judge_channels(config.channels, heard)
 
 

@@ -56,7 +56,9 @@ def _spanned(rows: Rows, at_start: bool) -> Rows:
     span_s, after_gap = steps_s[:-1], after_gap[:-1]
     if SPAN in rows:  # the daemon's own recordings
         given, since_s = ~np.isnan(rows[SPAN]), np.diff(time_s, prepend=-np.inf)
-        span_s = np.where(given, np.minimum(rows[SPAN], since_s), span_s)
+        # Its spans give the energy, so they stand though they overlap where its times were rounded or slowed.
+        longest_s = 2 * since_s + SHORTEST_GAP_S if AFTER_GAP in rows else since_s
+        span_s = np.where(given, np.minimum(rows[SPAN], longest_s), span_s)
         after_gap = np.where(given, (since_s - span_s > SHORTEST_GAP_S) | (rows.get(AFTER_GAP, 0) > 0), after_gap)
     return rows | {SPAN: span_s, AFTER_GAP: after_gap}
 

@@ -45,16 +45,16 @@ class Track:
         return self.files[0].has_mains
 
     def rows(self, advance: Advance) -> Iterator[Rows]:
-        """Means over spans that do not overlap."""
+        """Means over spans that follow one another."""
         last_s, chained = -np.inf, self._chained(advance)
         for stamps, stamped in groupby(chained, lambda block: block[0].stamps):
             blocks = (rows for _, rows in stamped)
-            at_start = stamps == "start"
+            at_start, earlier_kind_s = stamps == "start", last_s
             timed = timing.on_change(blocks) if stamps == "change" else timing.periodic(blocks, at_start=at_start)
             for rows in self._aligned(map(timing.over_own_spans, timed), on_change=stamps != "end"):
                 if len((rows := keep(rows, rows[TIME] > last_s))[TIME]):
-                    if rows[SPAN][0] > rows[TIME][0] - last_s + 1e-3:  # files of different kinds that overlap
-                        rows[SPAN] = np.append(rows[TIME][0] - last_s, rows[SPAN][1:])
+                    if rows[SPAN][0] > rows[TIME][0] - earlier_kind_s + 1e-3:  # files of different kinds that overlap
+                        rows[SPAN] = np.append(rows[TIME][0] - earlier_kind_s, rows[SPAN][1:])
                     last_s = rows[TIME][-1]
                     self.seconds += rows[SPAN].sum()
                     yield rows

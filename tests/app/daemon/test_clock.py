@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from edged.io.recordings import read_recordings
+from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
 from tests.support.daemons import Rig, at, write_settings
 from tests.support.histories import deliver_all
@@ -94,6 +96,8 @@ def test_a_step_back_is_taken_slowly_and_loses_no_energy(rig, database, period_s
     assert rig.totals_wh["house"] == pytest.approx((count + 1) * period_s / 10)
     rig.stop()
     assert times_s(database)[-1] == pytest.approx(rig.now_s - 5, abs=0.002)
+    replayed = Frames.join(list(read_recordings(recordings_in(rig.config.recordings_dir))))
+    assert replayed.house_w @ replayed.span_s / 3600 == pytest.approx((count + 1) * period_s / 10)
 
 
 def test_after_a_clock_that_stayed_years_ahead_the_totals_go_on_in_the_present(rig):

@@ -269,6 +269,15 @@ def test_a_silent_solar_node_is_reported_and_splitting_goes_on_in_a_bounded_jour
         )
 
 
+def test_one_impossible_power_adds_nothing_and_is_counted(tmp_path):
+    with Rig(settings := write_settings(tmp_path)) as rig:
+        rig.feed([360] * 50 + [2_147_483_647] + [360] * 50)
+        assert rig.totals_wh["house"] == pytest.approx(100)
+        assert [finding.text for finding in findings(rig.daemon) if "100,000 W" in finding.text] != []
+        with sole_use(rig.config.state_dir):
+            assert "1 since the start" in command("status", "--config", settings, status=1)  # long ago
+
+
 @pytest.mark.parametrize("counts", [False, True])
 def test_restoring_an_old_backup_overwrites_no_good_day_in_influxdb(tmp_path, influxd, counts):
     settings = write_settings(tmp_path, database=influxd, influxdb={"every_s": 3600})
