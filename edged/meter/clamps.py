@@ -7,8 +7,8 @@ import numpy as np
 
 from edged.meter.alignment import GRID, HEARD, Aligner, Supply, Table
 from edged.meter.feeds import Feed
-from edged.meter.house import adjust, known_sum, total
-from edged.meter.settings import Channel, Channels
+from edged.meter.house import Sum, adjust, sum_of, total
+from edged.meter.settings import Channels
 
 
 class ClampAligner:
@@ -16,17 +16,17 @@ class ClampAligner:
 
     def __init__(self, channels: Channels, supplying: Sequence[Feed], memory: dict[str, Any] | None) -> None:
         lead, *others = supplying
-        self._prompt = lead.supplies
-        self._late: dict[str, Sequence[Channel]] = {}  # by the name of their sum
+        self._prompt = sum_of("power", lead.supplies, needed=False)
+        self._late: dict[str, Sum] = {}  # by the name of their sum
         supplies, plugs = [], []
         for feed in others:
             has_battery = any(channel in channels.battery for channel in feed.supplies)
             supplies.append(Supply(f"supply {feed.node}", has_battery, on_change=feed.holds))
-            self._late[supplies[-1].column] = feed.supplies
+            self._late[supplies[-1].column] = sum_of("power", feed.supplies)
         for plug, clamps in channels.plugs.items():
             if clamps and clamps[0].node != lead.node:
                 plugs.append(f"plug {plug}")
-                self._late[plugs[-1]] = clamps
+                self._late[plugs[-1]] = sum_of("power", clamps)
         self._aligner = Aligner(supplies, plugs, memory)
 
     def memory(self) -> dict[str, Any]:
@@ -34,9 +34,9 @@ class ClampAligner:
 
     def feed(self, table: Table, *, last: bool) -> Table:
         if table and self._late:
-            table[GRID] = known_sum("power", self._prompt, table)
+            table[GRID] = np.asarray(total(self._prompt, table))
             for name, clamps in self._late.items():
-                table[name] = np.asarray(total("power", clamps, table))
+                table[name] = np.asarray(total(clamps, table))
                 table[HEARD + name] = table[HEARD + clamps[0].node]
         if table := self._aligner.feed(table, last=last):
             for name, clamps in self._late.items():

@@ -1,7 +1,10 @@
 """Clamps to the house: the one place where channels are scaled and added, for live frames and recorded ones."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 from functools import cache, reduce
+from itertools import chain
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,35 +40,83 @@ def key_of(quantity: str, number: int, given: Container[str]) -> str | None:
     return None
 
 
-def columns_used(channels: Channels) -> list[str]:
-    """Every column of a clamp that `combine` may look for."""
-    wanted = [("power", channel) for channel in channels.clamps()]
-    wanted += [("reactive", channel) for channel in channels.supplies]
-    wanted += [(quantity, channel) for channel in channels.grid for quantity in ("current", "voltage")]
-    return list(dict.fromkeys(f"{c.node}:{key}" for quantity, c in wanted for key in keys_for(quantity, c.number)))
+class Summand(NamedTuple):
+    """One clamp's part in a quantity of the house."""
+
+    node: str
+    keys: tuple[str, ...]  # best first
+    weight: float
+    is_needed: bool  # or else it counts as 0 where it is missing and another is not
 
 
-def total(quantity: str, channels: Iterable[Channel], columns: Columns) -> Floats | float:
-    """The channels' scaled sum: NaN where one of them is missing, and 0 if there are none."""
-    summed: Floats | float = 0.0
-    for channel in channels:
-        column: Floats | float = np.nan
-        for key in keys_for(quantity, channel.number):
-            if (given := columns.get(f"{channel.node}:{key}")) is not None:
-                column = given if isinstance(column, float) else np.where(np.isnan(column), given, column)
-        scale = 1.0 if quantity == "voltage" else abs(channel.scale) if quantity == "current" else channel.scale
-        summed = summed + column * scale
-    return summed
+Sum = Sequence[Summand]
 
 
-def adjust(channels: Sequence[Channel], columns: dict[str, Floats], power_w: Floats) -> None:
-    """Make the channels add up to this power, by changing the first of them."""
-    first, others_w = channels[0], _or_zero(total("power", channels[1:], columns))
-    given = [name for key in keys_for("power", first.number) if (name := f"{first.node}:{key}") in columns]
-    changed = ~np.isnan(power_w) & (power_w != total("power", channels, columns))
+def sum_of(quantity: str, channels: Sequence[Channel], *, needed: bool = True) -> list[Summand]:
+    def weight(scale: float) -> float:
+        return 1 / len(channels) if quantity == "voltage" else abs(scale) if quantity == "current" else scale
+
+    return [Summand(c.node, keys_for(quantity, c.number), weight(c.scale), needed) for c in channels]
+
+
+class Wiring(NamedTuple):
+    """What a home's `channels` mean: the clamps that make up each quantity."""
+
+    grid: Sum
+    solar: Sum
+    battery: Sum
+    plugs: Mapping[str, Sum]
+    conditions: Mapping[str, Sum]  # by field of `Frames`
+
+    @classmethod
+    def of(cls, channels: Channels) -> Self:
+        grid, solar, battery = channels.grid, channels.solar, channels.battery
+        conditions = {
+            "voltage_v": sum_of("voltage", grid),
+            "current_a": sum_of("current", grid),
+            "reactive_var": sum_of("reactive", grid) + sum_of("reactive", (*solar, *battery), needed=False),
+        }
+        if channels.outdoor:
+            conditions["outdoor_c"] = sum_of("temperature", [channels.outdoor])
+        return cls(
+            sum_of("power", grid, needed=False),
+            sum_of("power", solar, needed=False),
+            sum_of("power", battery, needed=False),
+            {plug: sum_of("power", clamps) for plug, clamps in channels.plugs.items()},
+            conditions,
+        )
+
+    def clamp_keys(self) -> dict[str, list[str]]:
+        """By node, the grid's first, all that `combine` may look for but the thermometer."""
+        electric = (summands for name, summands in self.conditions.items() if name != "outdoor_c")
+        keys: dict[str, list[str]] = defaultdict(list)
+        for summand in chain(self.grid, self.solar, self.battery, *self.plugs.values(), *electric):
+            keys[summand.node] += [key for key in summand.keys if key not in keys[summand.node]]
+        return keys
+
+
+def added(parts: Sequence[tuple[Floats | float, bool]]) -> Floats | float:
+    """Weighted readings, each with whether it is needed. NaN where one that is needed is missing, or all are."""
+    if len(parts) == 1:
+        return parts[0][0]
+    summed: Floats | float = sum((part if is_needed else _or_zero(part) for part, is_needed in parts), start=0.0)
+    if not parts or any(is_needed for _, is_needed in parts):
+        return summed
+    return np.where(reduce(np.logical_and, (np.isnan(part) for part, _ in parts)), np.nan, summed)
+
+
+def total(summands: Sum, columns: Columns) -> Floats | float:
+    return added([(_weighted(summand, columns), summand.is_needed) for summand in summands])
+
+
+def adjust(summands: Sum, columns: dict[str, Floats], power_w: Floats) -> None:
+    """Make the clamps add up to this power, by changing the first of them."""
+    first, others_w = summands[0], _or_zero(total(summands[1:], columns))
+    given = [name for key in first.keys if (name := f"{first.node}:{key}") in columns]
+    changed = ~np.isnan(power_w) & (power_w != total(summands, columns))
     for name in given:  # in the column that gave the reading, or else the last
         here = changed if name == given[-1] else changed & ~np.isnan(columns[name])
-        columns[name] = np.where(here, (power_w - others_w) / first.scale, columns[name])
+        columns[name] = np.where(here, (power_w - others_w) / first.weight, columns[name])
         changed = changed & ~here
 
 
@@ -92,37 +143,33 @@ def house_frames(
     return Frames.of(time_s, house_w, span_s, plugs_w=plugs_w, grid_w=grid_w, solar_w=made_w, **said)
 
 
-def combine(channels: Channels, columns: Columns, time_s: Floats, span_s: ArrayLike, **said: ArrayLike) -> Frames:
+def combine(wiring: Wiring, columns: Columns, time_s: Floats, span_s: ArrayLike, **said: ArrayLike) -> Frames:
     """The house's frames from its clamps. A grid clamp that is missing counts as 0, and makes the frame estimated."""
-    zeros, inverters = np.zeros(len(time_s)), (*channels.solar, *channels.battery)
-    said["estimated"] = np.logical_or(said.get("estimated", False), np.isnan(total("power", channels.grid, columns)))
-    said["supply_stale"] = np.isnan(total("power", inverters, columns)) if inverters else False
+    zeros = np.zeros(len(time_s))
+    said["estimated"] = np.logical_or(said.get("estimated", False), _lacks_any(wiring.grid, columns))
+    said["supply_stale"] = _lacks_any((*wiring.solar, *wiring.battery), columns)
+    said |= {name: total(summands, columns) for name, summands in wiring.conditions.items()}
     return house_frames(
         time_s,
         span_s,
-        known_sum("power", channels.grid, columns) + zeros,
-        _heard_sum(channels.solar, columns),
-        _heard_sum(channels.battery, columns),
-        {plug: np.maximum(total("power", clamps, columns), zeros) for plug, clamps in channels.plugs.items()},
-        voltage_v=total("voltage", channels.grid, columns) / len(channels.grid),
-        current_a=total("current", channels.grid, columns),
-        reactive_var=total("reactive", channels.grid, columns) + known_sum("reactive", inverters, columns),
-        outdoor_c=total("temperature", [channels.outdoor], columns) if channels.outdoor else np.nan,
+        _or_zero(total(wiring.grid, columns)) + zeros,
+        total(wiring.solar, columns),
+        total(wiring.battery, columns),
+        {plug: np.maximum(total(summands, columns), zeros) for plug, summands in wiring.plugs.items()},
         **said,
     )
 
 
-def known_sum(quantity: str, channels: Sequence[Channel], columns: Columns) -> Floats:
-    """The channels' scaled sum, in which one that is missing counts as 0."""
-    return sum((_or_zero(total(quantity, [channel], columns)) for channel in channels), start=np.zeros(()))
+def _weighted(summand: Summand, columns: Columns) -> Floats | float:
+    column: Floats | float = np.nan
+    for key in summand.keys:
+        if (given := columns.get(f"{summand.node}:{key}")) is not None:
+            column = given if isinstance(column, float) else np.where(np.isnan(column), given, column)
+    return column * summand.weight
 
 
-def _heard_sum(channels: Sequence[Channel], columns: Columns) -> Floats | float:
-    """The power of those that were heard, and NaN where none was."""
-    if len(channels) < 2:
-        return total("power", channels, columns)
-    silent = reduce(np.logical_and, (np.isnan(total("power", [channel], columns)) for channel in channels))
-    return np.where(silent, np.nan, known_sum("power", channels, columns))
+def _lacks_any(summands: Sum, columns: Columns) -> ArrayLike:
+    return np.isnan(sum(_weighted(summand, columns) for summand in summands))
 
 
 def _or_zero(values: ArrayLike) -> Floats:

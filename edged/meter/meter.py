@@ -5,7 +5,7 @@ After a gap, frames wait until every supply has reported again, so that the coun
 """
 
 import math
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
@@ -19,7 +19,7 @@ from edged.meter.clamps import ClampAligner
 from edged.meter.counters import Gap, Heard, Usual, bridged_wh
 from edged.meter.feeds import Feed
 from edged.meter.frames import Frames
-from edged.meter.house import Columns, columns_used, combine, key_of, keys_for
+from edged.meter.house import Columns, Wiring, combine, key_of, keys_for
 from edged.meter.limits import MAX_POWER_W
 from edged.meter.pace import MIN_STEP_S
 from edged.meter.settings import Channels, Node
@@ -65,7 +65,7 @@ class Meter:
         self.offset_s = offset_s
         """Added to the arrivals' clock to give a frame's time. However it is changed, times keep rising."""
         self.impossible: Counter[str] = Counter()  # readings that were not used, by node
-        self._channels = channels
+        self._channels, self._wiring = channels, Wiring.of(channels)
         self._feeds = _feeds_for(nodes, channels)
         self._lead, *self._held = self._feeds
         self._supplying = [feed for feed in self._feeds if feed.supplies]
@@ -205,7 +205,7 @@ class Meter:
         if all(f"{channel.node}:p{channel.number}_w" in means_w for channel in self._channels.grid):
             columns = {name: np.array([mean_w]) for name, mean_w in means_w.items()}
             time_s = self._wall_s(np.array([end_s]))
-            frames = combine(self._channels, columns, time_s, gap_s, after_gap=True, estimated=True)
+            frames = combine(self._wiring, columns, time_s, gap_s, after_gap=True, estimated=True)
             self._blocks.append(Block(frames, columns))
         self._until_s = max(self._until_s, end_s + self.offset_s)
         self._gap_end_s = None
@@ -218,7 +218,7 @@ class Meter:
             return
         columns = {name: table[name] for name in self._clamp_names if not np.isnan(table[name]).all()}
         time_s = self._wall_s(table[TIME])
-        frames = combine(self._channels, columns, time_s, table[SPAN], after_gap=table[AFTER_GAP], doubt_w=table[DOUBT])
+        frames = combine(self._wiring, columns, time_s, table[SPAN], after_gap=table[AFTER_GAP], doubt_w=table[DOUBT])
         for _ in range(len(frames)):
             self._edge = self._edges.popleft()
         for name in self._usual.keys() & columns.keys():
@@ -245,10 +245,7 @@ def _heard_since(feed: Feed, time_s: float) -> int:
 
 
 def _feeds_for(nodes: Mapping[str, Node], channels: Channels) -> list[Feed]:
-    keys: dict[str, list[str]] = defaultdict(list)
-    for column in columns_used(channels):
-        node, _, key = column.partition(":")
-        keys[node].append(key)
+    keys = Wiring.of(channels).clamp_keys()
     feeds = [
         Feed(node, keys[node], [c for c in channels.supplies if c.node == node], nodes[node].on_change) for node in keys
     ]

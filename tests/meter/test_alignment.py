@@ -170,6 +170,22 @@ def test_a_replay_of_the_recording_has_the_frames_of_the_meter(tmp_path, channel
     np.testing.assert_allclose(replayed.plugs_w["dryer"], live.plugs_w["dryer"], atol=0.01)
 
 
+@pytest.mark.parametrize(
+    "channels", [Channels(grid="tx.1", solar=["tx.2", "roof.1"]), Channels(grid=["tx.1", "roof.1"])]
+)
+def test_a_replay_with_the_settings_counts_the_clamps_that_were_heard_while_another_was_silent(tmp_path, channels):
+    meter = Meter(NODES, channels, START_S)
+    arrivals = [Arrival("tx", at_s, {"p1_w": 300, "p2_w": 500}) for at_s in range(200)]
+    arrivals += [Arrival("roof", at_s - 0.1, {"p1_w": 100}) for at_s in range(100)]
+    blocks = meter.feed(sorted(arrivals, key=lambda arrival: arrival.at_s)) + meter.flush()
+    live, clamps = Entry.join([Entry(block.frames, block.clamps) for block in blocks])
+    raw.append(tmp_path, raw.End(), live, clamps)
+    replayed = Frames.join(list(read_recordings(raw.recordings_in(tmp_path), Options(channels=channels))))
+    assert live.house_w[-1] == live.house_w[0] - 100
+    for name in ("house_w", "solar_w", "estimated", "supply_stale"):
+        np.testing.assert_allclose(getattr(replayed, name), getattr(live, name), atol=0.01)
+
+
 def test_another_program_s_recording_is_put_in_step_too(tmp_path):
     solar = [SOLAR_W[n - 99 : n + 1].mean() if n % 100 == 99 else "" for n in range(3000)]
     rows = zip(START_S + TIME_S, HOUSE_W - SOLAR_W, solar, during(TIME_S, 110, 213, 2000), strict=True)

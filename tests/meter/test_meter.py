@@ -89,7 +89,7 @@ def test_three_phases_are_scaled_and_added():
     values |= {"i1_a": 1, "i2_a": 1, "i3_a": 1, "q1_var": 10, "q2_var": -10, "q3_var": 10}
     (block,) = meter(grid=["tx.1", "-tx.2", {"clamp": "tx.3", "scale": 2}]).feed(steady(0, 10, **values))
     frame = block.frames
-    assert [*frame.house_w, *frame.voltage_v, *frame.current_a, *frame.reactive_var] == [400, 233, 4, 40]
+    assert [*frame.house_w, *frame.voltage_v, *frame.current_a, *frame.reactive_var] == pytest.approx([400, 233, 4, 40])
     assert block.clamps["tx:p2_w"] == -200  # as it came
 
 

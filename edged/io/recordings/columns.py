@@ -117,7 +117,8 @@ class Term:
     column: Column
     factor: float = 1.0
     is_spare: bool = False  # it stands in where the term before it has no reading
-    is_register: bool = False  # it may be empty while another of the sum counts
+    is_needed: bool = True  # or else it may be empty while another of the sum counts
+    is_register: bool = False  # one of a meter's, which take turns, so that each has rows of its own
 
 
 Plan = dict[str, list[Term]]

@@ -184,7 +184,7 @@ def _mark_registers(plan: Plan) -> None:
         columns = [term.column for term in plan[quantity] if not term.is_spare]
         is_ledger = all(column.spacing_s > SLOW_S for column in columns)
         if len(columns) > 1 and is_ledger and (quantity == EXPORT or evidence.take_turns(columns)):
-            plan[quantity] = [replace(term, is_register=True) for term in plan[quantity]]
+            plan[quantity] = [replace(term, is_needed=False, is_register=True) for term in plan[quantity]]
 
 
 def _check_together(files: Sequence[Planned], options: Options) -> None:

@@ -9,7 +9,7 @@ from edged.io.recordings.columns import AFTER_GAP, BATTERY, EXPORT, GRID, OUTDOO
 from edged.io.recordings.report import NO_READING, Report
 from edged.io.recordings.rows import LINE, TIME, Rows, keep
 from edged.meter.alignment import HEARD
-from edged.meter.house import IDLE_W
+from edged.meter.house import IDLE_W, added
 from edged.meter.limits import MAX_POWER_W, RANGES
 
 AGE = "age_s:"  # before a supply's name: how long its value has been held
@@ -103,13 +103,13 @@ def _sums(given: Mapping[str, Floats], plan: Plan) -> Rows:
     sums: Rows = {}
     with np.errstate(invalid="ignore", over="ignore"):
         for quantity, terms in plan.items():
-            parts: list[Floats] = []
+            parts: list[tuple[Floats | float, bool]] = []
             for term in terms:
                 part = given[str(term.column.number)]
                 part = part if term.factor == 1 else part * term.factor
-                parts.append(np.where(np.isnan(usual := parts.pop()), part, usual) if term.is_spare else part)
-            if terms[0].is_register:
-                sums[quantity] = np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
-            else:
-                sums[quantity] = sum(parts[1:], parts[0])
+                if term.is_spare:
+                    usual, _ = parts.pop()
+                    part = np.where(np.isnan(usual), part, usual)
+                parts.append((part, term.is_needed))
+            sums[quantity] = np.asarray(added(parts))
     return sums

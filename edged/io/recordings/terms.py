@@ -5,22 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edged.io.recordings.columns import (
-    BATTERY,
-    GRID,
-    OUTDOOR,
-    PLUG,
-    REACTIVE,
-    SOLAR,
-    VOLTAGE,
-    Column,
-    Plan,
-    Term,
-    UnclearError,
-    listed,
-)
-from edged.meter.house import keys_for
-from edged.meter.settings import Channel, Channels
+from edged.io.recordings.columns import BATTERY, GRID, PLUG, SOLAR, SPAN, Column, Plan, Term, UnclearError, listed
+from edged.meter.house import Sum, Wiring
+from edged.meter.settings import Channels
 
 _WEIGHTED = re.compile(r"(-?)(?:(\d+\.?\d*)\*)?(.*)", re.DOTALL)
 
@@ -102,29 +89,22 @@ def columns_called(text: str, names: Sequence[str]) -> list[int]:
 
 def from_channels(channels: Channels, columns: Sequence[Column]) -> Plan:
     """Nothing, if the file lacks the grid's clamps: the settings describe the live home, and it may be another's."""
+    wiring = Wiring.of(channels)
+    powers = {GRID: wiring.grid, SOLAR: wiring.solar, BATTERY: wiring.battery}
+    powers |= {PLUG + plug: clamps for plug, clamps in wiring.plugs.items()}
+    flags_silence = any(column.native == SPAN for column in columns)  # only the daemon's own recordings do
 
-    def terms(kind: str, clamps: Sequence[Channel], weight: float | None = None) -> list[Term]:
+    def terms(quantity: str, clamps: Sum) -> list[Term]:
         found = []
         for clamp in clamps:
-            nodes = ([clamp.node], []) if clamp.node == channels.grid[0].node else ([clamp.node],)
-            fits = [
-                c for key in keys_for(kind, clamp.number) for c in columns if c.key == key and c.path[-2:-1] in nodes
-            ]
-            if not fits:
+            nodes = ([clamp.node], []) if clamp.node == wiring.grid[0].node else ([clamp.node],)
+            fits = [c for key in clamp.keys for c in columns if c.key == key and c.path[-2:-1] in nodes]
+            if not fits and (clamp.is_needed or quantity in powers):
                 return []
             fits.sort(key=lambda column: not column.has_numbers)
-            found += [Term(column, weight or clamp.scale, column is not fits[0]) for column in fits]
+            is_needed = clamp.is_needed or (quantity in powers and not flags_silence)
+            found += [Term(column, clamp.weight, column is not fits[0], is_needed=is_needed) for column in fits]
         return found
 
-    plan = {
-        GRID: terms("power", channels.grid),
-        SOLAR: terms("power", channels.solar),
-        BATTERY: terms("power", channels.battery),
-        VOLTAGE: terms("voltage", channels.grid, 1 / len(channels.grid)),
-        OUTDOOR: terms("temperature", [channels.outdoor] if channels.outdoor else []),
-        **{PLUG + plug: terms("power", clamps) for plug, clamps in channels.plugs.items()},
-    }
-    if reactive := terms("reactive", channels.grid):
-        inverters = terms("reactive", (*channels.solar, *channels.battery))
-        plan[REACTIVE] = reactive + [term for term in inverters if term.column.has_numbers and not term.is_spare]
+    plan = {quantity: terms(quantity, clamps) for quantity, clamps in {**powers, **wiring.conditions}.items()}
     return {quantity: found for quantity, found in plan.items() if found} if plan[GRID] else {}
