@@ -25,7 +25,10 @@ from tests.support.servers import Influxd, Mosquitto
 
 RATE_HZ = 12.5
 PROMISED_S = 10.0
-KINDS = ("kill", "broker", "database", "port", "leap", "step", "spike", "solar", "emonhub", "typo", "rename", "disk")
+KINDS = (
+    *("kill", "broker", "database", "hang", "port", "leap", "step"),
+    *("spike", "solar", "emonhub", "typo", "rename", "disk"),
+)
 PARTS = ("kettle", "toaster", "always_on", "unexplained")
 
 
@@ -46,6 +49,7 @@ class Node(threading.Thread):
     def __init__(self, cables, roof, seed):
         super().__init__(daemon=True)
         self.roof, self.roof_is_silent = roof, False  # a solar node at night
+        self.began_s = time.time()
         self.sent_w, self.done = [], threading.Event()
         self._cables, self._random, self.lock = cables, random.Random(seed), threading.Lock()
 
@@ -71,7 +75,7 @@ class FaultRun:
     def __init__(self, folder, seed):
         self._folder, self._random, self._seed = folder, random.Random(seed), seed
         self._outages, self._kills = [], []  # by frame number
-        self._steps_s = []
+        self._steps_s, self._stepped_at = [], []  # the second by frame number
 
     def run(self, kinds, pause_s):
         """`pause_s` is the longest that a fault lasts, and the longest calm after it."""
@@ -134,6 +138,10 @@ class FaultRun:
         self._influxd.stop()
         time.sleep(lasts_s)
         self._influxd.start()
+
+    def _hang(self, lasts_s):
+        with self._influxd.hung():
+            time.sleep(lasts_s)
 
     def _port(self, lasts_s):
         with self._node.lock:
@@ -204,6 +212,7 @@ class FaultRun:
     def _step(self, _):
         self._steps_s.append(5 * self._random.randint(2, 200))
         self._set_clock(0)
+        self._stepped_at.append(len(self._node.sent_w))
 
     def _account(self):
         sent_w, state_dir = np.array(self._node.sent_w), self._folder / "tried/state"
@@ -236,17 +245,16 @@ class FaultRun:
         return Account(len(sent_w), len(lost), worst_s, undisturbed_wh, measured_wh, estimated_wh, points)
 
     def _check_database(self, frames, numbers, state_dir):
-        """Every interval with a frame in it arrived, at its own time or at one that a step of the clock corrected."""
-        shifts_s = {sum(self._steps_s[i:j]) for j in range(len(self._steps_s) + 1) for i in range(j + 1)}
-        wanted_s = set(((frames.time_s - 0.001) // 5 * 5).tolist())
+        """Every interval with a frame in it arrived, at a time that it can truly have been given."""
+        wanted = self._possible_times_s(frames, numbers)
         rows = self._influxd.query("SELECT live_w, settled_w FROM edged_power WHERE device = 'house'")
         # A step of the clock cuts an interval in two, and correcting the first half's time makes them one again.
         cuts = ((np.diff(frames.time_s) > 5) & (np.diff(numbers) == 1)).sum()
         for field in ("live_w", "settled_w"):  # apart, since one may be sent before a correction and one after
             stored_s = [row["time"] / 1000 for row in rows if row[field] is not None]
-            for time_s in wanted_s:
-                assert any(abs(np.subtract(stored_s, time_s + shift_s)).min() < 0.5 for shift_s in shifts_s), time_s
-            assert len(stored_s) >= len(wanted_s) - cuts
+            for times_s in wanted:
+                assert abs(np.subtract.outer(stored_s, times_s)).min() < 0.5, times_s
+            assert len(stored_s) >= len(wanted) - cuts
             assert max(stored_s) <= time.time() + sum(self._steps_s), "a point lies in the future"
         with read_history(state_dir) as history:
             assert history.backlogs()["influxdb"] == (0, 0, 0, 0)
@@ -254,6 +262,20 @@ class FaultRun:
         rows = self._influxd.query("SELECT kwh FROM edged_quarter_hour WHERE device = 'house' AND kwh > 0")
         assert [row["kwh"] for row in rows] == closed_kwh
         return len(stored_s)
+
+    def _possible_times_s(self, frames, numbers):
+        """For each interval: its recorded time, or one that later steps of the clock corrected.
+
+        Or an earlier one, if its recording was corrected by a step that came only after it could have been sent.
+        """
+        stepped_s = np.cumsum([0, *self._steps_s])
+        errors_s = frames.time_s - self._node.began_s - numbers / RATE_HZ
+        possible = []
+        for start_s, first in zip(*np.unique((frames.time_s - 0.001) // 5 * 5, return_index=True), strict=True):
+            steps = abs(stepped_s - errors_s[first]).argmin()
+            fewest = 0 if steps and numbers[first] <= self._stepped_at[steps - 1] else steps
+            possible.append(start_s + stepped_s[fewest:] - stepped_s[steps])
+        return possible
 
 
 def _totals_wh(state_dir):

@@ -2,13 +2,14 @@
 
 import getpass
 import json
+import signal
 import socket
 import ssl
 import subprocess
 import threading
 import urllib.parse
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import paho.mqtt.client as mqtt
 
@@ -39,6 +40,13 @@ class Server:
     def stop(self):
         self._process.kill()
         self._process.wait()
+
+    @contextmanager
+    def hung(self):
+        """It takes connections, and answers none."""
+        self._process.send_signal(signal.SIGSTOP)
+        yield
+        self._process.send_signal(signal.SIGCONT)
 
     def _answers(self):
         with suppress(OSError), socket.create_connection((HOST, self.port), 1):

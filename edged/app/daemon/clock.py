@@ -62,6 +62,7 @@ class Clock:
         self._monotonic_s = self._started_s = monotonic_s
         self._behind_since_s: float = saved["behind_since_s"] if same_boot else monotonic_s
         self._new_offset_s, self._believe_at_s = self._believed_s, math.inf
+        self._may_be_set = False  # since it left the believed time, it has shown one that would correct the past
         self._last_reading, self._gaps = last_reading, [Gap(**gap) for gap in saved.get("gaps", ())]
         if not same_boot:
             self._begin_gap(self.time_s, unset=True)
@@ -79,7 +80,7 @@ class Clock:
     @property
     def expects_correction(self) -> bool:
         """Then nothing should be sent or recorded, since its time may yet be corrected."""
-        if self._believe_at_s < math.inf and self._gap_for(self._new_offset_s - self.offset_s):
+        if self._believe_at_s < math.inf and self._may_be_set:
             return True
         return self.is_stale and self._monotonic_s < self._behind_since_s + HOLD_S
 
@@ -96,6 +97,8 @@ class Clock:
         elapsed_s, self._monotonic_s = monotonic_s - self._monotonic_s, monotonic_s
         if abs(wall_s - monotonic_s - self._new_offset_s) > SAME_S:
             self._new_offset_s = wall_s - monotonic_s
+            fits_gap = self._gap_for(self._new_offset_s - self.offset_s) is not None
+            self._may_be_set = fits_gap or (self._may_be_set and self._believe_at_s < math.inf)
             self._believe_at_s = monotonic_s + self._patience_s()
         if monotonic_s >= self._believe_at_s:
             return self._believe()

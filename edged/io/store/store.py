@@ -61,6 +61,7 @@ class Store:
         self._recordings_days, self._commits, self._overflowing = recordings_days, 0, False
         self._signal_days, self._saved_id = signal_days, 0
         self._taken_id: dict[Sink, int] = {}
+        self._restamping = False  # the saved points bear times that a staged change will correct
         self._state = self._first_state()
 
     def close(self) -> None:
@@ -122,6 +123,7 @@ class Store:
     def restamp(self, move: Restamp, sent_until_s: float) -> None:
         self._stage_entries()
         self._staged.append(Change(lambda db: restamp(db, move, sent_until_s)))
+        self._restamping = True
 
     def give_up_settling(self) -> None:
         """The clock has gone far back, so the frames in the journal would look unsettled for ever."""
@@ -130,7 +132,7 @@ class Store:
 
     def next_batch(self, sink: Sink) -> list[Parcel]:
         """The oldest committed parcels that have not been marked as delivered."""
-        if (after_id := self._taken_id.get(sink, 0)) >= self._saved_id:
+        if (after_id := self._taken_id.get(sink, 0)) >= self._saved_id or self._restamping:
             return []
         parcels = self._attempt(lambda db: outbox.next_batch(db, sink, after_id))
         if parcels == []:
@@ -158,7 +160,7 @@ class Store:
             self._shed()
             return False
         self._entries.clear()
-        self._delivered, self._staged = [], []
+        self._delivered, self._staged, self._restamping = [], [], False
         due = (bool(self.trouble) or self._commits % RECORD_EVERY == 0) if record is None else record
         self._commits += 1
         if self._attempt(lambda db: self._write_files(db, body, needed_after_s, due)) and self.trouble:

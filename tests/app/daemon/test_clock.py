@@ -1,12 +1,14 @@
 """A wall clock that is stale, leaps or steps back."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 from edged.io.recordings import read_recordings
 from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
-from tests.support.daemons import Rig, at, write_settings
+from tests.support.daemons import Rig, at, no_room, write_settings
 from tests.support.histories import deliver_all
 from tests.support.mock_influx import MockInflux
 
@@ -58,6 +60,21 @@ def test_points_that_wait_when_a_stale_clock_is_set_get_their_true_times(rig, da
         (event,) = history.events()
     assert database.times_s("edged_event") == [pytest.approx(event.time_s, abs=0.001)]
     assert event.time_s == pytest.approx(start_s + 110, abs=10)
+
+
+@pytest.mark.parametrize("trouble", ["full disk", "leap"])
+def test_points_that_are_held_while_the_clock_is_being_set_go_out_only_with_their_true_times(rig, database, trouble):
+    rig.clock_error_s, start_s = -HOUR_S, rig.now_s
+    rig.start()
+    rig.clock_error_s = 0
+    rig.feed([360] * 3)
+    rig.clock_error_s = -10 * YEAR_S if trouble == "leap" else 0
+    with no_room() if trouble == "full disk" else nullcontext():
+        rig.feed([360] * 3)
+    rig.clock_error_s = 0
+    rig.feed([360] * 10)
+    rig.stop()
+    assert database.times_s("edged_power,device=house", "live_w") == (start_s + 10 * np.arange(2, 17)).tolist()
 
 
 def test_a_later_step_does_not_move_points_that_were_stamped_well(rig, database):

@@ -1,10 +1,8 @@
 """Kills, outages and bad disks, on simulated time."""
 
 import gzip
-import resource
-import signal
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -15,7 +13,7 @@ from edged.io.store.database import PAGE_BYTES, sole_use
 from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
 from edged.meter.meter import Arrival
-from tests.support.daemons import Rig, at, write_settings
+from tests.support.daemons import Rig, at, no_room, write_settings
 from tests.support.histories import command, deliver_all, tables, total
 from tests.support.mock_influx import MockInflux
 from tests.support.programs import wait_for
@@ -161,18 +159,6 @@ def test_what_closed_while_the_broker_was_away_arrives_when_it_is_back(tmp_path,
         ("kettle", "off"),
     ]
     assert heard.json("edged/flat7/quarter_hour")[0]["kwh"]["kettle"] == pytest.approx(2000 * 200 / 3.6e6, rel=0.03)
-
-
-@contextmanager
-def no_room():
-    """No file of this process may grow or be written to."""
-    handler, limits = signal.signal(signal.SIGXFSZ, signal.SIG_IGN), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
 
 
 def test_a_full_disk_is_reported_once_holds_back_totals_and_costs_nothing_once_there_is_room(
