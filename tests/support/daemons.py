@@ -131,9 +131,9 @@ def at_pace(send, powers_w, rate_hz=12, first=1):
 class Running:
     """`edged run`, which is ready by the time it is entered. It notifies us as it would systemd."""
 
-    def __init__(self, settings, clock_file=None, **environment):
+    def __init__(self, settings, clock_file=None, command=None, **environment):
         self.notices, self._log = [], settings.with_name("daemon.log")
-        self._command = ["-m", "edged", "run", "--config", settings]
+        self._command = command or ["-m", "edged", "run", "--config", settings]
         if clock_file:
             self._command = ["-c", WITH_A_FALSE_CLOCK, settings, clock_file]
         self._environment = os.environ | environment

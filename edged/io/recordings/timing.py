@@ -7,7 +7,7 @@ import numpy as np
 from edged.base.arrays import Flags, Floats
 from edged.io.recordings.columns import AFTER_GAP, SPAN
 from edged.io.recordings.rows import BLOCK_ROWS, TIME, Rows, join, keep, medians_around, take
-from edged.meter.pace import SHORTEST_GAP_S, is_gap
+from edged.meter.pace import SHORTEST_GAP_S, SLOWEST_S, is_gap
 
 QUARTER_S, HOUR_S, DAY_S = 900, 3600, 86_400
 ASSUMED = "assumed_s:"  # before a quantity's name: the span with which its energy was turned into power
@@ -57,7 +57,7 @@ def _spanned(rows: Rows, at_start: bool) -> Rows:
     if SPAN in rows:  # the daemon's own recordings
         given, since_s = ~np.isnan(rows[SPAN]), np.diff(time_s, prepend=-np.inf)
         # Its spans give the energy, so they stand though they overlap where its times were rounded or slowed.
-        longest_s = 2 * since_s + SHORTEST_GAP_S if AFTER_GAP in rows else since_s
+        longest_s = since_s + SLOWEST_S if AFTER_GAP in rows else since_s
         span_s = np.where(given, np.minimum(rows[SPAN], longest_s), span_s)
         after_gap = np.where(given, (since_s - span_s > SHORTEST_GAP_S) | (rows.get(AFTER_GAP, 0) > 0), after_gap)
     return rows | {SPAN: span_s, AFTER_GAP: after_gap}

@@ -1,7 +1,11 @@
+import pytest
+
 from edged.app.daemon.scheduled import scheduled_jobs
+from edged.meter.frames import Frames
 from edged.simulation import Home
 from tests.app.daemon.test_jobs import run_next_job
-from tests.support.daemons import Rig, write_settings
+from tests.support.at_speed import daily_kwh, loads_of_both
+from tests.support.daemons import Rig, at, write_settings
 
 
 def test_a_daemon_with_no_library_finds_the_fridge_and_counts_it_without_a_restart(tmp_path):
@@ -26,3 +30,12 @@ def test_a_daemon_with_no_library_finds_the_fridge_and_counts_it_without_a_resta
         rig.daemon.settle()
         (fridge,) = [device for device in rig.daemon.pipeline.library.devices if device.suggestion == "fridge"]
         assert rig.totals_wh[fridge.id] > 20
+
+
+def test_a_real_daemon_with_no_library_ends_with_the_loads_that_discover_finds(tmp_path):
+    start_s = at("2026-03-02T00:00")
+    frames = Frames.join(list(Home(appliances=4).frames(start_s, start_s + 2 * 86_400, 0.1)))
+    ours, commands = (sorted(loads, key=daily_kwh) for loads in loads_of_both(tmp_path, frames, 86_400))
+    assert "fridge" in [load.suggestion for load in ours]
+    assert [load.suggestion for load in ours] == [load.suggestion for load in commands]
+    assert list(map(daily_kwh, ours)) == pytest.approx(list(map(daily_kwh, commands)), rel=0.15)

@@ -32,11 +32,13 @@ class Ordeal:
         self._folder, self._random, self._influxd, self._edits = folder, random.Random(seed), influxd, iter(EDITS)
         self.settings = self._write_settings()
         self.rig = Rig(self.settings, at("2026-12-31T09:07"), 30)
+        self._stepped_s, self.delivered_kwh = 0, {}
 
-    def run(self):
+    def run(self, *more_faults):
         self.rig.start()
         faults = [self._grid_silent, self._solar_silent, self._kill, self._new_tariff] * 2
-        faults += [self._stale_boot, self._clock_leap, self._typo] + [self._edit] * len(EDITS)
+        faults += [self._stale_boot, self._clock_leap, self._clock_back, self._clock_forward, self._spike, self._typo]
+        faults += [self._edit] * len(EDITS) + list(more_faults)
         self._random.shuffle(faults)
         for fault in faults:
             self._live(2000)
@@ -71,16 +73,49 @@ class Ordeal:
 
     def _stale_boot(self):
         self.rig.kill()
+        killed_s = self.rig.now_s + self._stepped_s
         self._live(800)
-        self.rig.clock_error_s = self._random.choice([-self.rig.now_s, -2 * 86_400])
+        self.rig.clock_error_s = self._random.choice([0, self.rig.now_s - 2 * 86_400, killed_s + 30]) - self.rig.now_s
         self.rig.start()
         self._live(2000)
-        self.rig.clock_error_s = 0
+        self.rig.clock_error_s = self._stepped_s
 
     def _clock_leap(self):
         for error_s in (self._random.choice([20 * 86_400, 20 * 3600]), 0):
-            self.rig.clock_error_s = error_s
+            self.rig.clock_error_s = self._stepped_s + error_s
             self._live(0, lengths=(6, 0, 0))
+
+    def _clock_back(self):
+        self._step_clock(-50)
+
+    def _clock_forward(self):
+        self._step_clock(8 * 3600)
+
+    def _step_clock(self, step_s):
+        """For good. The clock has been put right by a little before, so it is known to have been set."""
+        for shift_s in (5, step_s):
+            self._stepped_s += shift_s
+            self.rig.clock_error_s = self._stepped_s
+            self._live(800)
+
+    def _spike(self):
+        self.rig.step([Arrival("emontx", self.rig.now_s - self.rig.booted_s + 1, {"p1_w": 2_147_483_647.0})])
+
+    def restore(self):
+        """A backup of some hours ago. What InfluxDB has been told of those hours is kept in `delivered_kwh`."""
+        deliver_all(self.rig)
+        command("backup", self._folder / "backup", "--config", self.settings)
+        for _ in range(self._random.randint(1, 4)):
+            self._live(2000)
+        deliver_all(self.rig)
+        self.rig.kill()
+        self.delivered_kwh = self.quarters_kwh() | self.delivered_kwh
+        command("restore", self._folder / "backup", "--config", self.settings)
+        self.rig.start()
+
+    def quarters_kwh(self):
+        rows = self._influxd.query("SELECT kwh FROM edged_quarter_hour WHERE device = 'house' AND kwh > 0")
+        return {row["time"]: row["kwh"] for row in rows}
 
     def _typo(self):
         text = self.rig.config.library_path.read_text()
@@ -184,3 +219,16 @@ def test_history_equals_a_replay_of_its_signal_and_every_reader_agrees(tmp_path,
         assert rows.get("house", {"cost": 0})["cost"] == pytest.approx(
             sum(period.cost.bill for period in closed), abs=1e-6
         )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_amid_the_other_faults_a_restored_backup_changes_nothing_that_influxdb_had(tmp_path, influxd, seed):
+    ordeal = Ordeal(tmp_path, seed, influxd)
+    try:
+        ordeal.run(ordeal.restore, ordeal.restore)
+        deliver_all(ordeal.rig)
+    finally:
+        ordeal.rig.__exit__()
+    final_kwh = ordeal.quarters_kwh()
+    assert 0 < len(ordeal.delivered_kwh) < len(final_kwh)
+    assert {time_ms: final_kwh.get(time_ms) for time_ms in ordeal.delivered_kwh} == pytest.approx(ordeal.delivered_kwh)
