@@ -9,6 +9,9 @@ import pytest
 from edged.meter.frames import Frames
 from edged.meter.meter import Arrival, Meter
 from edged.meter.settings import Channels, Node
+from firmware_bridge.layouts import Layouts
+from firmware_bridge.messages import Reading
+from firmware_bridge.topics import Regrouper
 
 NODES = {"tx": Node(serial="a"), "roof": Node(serial="b"), "plug": Node(mqtt="c")}
 CHANNELS = Channels(grid="tx.1", solar="roof.1", plugs={"dryer": "plug"})
@@ -37,18 +40,24 @@ class Home:
                 arrivals.append(Arrival("roof", self.now_s, {"p1_w": SOLAR_W}))
         self.blocks += self.meter.feed(arrivals if heard else [])
 
-    def plug_says(self, **values):
-        self.blocks += self.meter.feed([Arrival("plug", self.now_s, values)])
+    def plug_says(self, power_w):
+        """In any of the forms that plugs send. None says that it has gone offline."""
+        readings = [Reading({})]
+        if power_w is not None:
+            forms = [f"0{power_w}.0", json.dumps({"power": power_w}), json.dumps({"ENERGY": {"Power": [power_w, 62]}})]
+            timed = Regrouper(Layouts()).feed("", self.random.choice(forms).encode(), self.now_s)
+            readings = [reading for _, reading in timed]
+        self.blocks += self.meter.feed([Arrival("plug", self.now_s, reading.values) for reading in readings])
 
     def dry(self):
         lag_s = self.random.randint(0, 10)
         self.live(lag_s, DRYER_W)
-        self.plug_says(value=DRYER_W)
+        self.plug_says(DRYER_W)
         self.live(self.random.randint(30, 100), DRYER_W)
 
     def spike(self):
         self.live(1, grid_w=2_147_483_647)
-        self.plug_says(value=2_147_483_647)
+        self.plug_says(2_147_483_647)
 
     def silent_solar(self):
         self.live(self.random.randint(60, 300), solar=False)
@@ -56,7 +65,7 @@ class Home:
     def late_plug(self):
         self.dry()
         self.live(self.random.randint(0, 10))
-        self.plug_says(value=0)
+        self.plug_says(0)
 
     def dead_plug(self):
         self.dry()
@@ -64,7 +73,7 @@ class Home:
     def offline_plug(self):
         self.dry()
         self.live(self.random.randint(0, 60))
-        self.plug_says()
+        self.plug_says(None)
 
     def replacement(self):
         self.now_s += 172_800  # in which nothing is known, so nothing is expected

@@ -3,6 +3,7 @@
 import itertools
 import random
 import resource
+import struct
 import subprocess
 import sys
 import threading
@@ -25,6 +26,7 @@ from tests.support.servers import Influxd, Mosquitto
 
 RATE_HZ = 12.5
 PROMISED_S = 10.0
+PASSWORD = "hunter2"
 KINDS = (
     *("kill", "broker", "database", "hang", "port", "leap", "step"),
     *("spike", "solar", "emonhub", "typo", "rename", "disk"),
@@ -41,6 +43,18 @@ class Account:
     measured_wh: float
     estimated_wh: float
     points: int
+
+
+def _line(number, voltage_v, power_w, counted_wh):
+    """An emonTx6's, with the grid on its second clamp and only the first voltage input in use."""
+    return f"MSG:{number},V1:{voltage_v:.3f},V2:0.00,V3:0.00,P2:{power_w},E2:{counted_wh:.0f}\r\n"
+
+
+def _roof_packet(number, is_emontx6):
+    """Either firmware's 46 bytes. The first clamp reads 0 only in the right layout."""
+    clamps = [0, 300, 120, 80, 70, 60, 0, 51_900, 20_760, 13_840, 12_110, 10_380]
+    codes, values = ("<L9h6l", [23_900, 24_100, *clamps]) if is_emontx6 else ("<L7h6lL", [*clamps, 0])
+    return f"OK 17 {' '.join(map(str, struct.pack(codes, number, 24_000, *values)))} (-60)\r\n"
 
 
 class Node(threading.Thread):
@@ -63,11 +77,9 @@ class Node(threading.Thread):
             counted_wh += power_w / RATE_HZ / 3600
             with self.lock:
                 for cable in self._cables:
-                    cable.send(
-                        f"MSG:{index + 1},Vrms:{200 + index / 1000:.3f},P1:{power_w},E1:{counted_wh:.0f}\r\n", False
-                    )
+                    cable.send(_line(index + 1, 200 + index / 1000, power_w, counted_wh), False)
                 if not self.roof_is_silent:
-                    self.roof.send(f"MSG:{index + 1},P1:0\r\n", False)
+                    self.roof.send(_roof_packet(index + 1, self._random.random() < 0.5), False)
                 self.sent_w.append(power_w)
 
 
@@ -94,12 +106,19 @@ class FaultRun:
 
     def _set_up(self):
         enter, folder = self._stack.enter_context, self._folder
-        self._mosquitto, self._influxd = enter(Mosquitto(folder / "broker")), enter(Influxd(folder / "database"))
+        self._mosquitto = enter(Mosquitto(folder / "broker", ("edged", PASSWORD)))
+        self._influxd = enter(Influxd(folder / "database"))
         self._heard = self._mosquitto.listen("edged/flat7/energy")
-        solar = {"nodes": {"roof": {"serial": str(folder / "roof")}}, "channels": {"solar": "roof.1"}}
-        self._settings = write_settings(folder / "tried", broker=self._mosquitto, database=self._influxd, **solar)
+        self._settings = write_settings(
+            folder / "tried",
+            broker=self._mosquitto,
+            database=self._influxd,
+            mqtt={"username": "edged", "password": PASSWORD},
+            nodes={"roof": {"serial": str(folder / "roof"), "radio_id": 17}},
+            channels={"grid": ["emontx.2"], "solar": "roof.1"},
+        )
         roof = enter(Cable(folder / "roof"))
-        self._twin = enter(Running(write_settings(folder / "twin")))
+        self._twin = enter(Running(write_settings(folder / "twin", channels={"grid": ["emontx.2"]})))
         self._cables = [enter(Cable(folder / name / "port")) for name in ("twin", "tried")]
         self._set_clock(0)
         self._start()
@@ -125,6 +144,7 @@ class FaultRun:
         self._daemon.kill()
         self._kills.append(first := len(self._node.sent_w))
         assert "Traceback" not in self._daemon.log, self._daemon.log
+        assert PASSWORD not in self._daemon.log
         time.sleep(lasts_s)
         self._start()
         self._outages.append((first - PROMISED_S * RATE_HZ, len(self._node.sent_w) + 2))
@@ -156,7 +176,7 @@ class FaultRun:
 
     def _spike(self, _):
         with self._node.lock:
-            self._cables[1].send(f"MSG:{len(self._node.sent_w) + 1},Vrms:240.000,P1:2147483647,E1:0\r\n", False)
+            self._cables[1].send(_line(len(self._node.sent_w) + 1, 240, 2_147_483_647, 0), False)
 
     def _solar(self, lasts_s):
         self._node.roof_is_silent = True
@@ -282,6 +302,7 @@ def _totals_wh(state_dir):
     """The running totals, and how much of the house's came from the node's counter."""
     with read_history(state_dir) as history:
         rollup, quarters = history.rollup, list(Ledger(history, Library()).periods("quarter_hour"))
+        assert PASSWORD not in repr(history.state)
     totals_wh = {name: kwh * 1000 for name, kwh in rollup.totals_kwh.items()}
     assert abs(sum(quarter.kwh["house"] for quarter in quarters) * 1000 - totals_wh["house"]) < 1e-6
     return totals_wh, sum(quarter.estimated_kwh for quarter in quarters) * 1000

@@ -12,7 +12,7 @@ from edged.app.web.scene import Scene
 from edged.app.web.views import view
 from edged.io.store.raw import recordings_in
 from edged.meter.meter import Arrival
-from tests.support.daemons import Rig, at, write_settings
+from tests.support.daemons import Rig, at, no_room, write_settings
 from tests.support.histories import command, deliver_all, exported, tables, total
 
 EDITS = (
@@ -38,7 +38,7 @@ class Ordeal:
         self.rig.start()
         faults = [self._grid_silent, self._solar_silent, self._kill, self._new_tariff] * 2
         faults += [self._stale_boot, self._clock_leap, self._clock_back, self._clock_forward, self._spike, self._typo]
-        faults += [self._edit] * len(EDITS) + list(more_faults)
+        faults += [self._full_disk] + [self._edit] * len(EDITS) + list(more_faults)
         self._random.shuffle(faults)
         for fault in faults:
             self._live(2000)
@@ -97,6 +97,11 @@ class Ordeal:
             self._stepped_s += shift_s
             self.rig.clock_error_s = self._stepped_s
             self._live(800)
+
+    def _full_disk(self):
+        with no_room():
+            self._live(2000)
+        self._live(800)
 
     def _spike(self):
         self.rig.step([Arrival("emontx", self.rig.now_s - self.rig.booted_s + 1, {"p1_w": 2_147_483_647.0})])
@@ -164,7 +169,7 @@ def _local(time_s):
 @pytest.mark.parametrize("seed", range(3))
 def test_history_equals_a_replay_of_its_signal_and_every_reader_agrees(tmp_path, influxd, seed):
     ordeal = Ordeal(tmp_path, seed, influxd)
-    rig, settings = ordeal.rig, ordeal.settings
+    rig, settings, first_wh = ordeal.rig, ordeal.settings, ordeal.rig.counted_wh
     try:
         ordeal.run()
         rig.stop()
@@ -188,6 +193,7 @@ def test_history_equals_a_replay_of_its_signal_and_every_reader_agrees(tmp_path,
     columns = ("house_kwh", "kettle_kwh", "bill")
     expected = pytest.approx([total(history["months"], column) for column in columns], abs=2e-3)
     assert total(history["months"], "kettle_kwh") > 1
+    assert total(history["months"], "import_kwh") == pytest.approx((rig.counted_wh - first_wh) / 1000, abs=0.01)
     for name in ("quarter_hours", "days", "billing_periods"):
         assert [total(history[name], column) for column in columns] == expected
     report = json.loads(
