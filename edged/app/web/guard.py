@@ -8,13 +8,14 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from edged.app.web.settings import WebSettings
 
 COOKIE_S = 90 * 86_400
 TRIES, TRIES_S = 5, 60.0  # wrong passwords from one address before it must wait, and for how long
+THIS_MACHINE = ("127.0.0.1", "::1")
 REMEMBERED = 256  # addresses; further ones wait too
 
 
@@ -28,6 +29,7 @@ class Guard:
     def __init__(self, settings: WebSettings) -> None:
         self.cookie = f"edged_{settings.port}"  # browsers share cookies between the ports of a host
         self._password, self._local = settings.checked_secret(), settings.host.is_loopback
+        self._supervisor = settings.ingress_from
         self._token = secrets.token_urlsafe(32)
         own = socket.gethostname().partition(".")[0]
         own_names = () if self._local else (own, *(f"{own}.{domain}" for domain in ("local", "lan", "home.arpa")))
@@ -35,21 +37,30 @@ class Guard:
         self._failures: dict[str, tuple[int, float]] = {}
         self._lock = threading.Lock()
 
-    def check_request(self, method: str, headers: Mapping[str, str]) -> None:
+    def is_ingress(self, peer: str) -> bool:
+        """By the connection's own address, since anyone can send a header."""
+        return self._supervisor is not None and _address(peer) == self._supervisor
+
+    def check_request(self, method: str, headers: Mapping[str, str], peer: str) -> None:
         """A foreign site may point a name of its own at us, or have the owner's browser post a form."""
         host = headers.get("Host", "")
-        if not self._is_ours(host):
+        is_ingress = self.is_ingress(peer)
+        if self._supervisor and not (is_ingress or self._password or str(_address(peer)) in THIS_MACHINE):
+            raise RefusedError(403, "open this page from Home Assistant's sidebar")
+        if not (is_ingress or self._is_ours(host)):
             raise RefusedError(403, "this page does not answer to that name; if it should, add it to web.names")
         if method in ("GET", "HEAD"):
             return
         origins = (None, f"http://{host}", f"https://{host}")
-        if headers.get("Origin") not in origins or headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+        site = headers.get("Sec-Fetch-Site")
+        vouched = is_ingress and site == "same-origin"  # a proxy before Home Assistant may have changed the host
+        if not vouched and (headers.get("Origin") not in origins or site not in (None, "same-origin")):
             raise RefusedError(403, "changes are taken only from the page itself")
         if headers.get("Content-Type", "").partition(";")[0] != "application/json":  # which no form can send
             raise RefusedError(415, "changes are taken only as application/json")
 
-    def check_token(self, token: str | None) -> None:
-        if self._password and not _same(token or "", self._token):
+    def check_token(self, token: str | None, peer: str) -> None:
+        if self._password and not self.is_ingress(peer) and not _same(token or "", self._token):
             raise RefusedError(401, "the password is needed")
 
     def token_for(self, password: str, address: str) -> str:
@@ -70,6 +81,12 @@ class Guard:
             name = (urlsplit(f"//{host}").hostname or "").removesuffix(".")
             return name in self._names or ip_address(name).is_loopback or not self._local
         return False
+
+
+def _address(peer: str) -> IPv4Address | IPv6Address:
+    """A listener on both families sees an IPv4 peer as ::ffff:a.b.c.d."""
+    address = ip_address(peer)
+    return (isinstance(address, IPv6Address) and address.ipv4_mapped) or address
 
 
 def _same(given: str, secret: str) -> bool:

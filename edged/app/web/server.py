@@ -4,7 +4,8 @@ import logging
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from wsgiref.types import WSGIApplication
 
 from waitress import create_server, wasyncore
 
@@ -19,16 +20,20 @@ THREADS = 2
 IDLE_S = 30  # a connection that says nothing for this long is closed
 
 
+def serving(live: Live, settings: WebSettings) -> AbstractContextManager[None]:
+    return serving_site(App(live, Guard(settings)).wsgi, settings)
+
+
 @contextmanager
-def serving(live: Live, settings: WebSettings) -> Iterator[None]:
+def serving_site(site: WSGIApplication, settings: WebSettings) -> Iterator[None]:
     """Raises OSError if the address cannot be had."""
     logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns whenever a request has to wait
-    app, channels = App(live, Guard(settings)), dict[int, object]()
+    channels = dict[int, object]()
     family = socket.AF_INET6 if settings.host.version == 6 else socket.AF_INET
     address = str(settings.host), settings.port
     listener = socket.create_server(address, family=family, dualstack_ipv6=address[0] == "::")
     server = create_server(
-        app.wsgi,
+        site,
         channels,
         sockets=[listener],
         threads=THREADS,

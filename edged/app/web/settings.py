@@ -18,6 +18,7 @@ class WebSettings(Login):
     host: IPvAnyAddress = ip_address("127.0.0.1")
     port: int = Field(PORT, ge=1, le=65535)
     names: tuple[str, ...] = ()  # by which it may be reached, besides its addresses and this machine's own name
+    ingress_from: IPvAnyAddress | None = None  # Home Assistant's Supervisor, which has seen to the login
 
     @field_validator("password", "password_file", mode="before")
     @classmethod
@@ -28,7 +29,8 @@ class WebSettings(Login):
 
     @model_validator(mode="after")
     def _is_not_open_to_all(self) -> Self:
-        if (self.names or not self.host.is_loopback) and not (self.password or self.password_file):
+        is_shut = (self.ingress_from or self.host.is_loopback) and not self.names
+        if not is_shut and not (self.password or self.password_file):
             raise ValueError(
                 "power data shows when people are home: beyond loopback, set `password` or `password_file`"
             )

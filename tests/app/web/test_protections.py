@@ -115,9 +115,9 @@ def test_a_listed_name_is_answered(tmp_path):
 def test_an_opened_page_answers_to_addresses_and_the_machine_s_name_and_to_no_other():
     guard = Guard(WebSettings(host="0.0.0.0", password=PASSWORD))
     for host in ("192.0.2.7:8230", "[2001:db8::7]:8230", f"{socket.gethostname().partition('.')[0]}.local:8230"):
-        guard.check_request("GET", {"Host": host})
+        guard.check_request("GET", {"Host": host}, "127.0.0.1")
     with pytest.raises(RefusedError, match="that name"):
-        guard.check_request("GET", {"Host": "elsewhere.example:8230"})
+        guard.check_request("GET", {"Host": "elsewhere.example:8230"}, "127.0.0.1")
 
 
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(home):
