@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.mock_home_assistant import MockHomeAssistant
 from tests.support.programs import find_unpacked_programs
 from tests.support.servers import Influxd, Mosquitto
 
@@ -31,4 +32,10 @@ def mosquitto(tmp_path):
 @pytest.fixture
 def influxd(tmp_path):
     with Influxd(tmp_path / "influxd") as server:
+        yield server
+
+
+@pytest.fixture
+def home_assistant():
+    with MockHomeAssistant() as server:
         yield server

@@ -1,17 +1,19 @@
 """The settings file. Each section is declared beside the code that it steers."""
 
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from edged.app.household import Household
 from edged.app.web.settings import WebSettings
 from edged.base.documents import Identifier, Section, read_document
 from edged.gemello.settings import GemelloSettings
+from edged.io.login import Login
 from edged.io.sinks.influx import InfluxSettings
 from edged.io.sinks.mqtt import MqttSettings
+from edged.io.sources.home_assistant.settings import HomeAssistantSettings
 from edged.ledger import Billing
 from edged.meter.settings import MAX_NODES, Channels, Node, check_channels
 from edged.nilm.bank.bank import SETTLE_S
@@ -50,18 +52,32 @@ class Storage(Section):
         return max(round(self.signal_years * 365.25), self.recordings_days + 1) if self.recordings_days else 0
 
 
-class Config(Section):
-    home: Home
+class Unfinished(Section):
+    """What may be said before there are nodes. The set-up page adds the rest."""
+
+    home: Home | None = None
     state_dir: Path = Path("/var/lib/edged")
-    nodes: dict[Identifier, Node] = Field(max_length=MAX_NODES)
-    channels: Channels
     mqtt: MqttSettings | None = None
+    home_assistant: HomeAssistantSettings | None = None
     influxdb: InfluxSettings | None = None
     web: WebSettings = Field(default_factory=WebSettings)
     billing: Billing = Field(default_factory=Billing)
     gemello: GemelloSettings = Field(default_factory=GemelloSettings)
     storage: Storage = Field(default_factory=Storage)
     settle_s: float = Field(SETTLE_S, ge=0, le=7200)
+
+
+class _AnyKeys(Section):
+    model_config = ConfigDict(extra="allow")
+
+
+Settings = TypeVar("Settings", bound=Unfinished)
+
+
+class Config(Unfinished):
+    home: Home
+    nodes: dict[Identifier, Node] = Field(max_length=MAX_NODES)
+    channels: Channels
 
     @field_validator("channels")
     @classmethod
@@ -74,11 +90,15 @@ class Config(Section):
         return channels
 
     @model_validator(mode="after")
-    def _has_its_broker(self) -> Self:
+    def _has_its_servers(self) -> Self:
         if not self.mqtt and (names := [name for name, node in self.nodes.items() if node.mqtt]):
             raise ValueError(f"nodes.{names[0]}: a node on MQTT needs an `mqtt` section that names the broker")
         if not self.mqtt and any(tariff.prices_topic for tariff in self.billing.tariffs):
             raise ValueError("billing: a `prices_topic` needs an `mqtt` section that names the broker")
+        if not self.home_assistant and (names := [name for name, node in self.nodes.items() if node.entity]):
+            raise ValueError(f"nodes.{names[0]}: an entity needs a `home_assistant` section with its address and token")
+        if not self.home_assistant and any(tariff.prices_entity for tariff in self.billing.tariffs):
+            raise ValueError("billing: a `prices_entity` needs a `home_assistant` section with its address and token")
         return self
 
     @property
@@ -104,9 +124,18 @@ class Config(Section):
 
 def read_config(path: Path) -> Config:
     """Relative paths are taken from the file's folder, so that it means the same wherever it is used from."""
-    config, folder = read_document(path, Config), path.absolute().parent
-    logins = {"mqtt": config.mqtt, "influxdb": config.influxdb, "web": config.web}
-    placed = {name: login.beside(folder) for name, login in logins.items() if login}
-    return config.model_copy(
-        update={"state_dir": folder / config.state_dir, "billing": config.billing.beside(folder), **placed}
-    )
+    return _placed(read_document(path, Config), path)
+
+
+def read_unfinished(path: Path) -> Unfinished | None:
+    """None if the file has nodes, and so is to be read with `read_config`."""
+    if "nodes" in read_document(path, _AnyKeys).model_fields_set:
+        return None
+    return _placed(read_document(path, Unfinished), path)
+
+
+def _placed(settings: Settings, path: Path) -> Settings:
+    folder = path.absolute().parent
+    logins = {name: section.beside(folder) for name, section in settings if isinstance(section, Login)}
+    paths = {"state_dir": folder / settings.state_dir, "billing": settings.billing.beside(folder)}
+    return settings.model_copy(update=paths | logins)

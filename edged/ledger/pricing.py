@@ -56,7 +56,7 @@ class Priced:
         self.rates, self.kwh, self.part_costs = rates, supplies | parts, part_costs
         self.has_tariff = sum(in_band.values(), np.zeros(len(quarters))) > 0
         self.measured_s, self.bridged_s = measured_us / MICRO, kept * estimated_us / MICRO
-        self.unsettled_kwh = unsettled_kwh
+        self.unsettled_kwh, self.cost_per_kwh = unsettled_kwh, per_kwh
         self.bill = import_cost + rates.standing - supplies[EXPORT] * rates.export_per_kwh
         self._groups: dict[str, Mapping[str, Floats]] = {
             "kwh": self.kwh,

@@ -45,7 +45,7 @@ def rates(
         wanted = slice(rows.start - first, rows.stop - first)
         by_day = [_rates_of_day(tariff, calendar, day) for day in own_days]
         bands, price, export, standing = (np.concatenate(column)[wanted] for column in zip(*by_day, strict=True))
-        if tariff.prices or tariff.prices_topic:
+        if tariff.prices or tariff.prices_topic or tariff.prices_entity:
             given = published(tariff, since_s // QUARTER_S + np.arange(rows.start, rows.stop))
             bands = np.where(np.isnan(given.price_per_kwh), bands, DYNAMIC)
             price = np.where(np.isnan(given.price_per_kwh), price, given.price_per_kwh)

@@ -85,6 +85,7 @@ class Tariff(Section):
     tiers: Annotated[tuple[Tier, ...], Field(max_length=MAX_TIERS), AfterValidator(_by_size)] = ()
     prices: Path | None = None  # published prices, which hold wherever there are any
     prices_topic: Annotated[str, AfterValidator(_one_topic)] | None = None
+    prices_entity: str | None = Field(None, pattern=r"^[a-z0-9_]+\.[a-z0-9_]+$")  # of Home Assistant
 
     @property
     def tier_names(self) -> list[str]:
@@ -92,7 +93,7 @@ class Tariff(Section):
 
     @property
     def band_names(self) -> list[str]:
-        dynamic = [DYNAMIC] if self.prices or self.prices_topic else []
+        dynamic = [DYNAMIC] if self.prices or self.prices_topic or self.prices_entity else []
         return list(dict.fromkeys([STANDARD, *self.tier_names, *(band.name for band in self.bands), *dynamic]))
 
     def beside(self, folder: Path) -> Self:

@@ -39,6 +39,7 @@ class Node(Section):
     serial: str | None = Field(None, min_length=1)
     baud: int = Field(115200, ge=300, le=4_000_000)
     mqtt: str | None = None
+    entity: str | None = Field(None, pattern=r"^[a-z0-9_]+\.[a-z0-9_]+$", max_length=255)  # of Home Assistant
     field: str | None = None  # where a JSON message holds its one number, such as ENERGY.Power
     on_change: bool | None = None  # a value holds until the next; by default true of smart plugs and thermometers
     columns: Words = ""
@@ -56,10 +57,17 @@ class Node(Section):
             raise ValueError("give only the topic, such as emon/emontx; the broker is named in the `mqtt` section")
         return topic and topic.removesuffix("/")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _an_entity_holds(cls, given: Any) -> Any:
+        return {"on_change": True} | given if isinstance(given, dict) and given.get("entity") else given
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if (self.serial is None) == (self.mqtt is None):
-            raise ValueError("give either `serial` or `mqtt`")
+        if [self.serial, self.mqtt, self.entity].count(None) != 2:
+            raise ValueError("give either `serial` or `mqtt` or `entity`")
+        if self.entity and (misplaced := self.model_fields_set - {"entity", "on_change"}):
+            raise ValueError(f"`{min(misplaced)}` means nothing for an entity")
         if misplaced := self.model_fields_set & ({"field"} if self.serial else {"baud", "radio_id", "calibration"}):
             raise ValueError(f"`{min(misplaced)}` means nothing for a node on {'serial' if self.serial else 'MQTT'}")
         if bool(self.codes) != (self.radio_id is not None and bool(self.columns)):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from edged.app.checkup.findings import Finding
 from edged.app.checkup.nodes import Heard, judge_channels, judge_node
 from edged.io.sources.broker import Broker
+from edged.io.sources.home_assistant.settings import HomeAssistantSettings
 from edged.io.sources.inputs import Inputs
 from edged.io.sources.ports import EMONHUB, held_by_emonhub, other_readers
 from edged.meter.meter import Arrival
@@ -22,6 +23,7 @@ def listen(
     broker: Broker | None,
     seconds: float = LONGEST_S,
     show: Callable[[Heard], None] = lambda heard: None,
+    home_assistant: HomeAssistantSettings | None = None,
 ) -> list[Finding]:
     """Ends early once every node has been heard for long enough, or has failed."""
     findings = [finding for name, node in nodes.items() if node.serial for finding in _sharing(name, node.serial)]
@@ -38,7 +40,9 @@ def listen(
         )
 
     end_s = time.monotonic() + seconds
-    with Inputs({name: nodes[name] for name in heard}, broker, keep) as inputs:
+    with Inputs(
+        {name: nodes[name] for name in heard}, broker, keep, channels=channels, home_assistant=home_assistant
+    ) as inputs:
         while time.monotonic() < end_s and not all(map(done, heard)):
             time.sleep(REFRESH_S)
             show(heard)

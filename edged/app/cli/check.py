@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from edged.app.checkup.findings import Finding
 from edged.app.checkup.listening import LONGEST_S, listen
 from edged.app.checkup.nodes import Heard
 from edged.app.checkup.servers import try_broker, try_database
+from edged.app.checkup.survey import Survey, described
 from edged.app.cli.configured import within_reach
-from edged.app.config import DEFAULT_PATH, Config, read_config
-from edged.io.sources.broker import Broker
+from edged.app.config import DEFAULT_PATH, Config, Unfinished, read_config, read_unfinished
 from edged.io.sources.ports import find_ports
 from edged.io.store.database import is_in_use
 from edged.meter.settings import Channels, Node
@@ -37,9 +38,10 @@ def check(path: Path | None, port: str | None, baud: int, seconds: float) -> Non
         raise click.UsageError("give --config or --port, not both")
     logging.getLogger("edged.io.sources").setLevel(logging.ERROR)  # the findings say it better
     if port:
-        findings = _listen({"node": Node(serial=port, baud=baud)}, None, None, seconds)
+        findings = _listen({"node": Node(serial=port, baud=baud)}, None, seconds)
     elif path or DEFAULT_PATH.parent.exists():
-        findings = _check(read_config(within_reach(path or DEFAULT_PATH)), seconds)
+        unfinished = read_unfinished(path := within_reach(path or DEFAULT_PATH))
+        findings = _check_unfinished(unfinished, seconds) if unfinished else _check(read_config(path), seconds)
     else:
         findings = [Finding("note", "unset", "settings", f"there is no {DEFAULT_PATH}. Try `edged check --port PORT`")]
     ports = find_ports()
@@ -54,16 +56,33 @@ def _check(config: Config, seconds: float) -> list[Finding]:
     if is_in_use(config.state_dir) and any(node.serial for node in nodes.values()):
         nodes = {name: node for name, node in nodes.items() if not node.serial}
         findings.append(Finding("note", "running", "edged", "is running and holds the ports: see `edged status`"))
-    findings += _listen(nodes, config.channels, config.mqtt, seconds)
+    on_mqtt = {name for name, node in nodes.items() if node.mqtt}
+    with Survey(broker=config.mqtt if on_mqtt else None) as survey:
+        findings += _listen(nodes, config, seconds)
+    if any(finding.subject in on_mqtt and finding.kind in ("silent", "retained", "quiet") for finding in findings):
+        findings.append(Finding("note", "heard", "topics", described(survey.candidates())))
     findings += [try_broker(config.mqtt)] if config.mqtt else []
     return findings + ([try_database(config.influxdb)] if config.influxdb else [])
 
 
-def _listen(
-    nodes: Mapping[str, Node], channels: Channels | None, broker: Broker | None, seconds: float
-) -> list[Finding]:
+def _check_unfinished(settings: Unfinished, seconds: float) -> list[Finding]:
+    text = f"name no nodes yet. Add them, or start edged and open its page, {settings.web.url}"
+    findings = [Finding("problem", "unset", "settings", text), *([try_broker(settings.mqtt)] if settings.mqtt else [])]
+    if settings.mqtt or settings.home_assistant:
+        with Survey(broker=settings.mqtt, home_assistant=settings.home_assistant) as survey:
+            time.sleep(seconds)
+        findings.append(Finding("note", "heard", "sensors", described(survey.candidates())))
+    return findings
+
+
+def _listen(nodes: Mapping[str, Node], config: Config | None, seconds: float) -> list[Finding]:
+    channels, broker, home_assistant = (
+        (config.channels, config.mqtt, config.home_assistant) if config else (None, None, None)
+    )
     with Live(console=Console(markup=False, emoji=False)) as live:
-        findings = listen(nodes, channels, broker, seconds, lambda heard: live.update(_table(heard, channels)))
+        findings = listen(
+            nodes, channels, broker, seconds, lambda heard: live.update(_table(heard, channels)), home_assistant
+        )
     click.echo()
     return findings
 

@@ -30,18 +30,25 @@ from edged.io.store.imports import Imported
 @click.option(
     "--undo", type=int, is_flag=False, flag_value=0, metavar="[NUMBER]", help="Take one out again; by default the last."
 )
+@click.option("--home-assistant", is_flag=True, help="From its recorder: the entities in the settings, or in --grid.")
 @reading_options
-def import_(recordings: Recordings, config: Config, listing: bool, undo: int | None) -> None:
+def import_(recordings: Recordings, config: Config, listing: bool, undo: int | None, home_assistant: bool) -> None:
     """Take recordings in as this home's history, wherever it has none. The daemon may be running."""
     household = config.household
-    if bool(recordings.paths) + listing + (undo is not None) != 1:
-        raise click.UsageError("give some FILES, or --list, or --undo")
+    if bool(recordings.paths) + home_assistant + listing + (undo is not None) != 1:
+        raise click.UsageError("give some FILES, or --home-assistant, or --list, or --undo")
     if listing:
         lines = [f"{one.id:>3}  {one.name}: {importing.described(one, household.zone)}" for one in _listed(household)]
         click.echo("\n".join(lines) or "Nothing has been imported.")
     elif undo is not None:
         undone = importing.undo(household, undo or max((one.id for one in _listed(household)), default=1))
         click.echo(f"Took out {undone.name}: {importing.described(undone, household.zone)}.")
+    elif home_assistant:
+        from edged.app.recorder import fetched  # only this needs a WebSocket client
+
+        with fetched(config, recordings.options) as parts:
+            for part in parts:
+                _import(household, part)
     else:
         _import(household, recordings)
 

@@ -62,7 +62,7 @@ class Daemon:
         self.pipeline = self._new_pipeline(saved.get("pipeline"))
         self.fingerprint = self.pipeline.library.fingerprint(config.metered)
         self.store.accept_found_split(self.fingerprint)
-        self.outputs = Outputs(config, self.store, wake, saved.get("announced", ()))
+        self.outputs = Outputs(config, self.store, wake, saved)
         self._share, self._supply_stale = Share(*saved.get("share", ())), False
         self.prices = PriceFeed(config, self.store)
         self._uncommitted: list[Entry] = []
@@ -89,7 +89,7 @@ class Daemon:
         self._monotonic_s, self._live = monotonic_s, False
         self._report_at_s = monotonic_s + COMMIT_EVERY_S
         self.outputs.announce(self.pipeline.library)
-        self.outputs.start()
+        self.outputs.start(monotonic_s, self.clock.time_s - self.pipeline.fed_until_s)
         self.commit(record=True)
         self.schedule.hurry(RECOMPUTE)
 
@@ -171,6 +171,7 @@ class Daemon:
     def _save(self, record: bool | None) -> bool:
         self._stage_frames()
         report = self._report()
+        self.outputs.tell_problems(report["problems"], self._monotonic_s)
         self.outputs.seal()
         state = {
             "clock": self.clock.snapshot(),
@@ -178,13 +179,13 @@ class Daemon:
             "pipeline": self.pipeline.snapshot(),
             "share": [self._share.joules],
             "jobs": self.schedule.ran_s,
-            "announced": self.outputs.announced(),
+            **self.outputs.snapshot(),
             "periods": self._periods.snapshot(),
             "health": report,
         }
         needed_after_s = min(self.pipeline.settled_until_s, self.pipeline.fed_until_s - RECENT_S)
         if (saved := self.store.commit(state, needed_after_s, record=record)) and self.pipeline.fed_until_s > 0:
-            self.outputs.tell_energy(self.pipeline.rollup.totals_kwh)
+            self.outputs.tell_energy(self.pipeline.rollup.totals_kwh, self.clock.time_s)
         return saved
 
     def _new_pipeline(self, snapshot: dict[str, Any] | None) -> Pipeline:

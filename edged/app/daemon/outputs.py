@@ -1,12 +1,13 @@
 """Which result goes where, and when."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from edged.app.config import Config
 from edged.app.daemon.delivery import Deliver, Delivery
-from edged.io.sinks.discovery import discovery
+from edged.app.daemon.plug_totals import PlugTotals
+from edged.app.daemon.sensors import Sensors
 from edged.io.sinks.influx import InfluxWriter
 from edged.io.sinks.lines import Points, line, points_of
 from edged.io.sinks.mqtt import OFFLINE, ONLINE, Publisher, letter
@@ -16,14 +17,15 @@ from edged.ledger import EXPORT, HOUSE, IMPORT, SOLAR, Cycle, Period
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Estimates, Event
 from edged.nilm.devices.library import Library
-from edged.nilm.edits.names import shown_name
 from edged.pipeline import Records
 
 POWER_EVERY_S = 5.0
+RESTART_S = 120.0  # a node that reported this recently is taken to be reporting still
+FIRST_READING_S = 30.0  # for so long after the start
 
 
 class Outputs:
-    def __init__(self, config: Config, store: Store, wake: Callable[[], None], announced: Iterable[str] = ()) -> None:
+    def __init__(self, config: Config, store: Store, wake: Callable[[], None], saved: Mapping[str, Any]) -> None:
         self.power: dict[str, float] = {}  # the latest live estimate, as it is published
         self.tell_at_s = math.inf  # when power is next due; never, while there is none to tell
         self._config, self._store, self._home = config, store, config.home.id
@@ -35,11 +37,18 @@ class Outputs:
         self.supply: dict[str, float] = {}
         self._points: dict[Kind, Points] = {}
         self._switched_s = math.inf
-        self._announced, self._present = set(announced), set[str]()
+        self._unestimated = Frames.join([])  # measured, but still within the lookahead
+        self._plug_totals = PlugTotals(config.metered)
+        self._appliances: list[str] = []
+        self._trusted_until_s = -math.inf
+        self.sensors = Sensors(config.household, self._publisher, store, saved) if self._publisher else None
 
-    def start(self) -> None:
+    def start(self, monotonic_s: float, silent_s: float) -> None:
+        """`silent_s` is the time since the last reading. A mere restart leaves the input online."""
+        if 0 <= silent_s < RESTART_S:
+            self._trusted_until_s = monotonic_s + FIRST_READING_S
         if self._publisher:
-            self._publisher.declare("input", OFFLINE)
+            self._publisher.declare("input", ONLINE if monotonic_s < self._trusted_until_s else OFFLINE)
             self._publisher.start()
 
     def stop(self) -> None:
@@ -50,25 +59,23 @@ class Outputs:
         problems = {sink: delivery.problem for sink, delivery in self.deliveries.items()}
         return problems | {"mqtt": self._publisher.problem or problems["mqtt"]} if self._publisher else problems
 
-    def announced(self) -> list[str]:
-        """The devices that Home Assistant may know of. One that was retired stays until the broker has heard so."""
-        if self._publisher and not self._publisher.problem:
-            self._announced = set(self._present)
-        return sorted(self._announced)
+    def snapshot(self) -> dict[str, Any]:
+        return self.sensors.snapshot() if self.sensors else {}
 
     def announce(self, library: Library) -> None:
-        names = dict.fromkeys(self._config.metered) | {device.id: device.name for device in library.appliances}
-        labels = {id: shown_name(id, name) for id, name in names.items()}
-        self._present = set(labels)
-        self._announced |= self._present
-        if self._publisher:
-            self._publisher.announce(discovery(self._home, labels, sorted(self._announced - self._present)))
+        self._appliances = sorted({*self._config.metered, *(device.id for device in library.appliances)})
+        if self.sensors:
+            self.sensors.announce(library)
 
     def take(self, records: Records) -> None:
         if len(records.frames):
-            self._note_supply(records.frames)
+            self._unestimated = Frames.join([self._unestimated, records.frames])
         if len(records.live):
             self._note_live(records.live)
+            self._note_supply(records.live.time_s.item(-1))
+        self._plug_totals.take(records.live, records.settled)
+        if self.sensors:
+            self.sensors.take(records)
         if self._config.influxdb:
             for points in points_of(self._home, records):
                 self._gather(points)
@@ -109,7 +116,12 @@ class Outputs:
                 self.tell_at_s = monotonic_s + POWER_EVERY_S
             if switched:
                 self._switched_s = math.inf
-        self._publisher.declare("input", ONLINE if self.power else OFFLINE)
+            if self.sensors:
+                self.sensors.tell_power(self.power | self.supply, switched)
+            self._trusted_until_s = -math.inf
+        elif live and monotonic_s < self._trusted_until_s:  # readings have begun, and the first estimate is coming
+            self._trusted_until_s = monotonic_s + FIRST_READING_S
+        self._publisher.declare("input", ONLINE if self.power or monotonic_s < self._trusted_until_s else OFFLINE)
 
     def seal(self) -> None:
         """Make parcels of the points since the last commit: one of each kind, since they compress best together."""
@@ -117,21 +129,28 @@ class Outputs:
             self._store.post("influxdb", *points)
         self._points = {}
 
-    def tell_energy(self, saved_kwh: Mapping[str, float]) -> None:
-        if self._publisher:
-            names = dict.fromkeys((*saved_kwh, *sorted(self._present), ALWAYS_ON, UNEXPLAINED))
-            self._publisher.declare("energy", {name: round(saved_kwh.get(name, 0.0), 6) for name in names})
+    def tell_energy(self, saved_kwh: Mapping[str, float], time_s: float) -> None:
+        if self._publisher and self.sensors:
+            totals_kwh = dict.fromkeys((*saved_kwh, *self._appliances, ALWAYS_ON, UNEXPLAINED), 0.0)
+            totals_kwh |= {**saved_kwh, **self._plug_totals.up_to_date(saved_kwh)}
+            self._publisher.declare("energy", {name: round(kwh, 6) for name, kwh in totals_kwh.items()})
+            self.sensors.tell_totals(totals_kwh, time_s)
+
+    def tell_problems(self, problems: list[str], monotonic_s: float) -> None:
+        if self.sensors:
+            self.sensors.tell_problems(problems, monotonic_s)
 
     def _gather(self, points: Points) -> None:
         self._points.setdefault(points.kind, points._replace(lines=[])).lines.extend(points.lines)
 
-    def _note_supply(self, frames: Frames) -> None:
-        grid_w = frames.grid_w.item(-1)
-        supply_w = {IMPORT: max(0.0, grid_w), EXPORT: max(0.0, -grid_w), SOLAR: frames.solar_w.item(-1)}
-        if not (frames.estimated[-1] and frames.after_gap[-1]):  # the counters' word on a gap is not of the present
-            self.supply = {"time": round(frames.time_s.item(-1), 3)} | {
-                name: round(w, 1) for name, w in supply_w.items()
-            }
+    def _note_supply(self, time_s: float) -> None:
+        """Of the frame that the live estimate is of, so that the house is the grid plus solar."""
+        frames = self._unestimated
+        if count := int(frames.time_s.searchsorted(time_s, "right")):
+            grid_w = frames.grid_w.item(count - 1)
+            supply_w = {IMPORT: max(0.0, grid_w), EXPORT: max(0.0, -grid_w), SOLAR: frames.solar_w.item(count - 1)}
+            self.supply = {"time": round(time_s, 3)} | {name: round(w, 1) for name, w in supply_w.items()}
+            self._unestimated = frames[count:]
 
     def _note_live(self, live: Estimates) -> None:
         watts = zip((HOUSE, *live.parts), (float(live.house_w[-1]), *live.watts[:, -1].tolist()), strict=True)

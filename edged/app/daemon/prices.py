@@ -30,10 +30,18 @@ class PriceFeed:
             client.on_connect = lambda *_: self._subscribe(client)
             client.on_message = lambda _client, _data, message: self._messages.append(message)
             client.loop_start()
+        self._entities = sorted({tariff.prices_entity for tariff in tariffs if tariff.prices_entity})
+        self._followed = None
+        if self._entities and config.home_assistant:
+            from edged.app.daemon.price_entities import PriceEntities  # other homes are spared its memory
+
+            self._followed = PriceEntities(config.home_assistant, self._entities)
 
     def stop(self) -> None:
         if self._client:
             self._client.disconnect()
+        if self._followed:
+            self._followed.stop()
 
     def step(self, time_s: float) -> None:
         for path, known in self._files.items():
@@ -44,6 +52,14 @@ class PriceFeed:
                 self.problems.pop(str(path), None)
             except InputError as error:
                 self._note(str(path), str(error))
+        if self._followed:
+            for entity, present in self._followed.news(time_s):
+                self._store.add_prices(entity, present, whole=False)
+            for entity in self._entities:
+                if cause := self._followed.problem(entity):
+                    self._note(entity, cause)
+                else:
+                    self.problems.pop(entity, None)
         while self._messages:
             message = self._messages.popleft()
             try:

@@ -56,7 +56,9 @@ class Service:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         with sole_use(config.state_dir):
-            inputs = Inputs(config.nodes, config.mqtt, self._receive, channels=config.channels)
+            inputs = Inputs(
+                config.nodes, config.mqtt, self._receive, channels=config.channels, home_assistant=config.home_assistant
+            )
             daemon = Daemon(
                 config,
                 self._wall(),

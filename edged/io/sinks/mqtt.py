@@ -14,6 +14,7 @@ from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import Field, model_validator
 
+from edged.io.sinks.discovery import Announcement
 from edged.io.sinks.errors import UnavailableError
 from edged.io.sources.broker import Broker
 from edged.io.store.outbox import Parcel, Receipt
@@ -41,7 +42,11 @@ def letter(topic: str, payload: dict[str, Any]) -> str:
 class Publisher:
     def __init__(self, settings: MqttSettings, home: str) -> None:
         self._settings, self._home = settings, home
-        self._standing = {self._topic("status"): ONLINE}
+        self._standing: dict[str, str] = {}
+        self._discovery_topic = f"{settings.discovery}/device/edged_{home}/config"
+        self._announcement: Announcement | None = None
+        self.greeted: Announcement | None = None
+        """The latest that Home Assistant is known to have had, since it was the answer to its birth message."""
         self._lock = threading.RLock()  # so that a resent fact cannot overtake a newer one
         self._connected = threading.Event()
         self._problem = "not connected yet"
@@ -72,9 +77,11 @@ class Publisher:
         """A fact that stands until the next."""
         self._keep(self._topic(topic), payload if isinstance(payload, str) else json.dumps(payload))
 
-    def announce(self, discovery: dict[str, Any]) -> None:
-        if self._settings.discovery:
-            self._keep(f"{self._settings.discovery}/device/edged_{self._home}/config", json.dumps(discovery))
+    def announce(self, announcement: Announcement) -> None:
+        with self._lock:
+            self._announcement = announcement
+            if self._settings.discovery:
+                self._keep(self._discovery_topic, json.dumps(announcement.current))
 
     def deliver(self, parcels: Sequence[Parcel]) -> Receipt:
         """Returns once the broker has acknowledged every message."""
@@ -96,7 +103,7 @@ class Publisher:
         topic, payload = json.loads(line)
         payload |= {"time": payload["time"] + shift_s} if shift_s else {}
         return self._client.publish(
-            self._topic(topic), json.dumps(payload), qos=1, retain=topic not in ("event", "cycle")
+            self._topic(topic), json.dumps(payload), qos=1, retain=topic not in ("event", "cycle", "finished")
         )
 
     def _topic(self, name: str) -> str:
@@ -114,8 +121,11 @@ class Publisher:
 
     def _resend(self) -> None:
         with self._lock:
+            if self._settings.discovery and self._announcement and self._announcement.with_departed:
+                self._send(self._discovery_topic, json.dumps(self._announcement.with_departed), retain=False)
             for topic, text in self._standing.items():
                 self._send(topic, text, retain=True)
+            self._send(self._topic("status"), ONLINE, retain=True)  # last, so that no old `input` shows meanwhile
 
     def _on_connect(self, client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object) -> None:
         self._problem = f"refused: {reason}" if reason.is_failure else "the connection was lost"
@@ -127,7 +137,10 @@ class Publisher:
 
     def _on_birth(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         if message.payload == ONLINE.encode():
-            self._resend()
+            with self._lock:
+                self._resend()
+                if not message.retain:
+                    self.greeted = self._announcement
 
     def _on_loss(self, _client: Client, _data: object, *details: object) -> None:
         self._connected.clear()

@@ -4,16 +4,24 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Self
+from typing import Protocol, Self
 
 from edged.io.sources.broker import Broker
 from edged.io.sources.health import Health
+from edged.io.sources.home_assistant.settings import HomeAssistantSettings
 from edged.io.sources.mqtt import MqttSource
 from edged.io.sources.serial import Clock, Deliver, SerialSource
 from edged.meter.pace import GAP_SPACINGS, SLOWEST_S
 from edged.meter.settings import Channels, Node
 
 SILENT_S = 120.0  # many reports of a stock node, so that a few lost packets raise no alarm
+
+
+class Source(Protocol):
+    health: dict[str, Health]
+
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
 
 
 class Inputs:
@@ -26,18 +34,24 @@ class Inputs:
         deliver: Deliver,
         clock: Clock = time.monotonic,
         channels: Channels | None = None,
+        home_assistant: HomeAssistantSettings | None = None,
     ) -> None:
         """With `channels`, a node that measures a supply is expected to keep reporting."""
         self._clock, self._started_s = clock, clock()
         supplying = {channel.node for channel in channels.supplies} if channels else set()
-        self._expected = {name for name in supplying if not nodes[name].on_change}
+        self._expected = {name for name in supplying if name in nodes and not nodes[name].on_change}
         by_port: dict[str | None, dict[str, Node]] = defaultdict(dict)
         for name, node in nodes.items():
-            by_port[node.serial][name] = node
-        self._sources = [
+            if not node.entity:
+                by_port[node.serial][name] = node
+        self._sources: list[Source] = [
             SerialSource(group, deliver, clock) if port else MqttSource(group, broker or Broker(), deliver, clock)
             for port, group in by_port.items()
         ]
+        if home_assistant and (entities := {name: node for name, node in nodes.items() if node.entity}):
+            from edged.io.sources.home_assistant.source import EntitySource  # other homes are spared its memory
+
+            self._sources.append(EntitySource(entities, channels, home_assistant, deliver, clock))
 
     def health(self) -> dict[str, Health]:
         return {name: self._judged(health) for source in self._sources for name, health in source.health.items()}

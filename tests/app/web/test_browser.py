@@ -71,7 +71,7 @@ def test_an_owner_names_teaches_merges_and_forgets_and_mqtt_shows_each_change(br
         browser.click("nav a", "What is this?")
         browser.click("[data-id=load_2] button", "Part of another")
         browser.submit("dialog", into="toaster")
-        wait_for(lambda: entity("load_2") == {"platform": "sensor"}, "the merged load's removal")
+        wait_for(lambda: not entity("load_2") and home.rig.daemon.pipeline.library.merged, "the merge")
         merged = power_with(400)
         assert merged["toaster"] == pytest.approx(400, rel=0.02)
         assert "load_2" not in merged

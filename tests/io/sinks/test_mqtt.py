@@ -1,7 +1,5 @@
 """What the broker, and Home Assistant behind it, get from the daemon."""
 
-import re
-
 import pytest
 
 from edged.app.config import read_config
@@ -12,23 +10,6 @@ from tests.support.programs import wait_for
 from tests.support.servers import Mosquitto, make_certificate
 
 DISCOVERY = "homeassistant/device/edged_flat7/config"
-PARTS = {"kettle", "toaster", "house", "import", "export", "solar", "always_on", "unexplained"}
-
-
-def test_each_part_has_sensors_that_the_energy_dashboard_accepts_and_that_get_values(tmp_path, mosquitto):
-    heard = mosquitto.listen()
-    with Rig(write_settings(tmp_path, broker=mosquitto)) as rig:
-        components = wait_for(lambda: heard.json(DISCOVERY))[0]["components"]
-        rig.feed([300] * 6)
-        wait_for(lambda: heard.json("edged/flat7/energy") and heard.json("edged/flat7/supply"))
-    assert set(components) == {f"{part}_{kind}" for part in PARTS for kind in ("power", "energy")}
-    assert len({sensor["unique_id"] for sensor in components.values()}) == len(components)
-    for name, sensor in components.items():
-        kind = sensor["device_class"], sensor["state_class"], sensor["unit_of_measurement"]
-        assert kind in [("power", "measurement", "W"), ("energy", "total_increasing", "kWh")]
-        key = re.fullmatch(r"{{ value_json.get\('(\w+)'\) }}", sensor["value_template"])[1]
-        assert name == f"{key}_{kind[0]}"
-        assert heard.json(sensor["state_topic"])[-1][key] >= 0
 
 
 def test_a_rename_keeps_ids_and_a_forgotten_appliance_is_removed(tmp_path, mosquitto):
@@ -107,4 +88,4 @@ def test_a_dead_node_s_retained_message_leaves_the_sensors_unavailable_over_thre
     discovery = heard.json(DISCOVERY)[-1]
     assert any(set(heard.texts(entry["topic"])) == {"offline"} for entry in discovery["availability"])
     assert discovery["availability_mode"] == "all"
-    assert not any(heard.texts(sensor["state_topic"]) for sensor in discovery["components"].values())
+    assert not any(heard.texts(f"edged/flat7/sensors/{kind}") for kind in ("power", "energy", "running"))
