@@ -4,6 +4,8 @@ PROGRAMS += gcc libc6-dev gcc-avr avr-libc simavr libsimavr-dev libelf-dev
 PROGRAMS += chromium chromium-driver fonts-dejavu-core
 
 BIN := .venv/bin
+# Installing compiles these.
+COMPILED := setup.py $(wildcard edged/nilm/bank/*.pxd) $(patsubst %.pxd,%.py,$(wildcard edged/nilm/bank/*.pxd))
 
 .PHONY: demo test bench programs install
 
@@ -28,11 +30,11 @@ install:
 $(BIN)/pip:
 	tools/venv.sh .venv
 
-.venv/.edged: pyproject.toml | $(BIN)/pip
+.venv/.edged: pyproject.toml $(COMPILED) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.test: pyproject.toml | $(BIN)/pip
+.venv/.test: pyproject.toml $(COMPILED) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@ .venv/.edged
 

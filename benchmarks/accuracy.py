@@ -43,7 +43,7 @@ def frames_of(case, part="test"):
 @cache
 def library_of(case, part="train"):
     if (FOLDER / case / part).is_dir():
-        return learn_from_plugs(frames_of(case, part)).added_to(Library())
+        return learn_from_plugs([frames_of(case, part)]).added_to(Library())
     fits = [
         learn_alone(folder.name, [Frames.join(list(read_recordings([path]))) for path in sorted(folder.glob("*.gz"))])
         for folder in sorted((FOLDER / case / "teach").iterdir())
@@ -144,7 +144,7 @@ def ageing():
         Frames.join(list(home.frames(START_S + first * day_s, START_S + end * day_s, 0.1)))
         for first, end in ((-14, 0), (0, 30))
     )
-    return learn_from_plugs(before).added_to(Library()), month
+    return learn_from_plugs([before]).added_to(Library()), month
 
 
 def ideas():

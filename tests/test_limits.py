@@ -43,7 +43,7 @@ SETTINGS = {
 }
 LIBRARIES = {
     "devices: more entries than the limit of 200": f"devices: [{many(201, DEVICE)}]",
-    "modes: more entries than the limit of 12": f"devices: [{{id: d, modes: {{{many(13, 'mN: {power_w: N}')}}}}}]",
+    "modes: more entries than the limit of 24": f"devices: [{{id: d, modes: {{{many(25, 'mN: {power_w: N}')}}}}}]",
     "devices.0.id: missing": f"devices: [{many(99_000, '{}')}]",
 }
 

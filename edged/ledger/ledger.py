@@ -28,7 +28,8 @@ from edged.ledger.tariffs import Billing
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Event
 from edged.nilm.devices.device import OFF
 from edged.nilm.devices.library import Library
-from edged.nilm.edits.names import shown_name, type_of
+from edged.nilm.devices.types import type_of
+from edged.nilm.edits.names import shown_name
 
 LONGEST_RUN_S = 86_400.0  # so far around a time are events read, to tell which runs lie in it
 LOOK_AROUND_S = 3 * LONGEST_RUN_S  # a car on a wall socket may charge for days

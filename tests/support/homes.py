@@ -62,7 +62,7 @@ def simulated(home, from_s, until_s, rate_hz):
 def busy_home(rate_hz):
     """A simulated home in a hurry, and the library learnt from its last hours."""
     home = Home(switches_per_day=3000)
-    return home, learn_from_plugs(simulated(home, -4 * 3600, 0, rate_hz)).added_to(Library())
+    return home, learn_from_plugs([simulated(home, -4 * 3600, 0, rate_hz)]).added_to(Library())
 
 
 def error(estimates, frames):

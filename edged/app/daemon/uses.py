@@ -12,7 +12,7 @@ from edged.ledger.runs import PAUSE_S
 from edged.ledger.switching import START_W, STOP_W
 from edged.nilm.bank.estimates import Estimates, Event
 from edged.nilm.devices.device import Device
-from edged.nilm.edits.names import type_of
+from edged.nilm.devices.types import type_of
 
 J_PER_KWH = 3.6e6
 PAUSE = "pause"  # begins the name of a programme's mode that draws nothing

@@ -80,9 +80,9 @@ def _plugged(frames: Frames, ids: Collection[str]) -> Frames:
 
 
 def _from_plugs(home: Home, frames: Frames) -> Library:
-    library, until_s = learn_from_plugs(frames).added_to(Library()), frames.time_s.item(-1)
+    library, until_s = learn_from_plugs([frames]).added_to(Library()), frames.time_s.item(-1)
     close = Frames.join([_plugged(block, THERMOSTATS) for block in home.frames(until_s - FULL_RATE_S, until_s)])
-    library = Lesson(learn_from_plugs(close).fits).added_to(library)
+    library = Lesson(learn_from_plugs([close]).fits).added_to(library)
     return library.with_devices(device.model_copy(update={"type": home.types[device.id]}) for device in library.devices)
 
 

@@ -43,7 +43,7 @@ def learn_plugs(household: Household) -> list[Device]:
             ]
     frames = Frames.join(blocks)[-MOST_FRAMES:]
     plugs_w = {id: watts for id, watts in frames.plugs_w.items() if id in household.metered}
-    fits = learn_from_plugs(replace(frames, plugs_w=plugs_w)).fits if plugs_w else []
+    fits = learn_from_plugs([replace(frames, plugs_w=plugs_w)]).fits if plugs_w else []
     return [fit.device for fit in fits if fit.device]
 
 

@@ -19,7 +19,6 @@ from edged.io import library as library_files
 from edged.io.recordings import Options, Recordings
 from edged.io.recordings.columns import EXPORT, GRID, IMPORT, SOLAR
 from edged.io.recordings.options import Stamps, zone_named
-from edged.meter.frames import Frames
 from edged.nilm.bank.bank import SETTLE_S
 from edged.nilm.devices.device import DeviceId
 from edged.nilm.devices.library import Library
@@ -82,7 +81,7 @@ def learn(frame: pd.DataFrame, library: Library | FilePath | None = None) -> Lib
 
     An appliance for which the data supports no model is left out, with a warning.
     """
-    from edged.nilm.learn.plugs import learn_from_plugs  # scipy and control take seconds to load
+    from edged.nilm.discover.rivals import learn_with_rivals
 
     recordings = to_recordings(frame)
     if not recordings.plugs:
@@ -93,7 +92,7 @@ def learn(frame: pd.DataFrame, library: Library | FilePath | None = None) -> Lib
         except ValidationError as error:
             cause = error.errors()[0]["msg"].removeprefix("Value error, ")
             raise InputError(f"the frame's column plug:{plug}: {cause}") from error
-    lesson = learn_from_plugs(Frames.join(list(frames_of(recordings))))
+    lesson = learn_with_rivals(frames_of(recordings))
     causes = "; ".join(f"{fit.id}: {fit.note}" for fit in lesson.fits if not fit.device)
     if not any(fit.device for fit in lesson.fits):
         raise InputError(f"the data supports no model ({causes})")
@@ -104,7 +103,7 @@ def learn(frame: pd.DataFrame, library: Library | FilePath | None = None) -> Lib
 
 def discover(frame: pd.DataFrame, library: Library | FilePath | None = None) -> Library:
     """Find recurring loads in the mains alone, and return them as a library, or added to a copy of one."""
-    from edged.nilm.discover.search import find_loads  # likewise
+    from edged.nilm.discover.search import find_loads
 
     recordings, known = to_recordings(frame), _library(library)
     if recordings.is_slow:

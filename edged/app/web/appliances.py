@@ -16,8 +16,9 @@ from edged.ledger.habits.watch import AFTER_S, LOOK_BACK_S
 from edged.ledger.runs import Run
 from edged.nilm.devices.device import MAX_MODES, OFF, Device
 from edged.nilm.devices.library import Correction
+from edged.nilm.devices.types import TYPES
 from edged.nilm.edits.likeness import twins, usual_w
-from edged.nilm.edits.names import TYPES, shown_name
+from edged.nilm.edits.names import shown_name
 
 DAY_S = 86_400.0
 SHOWN_RUNS, SHOWN_STARTS, SHOWN_NOTES = 20, 8, 5

@@ -15,6 +15,7 @@ SLOW_S = 90.0  # rows further apart than this come from a meter's ledger, not fr
 SLOW_GAP_SPACINGS = 1.5  # a ledger has no jitter, so any missing row is a gap
 LONGEST_SPACING_S = 90_000.0  # a day with a clock change
 NEIGHBOURS = 10  # rows on each side that say what the usual spacing is, since it may change within a file
+BURST_ROWS = 3
 HELD_FRAME_S = 10.0  # a value that holds is repeated this often, so that the bank sees time pass
 LONGEST_HOLD_S = 31 * 86_400.0
 
@@ -41,7 +42,10 @@ def _spanned(rows: Rows, at_start: bool) -> Rows:
     long = np.flatnonzero(~(steps_s <= surely_no_gap_s))
     usual_s = np.nan_to_num(medians_around(steps_s, long, NEIGHBOURS))
     usual_s[usual_s > LONGEST_SPACING_S] = 0.0
-    silent = np.where(usual_s > SLOW_S, steps_s[long] > SLOW_GAP_SPACINGS * usual_s, is_gap(steps_s[long], usual_s))
+    # Some loggers write a few rows at once. The wait between such bursts is then their pace.
+    pace_s = np.nan_to_num(medians_around(_longest_of_few(steps_s), long, NEIGHBOURS - BURST_ROWS + 1))
+    is_silence = is_gap(steps_s[long], np.clip(pace_s, usual_s, np.maximum(usual_s, SLOW_S / BURST_ROWS)))
+    silent = np.where(usual_s > SLOW_S, steps_s[long] > SLOW_GAP_SPACINGS * usual_s, is_silence)
     silent |= np.isnan(steps_s[long])
     gaps, usual_s = long[silent], usual_s[silent]
     after_gap = np.zeros(len(steps_s))
@@ -61,6 +65,13 @@ def _spanned(rows: Rows, at_start: bool) -> Rows:
         span_s = np.where(given, np.minimum(rows[SPAN], longest_s), span_s)
         after_gap = np.where(given, (since_s - span_s > SHORTEST_GAP_S) | (rows.get(AFTER_GAP, 0) > 0), after_gap)
     return rows | {SPAN: span_s, AFTER_GAP: after_gap}
+
+
+def _longest_of_few(steps_s: Floats) -> Floats:
+    longest_s = steps_s.copy()
+    for back in range(1, BURST_ROWS):
+        np.fmax(longest_s[back:], steps_s[:-back], out=longest_s[back:])
+    return longest_s
 
 
 def on_change(blocks: Iterable[Rows]) -> Iterator[Rows]:

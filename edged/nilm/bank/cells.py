@@ -1,59 +1,102 @@
-"""Frames averaged into cells of about half a second, so that one rule for finding changes serves every rate.
+"""Frames averaged into cells of about half a second, so that one rule for finding edges serves every rate.
 
 A slower frame is a cell by itself.
 """
 
-import numpy as np
+import math
 
-from edged.base.arrays import Floats, Indices
-from edged.meter.frames import Frames
+from edged.nilm.bank.observations import CELL_S, NO_REACTIVE, NON_ACTIVE, SIGNED
 
-CELL_S = 0.48  # four of them fit in the lookahead
-NOISE_CELLS = 24  # the noise is measured over this many
-MOVE_TO_SIGMA = 1.4826 / 2**0.5  # from the median distance between two cells to the deviation of one
-CALM_RANK, CALM_TO_SIGMA = 3, 5.0  # so many slow frames may be mostly switches, and then the calmest few bound it
-TIME, SPAN, DOUBT, WATTS, SIGNED, NON_ACTIVE, VOLTS = range(7)
+KEPT_CELLS = 16
+KEPT_FRAMES = 512  # those cells' frames, at up to 60 Hz
 
 
-def columns(frames: Frames, power_w: Floats) -> Floats:
-    non_active = np.sqrt(np.maximum((frames.voltage_v * frames.current_a) ** 2 - frames.house_w**2, 0))
-    return np.array(
-        [frames.time_s, frames.span_s, frames.doubt_w, power_w, frames.reactive_var, non_active, frames.voltage_v]
-    )
+class Cell:
+    """Sums while it is open, and means once it is closed."""
+
+    def __init__(self) -> None:
+        self.first = 0  # the number of its first frame
+        self.frames = 0
+        self.span_s = 0.0
+        self.watts = 0.0
+        self.doubt_w = 0.0
+        self.voltage_v = 0.0
+        self.var = 0.0
+        self.reactive = NO_REACTIVE
 
 
 class Cells:
-    """The whole cells in some frames. `previous_s` is the frame before them, or `origin_s` if they are the first."""
+    """The latest cells and their frames, by their numbers since the first."""
 
-    def __init__(self, frames: Floats, origin_s: float, previous_s: float) -> None:
-        slot = np.floor((np.concatenate([[previous_s], frames[TIME]]) - origin_s) / CELL_S)
-        self.edges = np.concatenate([[0], (slot[1:] != slot[:-1]).nonzero()[0] + 1])  # crossing a slot closes a cell
-        self.frames = frames[:, : self.edges[-1]]
-        self.means = np.add.reduceat(self.frames, self.edges[:-1], axis=1) / (self.edges[1:] - self.edges[:-1])
-        self.end_s = frames[TIME].take(self.edges[1:] - 1)
-        # Two cells apart, since slow meters repeat a reading and a step may straddle a cell.
-        self._moves = np.zeros((VOLTS, NOISE_CELLS + len(self.end_s)))
-        self._moves[WATTS:, NOISE_CELLS + 2 :] = np.abs(self.means[WATTS:VOLTS, 2:] - self.means[WATTS:VOLTS, :-2])
-        if previous_s == origin_s and len(self.end_s) and self.edges[1] > 2:
-            # The first cell has no history, so the scatter of its frames stands in.
-            self._moves[WATTS:, : NOISE_CELLS + 2] = frames[WATTS:VOLTS, : self.edges[1]].std(axis=1)[:, None] / 2
+    def __init__(self) -> None:
+        self._cells = [Cell() for _ in range(KEPT_CELLS)]
+        self._times_s = [0.0 for _ in range(KEPT_FRAMES)]
+        self._watts = [0.0 for _ in range(KEPT_FRAMES)]
+        self._origin_s = 0.0
+        self._slot = 0.0
+        self.frames = 0
+        self.count = 0  # that are closed
 
-    def __len__(self) -> int:
-        return len(self.end_s)
+    def cell(self, number: int) -> Cell:
+        return self._cells[number % KEPT_CELLS]
 
-    def noise(self, column: int, cells: Indices) -> tuple[Floats, Floats]:
-        """Of one cell, over the cells before each of these: typically, and between whatever switches they hold."""
-        moves = np.sort(self._moves[column].take(cells[:, None] + np.arange(NOISE_CELLS)))
-        typical = MOVE_TO_SIGMA * moves[:, NOISE_CELLS // 2]
-        bound = np.where(self.means[SPAN].take(cells) > CELL_S, CALM_TO_SIGMA * moves[:, CALM_RANK] + 1, np.inf)
-        return typical, np.minimum(typical, bound)
+    def watts(self, number: int) -> float:
+        return self.cell(number).watts
 
-    def heard_from_s(self, cell: int) -> float:
-        """A median follows whatever fills half of its window."""
-        return float(self.end_s[max(cell - NOISE_CELLS * 2 // 3, 0)])
+    def frame_s(self, frame: int) -> float:
+        return self._times_s[frame % KEPT_FRAMES]
 
-    def moves_w(self, first: int) -> Floats:
-        """How far each cell from `first` on stands from the two before it."""
-        watts = self.means[WATTS, first - 1 :]
-        moves_w: Floats = np.maximum(self._moves[WATTS, NOISE_CELLS + first :], np.abs(watts[1:] - watts[:-1]))
-        return moves_w
+    def frame_w(self, frame: int) -> float:
+        return self._watts[frame % KEPT_FRAMES]
+
+    def start_s(self, number: int) -> float:
+        return self.frame_s(self.cell(number).first)
+
+    def end_s(self, number: int) -> float:
+        cell = self.cell(number)
+        return self.frame_s(cell.first + cell.frames - 1)
+
+    def add_supply(self, voltage_v: float, current_a: float, house_w: float, reactive_var: float) -> None:
+        """Of the frame that is added next."""
+        cell = self.cell(self.count)
+        cell.voltage_v += voltage_v
+        apparent_va = voltage_v * current_a
+        if not math.isnan(reactive_var):
+            cell.reactive = SIGNED
+            cell.var += reactive_var
+        elif not math.isnan(apparent_va):
+            cell.reactive = NON_ACTIVE
+            cell.var += math.sqrt(max(apparent_va * apparent_va - house_w * house_w, 0.0))
+
+    def add(self, time_s: float, span_s: float, watts: float, doubt_w: float) -> bool:
+        """Whether this frame closed a cell."""
+        if not self.frames:
+            self._origin_s = time_s - span_s
+        self._times_s[self.frames % KEPT_FRAMES] = time_s
+        self._watts[self.frames % KEPT_FRAMES] = watts
+        self.frames += 1
+        cell = self.cell(self.count)
+        cell.frames += 1
+        cell.span_s += span_s
+        cell.watts += watts
+        cell.doubt_w += doubt_w
+        slot = math.floor((time_s - self._origin_s) / CELL_S + 1e-4)
+        if slot == self._slot and cell.frames < KEPT_FRAMES // KEPT_CELLS:
+            return False
+        self._slot = slot
+        self._close(cell)
+        return True
+
+    def _close(self, cell: Cell) -> None:
+        share = 1.0 / cell.frames
+        cell.span_s *= share
+        cell.watts *= share
+        cell.doubt_w *= share
+        cell.voltage_v *= share
+        cell.var *= share
+        self.count += 1
+        following = self.cell(self.count)
+        following.first = self.frames
+        following.frames = 0
+        following.span_s = following.watts = following.doubt_w = following.voltage_v = following.var = 0.0
+        following.reactive = NO_REACTIVE

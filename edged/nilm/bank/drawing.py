@@ -1,120 +1,99 @@
-"""From an account of what ran to watts for every frame, which are never negative and add up to the house."""
+"""From the runs that were decided on to watts for every frame, which are never negative and add up to the house."""
 
-from itertools import pairwise
-from typing import NamedTuple
-
-import numpy as np
-
-from edged.base.arrays import Floats, Indices
-from edged.nilm.bank.cells import CELL_S
-from edged.nilm.bank.estimates import Estimates
-from edged.nilm.bank.hypotheses import EXCESS, MODE, RISE, SINCE, certain
-from edged.nilm.bank.looks import Change
-from edged.nilm.bank.models import Models
-
-WHOLE = 0.9  # a frame that has this share of a step is past the switch
+from edged.base.arrays import Floats
+from edged.nilm.bank.densities import clip
+from edged.nilm.bank.estimates import Event
+from edged.nilm.bank.filter import Posterior
+from edged.nilm.bank.observations import CELL_S, Observation
+from edged.nilm.bank.runs import Run
 
 
-class Piece(NamedTuple):
+class Piece:
     """What every device does from one frame until the next piece begins."""
 
-    begin_s: float
-    modes: list[float]
-    runs: Floats
-    always_on_w: float
-    blank: bool = False  # nothing is known of the devices, not even their standby
-    towards: float = np.nan  # for a frame within a switch: how far it is on the way to the next whole piece
+    def __init__(self, begin_s: float, runs: list[Run], observation: Observation, always_on_w: float) -> None:
+        self.begin_s = begin_s
+        self.runs = runs
+        self.observation = observation
+        self.always_on_w = always_on_w
+
+
+def plug_w(run: Run, mains_w: float) -> float:
+    """What the device's own plug would show."""
+    mode = run.mode
+    return mode.device.standby_w + (max(mains_w, 0.0) * mode.plug_w / mode.mains_w if mode.mains_w else 0.0)
 
 
 class Drawing:
-    def __init__(self, models: Models, parts: tuple[str, ...]) -> None:
-        self._models, self._parts = models, parts
-        self._standby_w = np.append(models.standby_w, 0)[models.device]
-        self.idle = certain(models, models.off, np.zeros(len(models.ids))).runs[0, : len(models.ids)]
-        self.pieces = [Piece(-np.inf, self.idle[:, MODE].tolist(), self.idle, 0.0, blank=True)]
-        """From the one that was drawn last."""
-        self._frames = np.empty((len(parts) - len(models.ids) + 1, 0))  # time, span, house, then each metered device
-        self.last_frame: list[float] | None = None
-        """Its time, its span and its watts without the metered devices."""
+    def __init__(self, piece: Piece, devices: int) -> None:
+        """Only the first so many devices are reported. The others are loads of the background."""
+        self._devices = devices
+        self._earlier = self.piece = piece
+        """That of the last frame drawn."""
+        self._latest = piece
+        self._pieces: list[Piece] = []  # that are yet to begin
+        self._confidences = [1.0 for _ in range(devices)]
+        self.events: list[Event] = []
 
-    @property
-    def until_s(self) -> float:
-        return self.last_frame[0] if self.last_frame else -np.inf
+    def add(self, posterior: Posterior, earliest_s: float, runs: list[Run], confidences: list[float]) -> None:
+        observation = posterior.observation
+        before = self._latest.runs
+        begin_s = earliest_s = max(earliest_s, self._latest.begin_s)
+        for device in range(self._devices):
+            if runs[device].mode is not before[device].mode:
+                begin_s = max(begin_s, runs[device].since_s)
+        for device in range(self._devices):
+            run = runs[device]
+            if run.mode is not before[device].mode:
+                # It is a switch only if the mode before was right too.
+                confidence = clip(self._confidences[device] + confidences[device] - 1, 0.0, 1.0)
+                self.events.append(
+                    Event(begin_s, run.mode.device.id, run.mode.name, plug_w(run, run.steady_w), confidence)
+                )
+            self._confidences[device] = confidences[device]
+        if observation.period_s > CELL_S:  # a slow frame may hold part of a switch
+            begin_s = earliest_s
+        self._latest = Piece(begin_s, runs, observation, posterior.always_on_w)
+        self._pieces.append(self._latest)
 
-    @property
-    def waiting_s(self) -> Floats:
-        times_s: Floats = self._frames[0]
-        return times_s
+    def draw(self, time_s: Floats, span_s: Floats, room_w: Floats, watts: Floats) -> None:
+        """Share `room_w` among the rows of `watts`: the devices first, and always-on and unexplained last."""
+        begun = 0
+        for frame in range(len(time_s)):
+            while begun < len(self._pieces) and self._pieces[begun].begin_s <= time_s[frame]:
+                self._earlier = self.piece
+                self.piece = self._pieces[begun]
+                begun += 1
+            drawn_w = 0.0
+            for device in range(self._devices):
+                watts[device, frame] = self._device_w(device, time_s[frame], span_s[frame], room_w[frame])
+                drawn_w += watts[device, frame]
+            if drawn_w > room_w[frame]:
+                for device in range(self._devices):
+                    watts[device, frame] *= room_w[frame] / drawn_w
+            left_w = max(room_w[frame] - drawn_w, 0.0)
+            always_on_w = min(self.piece.always_on_w, left_w)
+            watts[len(watts) - 2, frame] = always_on_w
+            watts[len(watts) - 1, frame] = left_w - always_on_w
+        del self._pieces[:begun]
 
-    def extend(self, frames: Floats) -> None:
-        self._frames = np.concatenate([self._frames, frames], axis=1)
+    def _device_w(self, device: int, time_s: float, span_s: float, house_w: float) -> float:
+        observation = self.piece.observation
+        if observation.is_slow:  # nothing is known of the devices, not even their standby
+            return 0.0
+        run = self.piece.runs[device]
+        if observation.is_edge and time_s < observation.level_s:
+            earlier = self._earlier.runs[device]
+            share = (house_w - observation.before_w) / observation.step_w
+            if run is not earlier and (run.mode.is_varying or (span_s > CELL_S and share < 0.9)):
+                from_w = plug_w(earlier, earlier.watts_between(time_s, time_s + span_s))
+                return from_w + clip(share, 0.0, 1.0) * (plug_w(run, run.steady_w) - from_w)
+        elif run.mode.is_varying:
+            return plug_w(run, run.steady_w + (house_w - observation.level_w) * self._drift_share(run))
+        return plug_w(run, run.watts_between(time_s, max(time_s, run.since_s) + span_s))
 
-    def add_switch(self, piece: Piece, change: Change, earliest_s: float) -> None:
-        """A slow frame may hold part of a switch, and the mains says how much."""
-        before, begin_s = self.pieces[-1], piece.begin_s
-        if change.period_s > CELL_S:
-            for time_s, power_w in zip(change.time_s[change.first :], change.power_w[change.first :], strict=True):
-                begin_s = max(time_s, earliest_s, before.begin_s)
-                if (share := (power_w - change.before_w) / change.step_w) >= WHOLE:
-                    break
-                self.pieces.append(before._replace(begin_s=begin_s, towards=max(share, 0)))
-        self.pieces.append(piece._replace(begin_s=begin_s))
-
-    def steady_w(self, mode: Indices | int, excess_w: Floats | float) -> Floats:
-        """At the plug, once the start has died away."""
-        models = self._models
-        running_w = np.maximum(models.power_w[mode] + excess_w * models.plug_per_mains[mode], 0)
-        steady_w: Floats = running_w + self._standby_w[mode]
-        return steady_w
-
-    def draw(self, before_s: float) -> Estimates:
-        count = int(self.waiting_s.searchsorted(before_s))
-        frames, self._frames = self._frames[:, :count], self._frames[:, count:]
-        time_s, span_s, house_w = frames[:3]
-        watts, devices = np.empty((len(self._parts), count)), len(self._models.ids)
-        if count:
-            self._draw_pieces(watts, time_s, span_s)
-            watts[devices:-2] = frames[3:]
-            room_w, drawn_w = np.maximum(house_w - frames[3:].sum(axis=0), 0), watts[:devices].sum(axis=0)
-            if len(over := (drawn_w > room_w).nonzero()[0]):
-                watts[:devices, over] *= room_w[over] / drawn_w[over]
-            left_w = np.maximum(room_w - drawn_w, 0)
-            np.minimum(watts[-2], left_w, out=watts[-2])
-            np.subtract(left_w, watts[-2], out=watts[-1])
-            self.last_frame = [time_s.item(-1), span_s.item(-1), room_w.item(-1)]
-        return Estimates(time_s, span_s, house_w, self._parts, watts)
-
-    def _draw_pieces(self, watts: Floats, time_s: Floats, span_s: Floats) -> None:
-        """The devices as their models have them, and the always-on."""
-        models, pieces = self._models, self.pieces
-        edges = time_s.searchsorted([*(piece.begin_s for piece in pieces), np.inf])
-        self.pieces = pieces[int(edges.searchsorted(len(time_s))) - 1 :]
-        runs = np.array([piece.runs for piece in pieces])
-        mode = runs[:, :, MODE].astype(np.intp)
-        for levels_w, (first, end) in zip(self._levels_w(pieces, runs, mode), pairwise(edges.tolist()), strict=True):
-            watts[:-1, first:end] = levels_w
-
-        ends = np.minimum(time_s.searchsorted(runs[:, :, SINCE] + models.starts.lasts_s[mode]), edges[1:, None])
-        starting = (runs[:, :, RISE] > 0) & (ends > edges[:-1, None])
-        for start in set(mode[starting].tolist()):
-            device = models.device[start]
-            piece = (starting[:, device] & (mode[:, device] == start)).nonzero()[0]
-            counts = ends[piece, device] - edges[piece]
-            rows = np.arange(counts.sum()) + (edges[piece] - counts.cumsum() + counts).repeat(counts)
-            age_s = np.maximum(time_s[rows] - runs[piece, device, SINCE].repeat(counts), 0)
-            rise_w = (runs[piece, device, RISE] * models.plug_per_mains[start]).repeat(counts)
-            transient_w = rise_w * models.starts.transient(start, age_s, age_s + span_s[rows])
-            watts[device, rows] = np.maximum(watts[device, rows] + transient_w, 0)
-
-    def _levels_w(self, pieces: list[Piece], runs: Floats, mode: Indices) -> Floats:
-        """By piece, a column: each device without its start, room for the metered ones, and the always-on."""
-        always_on_w, blank, towards = np.array([piece[3:] for piece in pieces]).T
-        steady_w = self.steady_w(mode, runs[:, :, EXCESS]).T * (1 - blank)
-        if len(within := (towards >= 0).nonzero()[0]):
-            whole = np.isnan(towards).nonzero()[0]
-            steady_w[:, within] += towards[within] * (
-                steady_w[:, whole[whole.searchsorted(within)]] - steady_w[:, within]
-            )
-        levels_w = np.zeros((len(pieces), len(self._parts) - 1, 1))
-        levels_w[:, : len(steady_w), 0], levels_w[:, -1, 0] = steady_w.T, always_on_w
-        return levels_w
+    def _drift_share(self, run: Run) -> float:
+        total = 0.0
+        for other in self.piece.runs:
+            total += other.mode.drift_w**2
+        return run.mode.drift_w**2 / total

@@ -1,87 +1,165 @@
-"""The set of configurations that the bank keeps, and how it branches, is merged and is pruned."""
+"""The accounts of the house that the filter keeps, and how they are merged and pruned: (8) of docs/model.md."""
 
-from typing import NamedTuple
+import cython
 
-import numpy as np
+from edged.nilm.bank.runs import Move, Run
+from edged.nilm.bank.unknown import OpenLoad
 
-from edged.base.arrays import Floats, Indices
-from edged.nilm.bank.dwell import AGE_EDGES_S, AGES_S
-from edged.nilm.bank.models import DRAWN, MARK, SPENT, TRANSIENT, Models
-from edged.nilm.bank.unknown import OPEN_LOADS
-
-MOST_HYPOTHESES = 48
-LEAST_WEIGHT = 1e-4  # beside the best
-LEAST_BRANCH = 1e-6  # lower, since branches are yet to be merged and weighed against the level
-
-MODE, SINCE, EXCESS, RISE = range(4)
-"""A run: its mode, when that began, its watts over the mode's usual, and the step that drives its start."""
+NEGLIGIBLE = 0.003  # a branch with less of a merged weight is not worth tracing back
+SLOTS = 1024  # of the table in which equal keys meet
 
 
-class Hypotheses(NamedTuple):
-    """The likeliest first. Each has a run for each device, a spare one, and one for each remembered unknown step."""
+@cython.no_gc
+@cython.freelist(1024)
+@cython.cclass
+class Hypothesis:
+    """A run for each device, and the unknown loads that are on."""
 
-    weight: Floats
-    runs: Floats
-    spent: Floats  # the hazard that its devices have outlived so far
+    def __init__(self, runs: list[Run], open_loads: OpenLoad | None, weight: float) -> None:
+        self.runs = runs
+        self.open_loads = open_loads
+        self.weight = weight
+        self.origins: Origin | None = None
+        self.parent: Hypothesis | None = None  # that of its likeliest origin
+        self.support = 0.0  # the smoother's posterior
+
+        # Sums over its runs.
+        self.key = 0
+        self.watts = self.least_w = self.variance = self.flutter = self.drift = self.spread = 0.0
+
+        self.move: Move | None = None  # that made it, if any did
+        self.closed: OpenLoad | None = None  # the unknown load that the edge may have ended
+        self.closed_share = 0.0
+
+        # While branches are merged.
+        self._changed: Run | None = None
+        self._best_weight = 0.0
+        self._same_slot: Hypothesis | None = None
+        self.prior_weight = 0.0  # the sum of its origins' weights
+
+    def count(self, run: Run, sign: float) -> None:
+        """Take a run into the sums, or out of them."""
+        self.key ^= run.key
+        if run.steady_w:
+            self.watts += sign * run.watts
+            self.least_w += sign * run.least_w
+            self.variance += sign * run.variance
+            self.flutter += sign * run.mode.flutter_w**2
+            if run.mode.is_varying:
+                self.drift += sign * run.mode.drift_w**2
+                self.spread += sign * run.mode.spread_w**2
+
+    def recount(self) -> None:
+        self.key = 0 if self.open_loads is None else self.open_loads.key
+        self.watts = self.least_w = self.variance = self.flutter = self.drift = self.spread = 0.0
+        for run in self.runs:
+            self.count(run, 1.0)
+
+    def change(self, run: Run) -> None:
+        """Earlier hypotheses may share its list of runs, so that is copied."""
+        self.runs = self.runs.copy()
+        self.runs[run.mode.device.index] = run
 
 
-def certain(models: Models, mode: Indices, since_s: Floats, excess_w: Floats | float = 0.0) -> Hypotheses:
-    runs = np.zeros((1, len(mode) + 1 + OPEN_LOADS, 4))
-    runs[0, :, MODE] = models.nothing
-    runs[0, : len(mode), MODE], runs[0, : len(mode), SINCE], runs[0, : len(mode), EXCESS] = mode, since_s, excess_w
-    return Hypotheses(np.ones(1), runs, np.zeros(1))
+@cython.no_gc
+@cython.freelist(1024)
+@cython.cclass
+class Origin:
+    """A branch that was merged into a hypothesis, in a linked list."""
+
+    def __init__(self, parent: Hypothesis, weight: float, following: "Origin | None") -> None:
+        self.parent = parent
+        self.weight = weight
+        self.following = following
 
 
-class Moment:
-    """The hypotheses at one time. Each may branch by entering any mode: arrays are by hypothesis and that mode."""
+class Beam:
+    """Gathers branches, merging those that have the same future, and keeps the likeliest."""
 
-    def __init__(self, models: Models, hypotheses: Hypotheses, time_s: float) -> None:
-        self._models, self.runs, self.time_s = models, hypotheses.runs, time_s
-        mode, since_s, excess_w, rise_w = hypotheses.runs.transpose(2, 0, 1)
-        mode, ages = mode.astype(np.intp), AGE_EDGES_S.searchsorted(time_s - since_s)
-        self.aged = mode * len(AGES_S) + ages
-        self._own = models.by_age.take(self.aged, axis=0)
-        self.excess_w = excess_w + rise_w * self._own[:, :, TRANSIENT]
-        self._own[:, :, DRAWN] += self.excess_w
-        self.totals: Floats = np.ones(mode.shape[1]) @ self._own
-        self.weight = hypotheses.weight * np.exp(np.minimum(hypotheses.spent - self.totals[:, SPENT], 0))
-        self.weight += 1e-300  # however long the silence was, something is left
-        self.switch = models.first_switch.take(mode.take(models.device, axis=1)) + models.every_mode
-        self.hazard = models.hazard.take(self.switch * len(AGES_S) + ages.take(models.device, axis=1))
+    def __init__(self) -> None:
+        self.merged: list[Hypothesis] = []
+        self._slots: list[Hypothesis | None] = [None] * SLOTS
+        self.best_weight = 0.0
 
-    def branches(self, odds: Floats, least: float = LEAST_BRANCH) -> tuple[Indices, Indices, Indices, Floats]:
-        """Those worth following: the place of each in `odds`, its row, its mode and its weight."""
-        weights = (odds * self.weight[:, None]).ravel()
-        kept = (weights >= weights[weights.argmax()] * least).nonzero()[0]
-        rows, modes = np.divmod(kept, odds.shape[1])
-        return kept, rows, modes, weights.take(kept)
+    def add(self, parent: Hypothesis, run: Run | None, open_loads: OpenLoad | None, weight: float) -> Hypothesis | None:
+        """A branch in which this run begins, if any does. Returns the hypothesis if this branch now stands for it."""
+        key = parent.key
+        if run is not None:
+            key ^= run.key ^ parent.runs[run.mode.device.index].key
+        if open_loads is not parent.open_loads:
+            key ^= (0 if open_loads is None else open_loads.key) ^ (
+                0 if parent.open_loads is None else parent.open_loads.key
+            )
+        child = self._slots[key % SLOTS]
+        while child is not None and child.key != key:
+            child = child._same_slot
+        if child is None:
+            child = Hypothesis(parent.runs, open_loads, 0.0)
+            child._same_slot = self._slots[key % SLOTS]
+            self._slots[key % SLOTS] = child
+            self.merged.append(child)
+        child.weight += weight
+        if weight > NEGLIGIBLE * child.weight:
+            child.prior_weight += weight
+            child.origins = Origin(parent, weight, child.origins)
+        self.best_weight = max(self.best_weight, child.weight)
+        if weight < child._best_weight:
+            return None
+        child._best_weight = weight
+        child._changed = run
+        child.parent = parent
+        child.runs = parent.runs
+        child.open_loads = open_loads
+        child.move = None
+        child.closed = None
+        child.closed_share = 0.0
+        child.watts = parent.watts
+        child.least_w = parent.least_w
+        child.variance = parent.variance
+        child.flutter = parent.flutter
+        child.drift = parent.drift
+        child.spread = parent.spread
+        if run is not None:
+            child.count(parent.runs[run.mode.device.index], -1.0)
+            child.count(run, 1.0)
+        child.key = key
+        return child
 
-    def totals_after(self, rows: Indices, places: Indices, modes: Indices, runs: Floats, age_s: float) -> Floats:
-        """For each branch, once its new run has this age."""
-        models = self._models
-        entered = models.by_age[int(AGE_EDGES_S.searchsorted(age_s)) :: len(AGES_S)].take(modes, axis=0)
-        entered[:, DRAWN] += runs[:, EXCESS] + runs[:, RISE] * entered[:, TRANSIENT]
-        totals: Floats = self.totals.take(rows, axis=0) - self._own[rows, places] + entered
-        return totals
+    def prune(self, most: int, least_weight: float) -> list[Hypothesis]:
+        """The likeliest, with the best of them first. The beam is then empty."""
+        best = self.merged[0]
+        for child in self.merged:
+            self._slots[child.key % SLOTS] = None
+            child._same_slot = None
+            if child.weight > best.weight:
+                best = child
+        least = best.weight * least_weight
+        while len(self.merged) > most and self._count_above(least) > most:
+            least *= 1.5
+        survivors = [best]
+        for child in self.merged:
+            if child.weight > least and child is not best:
+                survivors.append(child)
+        for child in survivors:
+            if child._changed is not None:
+                child.change(child._changed)
+        self.merged = []
+        self.best_weight = 0.0
+        return survivors
 
-    def survivors(
-        self, rows: Indices, places: Indices, runs: Floats, totals: Floats, weight: Floats
-    ) -> tuple[Hypotheses, Floats, Indices]:
-        """Merge the branches that have the same future, and keep the likeliest.
+    def _count_above(self, least: float) -> int:
+        count = 0
+        for child in self.merged:
+            if child.weight > least:
+                count += 1
+        return count
 
-        Also returns the share of each survivor that came from each of these hypotheses, and its likeliest branch.
-        """
-        order = np.lexsort((-weight, totals[:, MARK]))
-        marks, weight = totals[:, MARK].take(order), weight.take(order)
-        leads = np.empty(len(order), bool)
-        leads[0], leads[1:] = True, marks[1:] != marks[:-1]
-        firsts, parents = leads.nonzero()[0], len(self.weight)
-        merged = np.add.reduceat(weight, firsts)
-        best = (-merged).argsort(kind="stable")[:MOST_HYPOTHESES]
-        best = best[merged.take(best) >= merged[best[0]] * LEAST_WEIGHT]
-        kept, merged = order.take(firsts.take(best)), merged.take(best)
-        successors = self.runs.take(rows.take(kept), axis=0)
-        successors[np.arange(len(kept)), places.take(kept)] = runs.take(kept, axis=0)
-        flows = np.bincount(leads.cumsum() * parents + rows.take(order), weight, (len(firsts) + 1) * parents)
-        origins = flows.reshape(-1, parents)[1:].take(best, axis=0) / merged[:, None]
-        return Hypotheses(merged / np.add.reduce(merged), successors, totals[:, SPENT].take(kept)), origins, kept
+
+def normalise(hypotheses: list[Hypothesis]) -> float:
+    """Returns what the weights added up to."""
+    total = 0.0
+    for hypothesis in hypotheses:
+        total += hypothesis.weight
+    for hypothesis in hypotheses:
+        hypothesis.weight /= total
+    return total

@@ -1,81 +1,110 @@
-"""What the level and the noise of the house say between switches; and its floor, which is the always-on."""
+"""What the level, the flutter and the drift of the house say of a hypothesis: (10) to (12) of docs/model.md."""
 
+import math
 from collections.abc import Sequence
-from math import exp, log
+from math import nan
 
-import numpy as np
-
-from edged.base.arrays import Floats
-from edged.nilm.bank.looks import Look
-from edged.nilm.bank.models import DRAWN, FLUTTER, SPREAD_W, VARIANCE, Models
-from edged.nilm.bank.student import peak
+from edged.nilm.bank.densities import at_least, logistic, student
+from edged.nilm.bank.hypotheses import Hypothesis
+from edged.nilm.bank.observations import Observation
+from edged.nilm.bank.tuning import Tuning
 from edged.nilm.devices.background import Background
 
 IMPOSSIBLE = 1e-4  # the weight left to a hypothesis that draws more than the house
 BELOW_FLOOR = 0.01  # and to one that draws more than the house less its always-on
-BELOW_FLOOR_S = 1200.0  # for this long
-LEVEL_S = 3600.0  # the rest of the house takes a fresh level about this often
-BUSY_W = 400.0  # how far from its floor a busy house is
-MOST_IDLE = 0.998
 FLOOR_HOURS = 24
-NOISE_S = 400.0  # the rest of the house takes a fresh noise about this often
-CALM_W = 2.0  # less noise than this is all the same
-NOISE_STEP = 0.03  # of the running median of the noise
-NOISE_SHARE = 0.005  # large loads are noisier
-FLUTTER_WIDTH, NOISE_WIDTH = 0.3, 0.45  # in log watts: of a known mode's noise, and of the rest of the house's
-ODD_NOISE = 0.005
+CALM_W = 2.0  # less flutter than this is all the same
+FLUTTER_SHARE = 0.005  # large loads are noisier
+KNOWN_WIDTH = 0.3  # in log watts, of a known mode's flutter
+REST_WIDTH = 0.45  # and of the rest of the house's
+ODD_FLUTTER = 0.005
 
 
 class Levels:
-    """Methods take `totals`: for each hypothesis, the columns of `Models.by_age` summed over its devices."""
-
-    def __init__(self, models: Models, background: Background, lows_w: Sequence[float] = ()) -> None:
-        self._least_w, self._standby_w = models.least_w, float(models.standby_w.sum())
-        self._idle, self._idle_w = min(background.idle, MOST_IDLE), background.idle_w
+    def __init__(
+        self, background: Background, standby_w: float, least_w: float, lows_w: Sequence[float], tuning: Tuning
+    ) -> None:
+        """`least_w` is what the devices draw between them when the house is at its quietest."""
+        self._tuning = tuning
+        self._standby_w = standby_w
+        self._least_w = least_w
+        self._idle = min(background.idle, 0.998)
+        self._idle_w = background.idle_w
         self.lows_w = list(lows_w or ([] if background.always_on_w is None else [background.always_on_w] * 3))
         """The lowest level of each of the last hours, less what the devices always draw."""
-        self._hour: float | None = None
-        self._noise_w = 1.5 * CALM_W
+        self._hour = nan
+        self._flutter_w = 1.5 * CALM_W  # a running median
         self.always_on_w = 0.0
         self._find_floor()
 
-    def note(self, look: Look) -> None:
-        """The floor owes nothing to the hypotheses, or a wrong one could lower it and so confirm itself."""
-        low_w, hour = round(max(look.level_w - self._least_w, 0), 1), look.end_s // 3600
-        if self.lows_w and self._hour in (hour, None):
-            low_w = min(low_w, self.lows_w.pop())
-        self.lows_w, self._hour = [*self.lows_w[1 - FLOOR_HOURS :], low_w], hour
-        self._find_floor()
-        self._noise_w *= exp(NOISE_STEP if look.noise_w + CALM_W > self._noise_w else -NOISE_STEP)
+    def rest_w(self, observation: Observation, drawn_w: float) -> float:
+        """What the house draws above its floor, beside this."""
+        return observation.level_w - self._standby_w - self.always_on_w - drawn_w
 
-    def possible(self, look: Look, totals: Floats) -> Floats:
+    def possible(self, hypothesis: Hypothesis, observation: Observation) -> float:
         """A device cannot be on while the house draws less than it."""
-        short_w = np.minimum(look.level_w - totals[:, DRAWN], 0)
-        possible: Floats = (
-            np.exp(-0.5 * short_w**2 / (totals[:, VARIANCE] + (look.noise_w**2 + SPREAD_W**2))) + IMPOSSIBLE
-        )
-        return possible
+        variance = hypothesis.variance + observation.noise_w**2 + 9
+        return at_least(observation.level_w - hypothesis.least_w, variance) + IMPOSSIBLE
 
-    def suits(self, look: Look, totals: Floats, elapsed_s: float) -> Floats:
-        """How well the rest of the house is explained, for having been like this for so long."""
-        above_w = look.level_w - self._standby_w - self.always_on_w - totals[:, DRAWN]
-        variance = totals[:, VARIANCE] + (look.noise_w**2 + self._idle_w**2)
-        level = self._idle * peak(above_w, variance) + (1 - self._idle) / BUSY_W
-        below = np.exp(-0.5 * np.minimum(above_w, 0) ** 2 / variance) + BELOW_FLOOR
-        suits: Floats = level ** min(elapsed_s / LEVEL_S, 1) * below ** min(elapsed_s / BELOW_FLOOR_S, 1)
-        return suits
+    def level_likelihood(self, hypothesis: Hypothesis, observation: Observation, elapsed_s: float) -> float:
+        """The rest of the house is idle or busy, and seldom below its floor."""
+        tuning = self._tuning
+        variance = hypothesis.variance + observation.noise_w**2 + self._idle_w**2
+        rest_w = self.rest_w(observation, hypothesis.watts)
+        idle = student(rest_w, variance + max(hypothesis.spread, 0.0))
+        spread_w = math.sqrt(max(hypothesis.spread, 0.0))
+        open_w = 0.0 if hypothesis.open_loads is None else hypothesis.open_loads.watts
+        scale_w = tuning.busy_w + 3 * spread_w
+        busy = 1 / (scale_w * (1 + max(rest_w - open_w, 0.0) / scale_w) ** 3)
+        log_level = math.log(self._idle * idle + (1 - self._idle) * busy)
+        log_likelihood = log_level * min(elapsed_s / tuning.level_s, 1.0)
+        surplus_w = self.rest_w(observation, hypothesis.least_w)
+        if surplus_w < 0:
+            above = (at_least(surplus_w, variance) + BELOW_FLOOR) / (1 + BELOW_FLOOR)
+            log_likelihood += math.log(above) * min(elapsed_s / tuning.below_floor_s, 1.0)
+        return math.exp(log_likelihood)
 
-    def sounds(self, look: Look, totals: Floats, elapsed_s: float) -> Floats:
-        """The house is as noisy as the noisier of its known devices and its rest."""
-        heard = log(look.noise_w + CALM_W)
-        known = np.log(np.sqrt(np.maximum(totals[:, FLUTTER], 0)) + CALM_W)
-        rest = np.log(self._noise_w + NOISE_SHARE * np.maximum(look.level_w - totals[:, DRAWN], 0))
-        over_known = 1 / (1 + np.exp((known - heard) / FLUTTER_WIDTH))
-        over_rest = 1 / (1 + np.exp((rest - heard) / NOISE_WIDTH))
-        density: Floats = over_known * over_rest * ((1 - over_known) / FLUTTER_WIDTH + (1 - over_rest) / NOISE_WIDTH)
-        return (density + ODD_NOISE) ** min(elapsed_s / NOISE_S, 1)
+    def flutter_likelihood(self, hypothesis: Hypothesis, observation: Observation) -> float:
+        """The house flutters as much as the noisier of its known devices and its rest."""
+        tuning = self._tuning
+        heard_w = observation.flutter_w + CALM_W
+        known_w = math.sqrt(max(hypothesis.flutter, 0.0)) + CALM_W
+        rest_w = self._flutter_w + FLUTTER_SHARE * max(observation.level_w - hypothesis.watts, 0.0)
+        over_known = logistic(math.log(heard_w / known_w) / KNOWN_WIDTH)
+        over_rest = logistic(math.log(heard_w / rest_w) / REST_WIDTH)
+        either = (1 - over_known) / KNOWN_WIDTH + (1 - over_rest) / REST_WIDTH
+        density = over_known * over_rest * either + ODD_FLUTTER
+        if hypothesis.drift > 1e-6:
+            density += 0.9 * (over_known * 0.25 - density)
+        return math.pow(density, min(observation.flutter_s / tuning.flutter_s, 1.0))
+
+    def drift_likelihood(self, hypothesis: Hypothesis, observation: Observation, elapsed_s: float) -> float:
+        """Between edges the level holds, unless a varying load is on and moving."""
+        variance = (observation.threshold_w / 2) ** 2 + hypothesis.flutter
+        density = student(observation.drift_w, variance)
+        if hypothesis.drift > 1e-6:
+            moving = student(observation.drift_w, variance + hypothesis.drift * (elapsed_s / 60) ** 1.5)
+            density += (1 - self._tuning.calm) * (moving - density)
+        return density
+
+    def note_flutter(self, observation: Observation) -> None:
+        self._flutter_w *= 1.03 if observation.flutter_w + CALM_W > self._flutter_w else 1 / 1.03
+
+    def note_level(self, observation: Observation) -> None:
+        """The floor owes nothing to the hypotheses, or a wrong one could lower it and confirm itself."""
+        if observation.doubt_w > self.always_on_w / 2 and self.lows_w:  # the sun may be hiding the floor
+            return
+        low_w = max(max(observation.level_w, observation.before_w) - self._least_w, 0.0)
+        hour = observation.end_s // 3600
+        if not self.lows_w or hour > self._hour:
+            self.lows_w = [*self.lows_w[1 - FLOOR_HOURS :], round(low_w, 1)]
+            self._find_floor()
+        elif low_w < self.lows_w[len(self.lows_w) - 1]:
+            self.lows_w[len(self.lows_w) - 1] = round(low_w, 1)
+            self._find_floor()
+        self._hour = hour
 
     def _find_floor(self) -> None:
         """Once there are a few hours, the lowest is passed over: it may have held a tripped breaker."""
         if self.lows_w:
-            self.always_on_w = sorted(self.lows_w)[len(self.lows_w) > FLOOR_HOURS // 4]
+            self.always_on_w = sorted(self.lows_w)[1 if len(self.lows_w) > FLOOR_HOURS // 4 else 0]

@@ -1,156 +1,158 @@
-"""Which start explains a rise: equation 5 of Dong et al., for all devices and onsets at once."""
+"""How a mode starts, and how well that explains a rise: equation 5 of Dong et al., and (4) and (5) of docs/model.md."""
 
-from collections.abc import Sequence
-from math import log2
-from typing import NamedTuple
+import math
+from math import inf, nan
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from edged.base.arrays import Flags, Floats, Indices
-from edged.nilm.bank.cells import MOVE_TO_SIGMA
-from edged.nilm.bank.looks import Change
+from edged.nilm.bank.observations import Observation
 from edged.nilm.devices.dynamics import Dynamics
 
-ONSETS = np.arange(-4, 2)  # frames around the first that stands out
-BEGUN = 0.1  # a frame stands out once it has this share of the step
-WINDOW = 96  # frames; more than a change has at 25 Hz
+WINDOW = 96  # frames of a rise that are fitted; more than one has at 25 Hz
+STANDS_OUT = 0.1  # a frame stands out once it has this share of the step
 STEADY_SCATTER = 0.015  # how far a settled start strays from frame to frame
-INRUSH_FRAMES = 3  # a start that moves much within this many frames is never the same twice
 COARSE = 1.6  # a start learnt from frames this many times as long has no shape to go by
-UNSEEN_INRUSH, UNSEEN_INRUSH_S = 5.0, 0.4  # what a slower recording may have hidden, and how soon it is over
-TAILS = 4.0  # degrees of freedom: one wild frame must not rule a device out
-FRAME_NOISE_W = 1.0  # nodes round to whole watts
-EVIDENCE = 0.5  # neighbouring frames err together, so each counts for less than one
 PLAIN = Dynamics(step_s=0.08, a=(), b=(), c=(), d=1)
-UNKNOWN = (
+GENERIC = (
     PLAIN,
     Dynamics(step_s=0.08, a=((0.6,),), b=(0.4,), c=(-1.5,), d=2.5, scatter=1),  # a motor's inrush
     Dynamics(step_s=2.0, a=((0.3,),), b=(0.7,), c=(0.5,), d=0.5, scatter=1),  # a soft start
 )
+"""The starts that an unknown load may have."""
 
 
-def equation_5(deviation_w: Floats, responses: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The input u that minimises the weighted |e - u g|^2 for each response g, and the precision of that u."""
-    weighted = responses * weights
-    precision: Floats = np.vecdot(weighted, responses) + 1e-12
-    return np.vecdot(weighted, deviation_w) / precision, precision
+class Start:
+    """A linear system's response to a unit step, and its fit to the latest rise."""
 
+    def __init__(self, dynamics: Dynamics, weight: float) -> None:
+        """`weight` is how much each frame counts as evidence."""
+        response = dynamics.response()
+        self._area = np.concatenate([[0], np.cumsum(response - 1)])
+        self._step_s = dynamics.step_s
+        self._learnt_s = 0.0 if dynamics in GENERIC else dynamics.step_s
+        self._scatter = dynamics.scatter
+        self._weight = weight
+        self.lasts_s = len(response) * dynamics.step_s if dynamics.a else 0.0
+        self.odd = dynamics.odd
+        self.peak = max(response.max(), 1)
+        self.dip = min(response[len(response) // 8 :].min(), 1)
 
-class Fits(NamedTuple):
-    """By rise and start: the best input and onset, and how well that fits."""
+        # As frames of this period show it, from the frame before the onset.
+        self._period_s = nan
+        self._response = [0.0 for _ in range(WINDOW + 1)]
+        self._variance = [0.0 for _ in range(WINDOW + 1)]
+        self._precisions = [0.0 for _ in range(WINDOW + 1)]
 
-    input_w: Floats
-    error_w: Floats
-    onset_s: Floats
-    log_ratio: Floats  # against the start of an unknown load
+        self._fitted: Observation | None = None
+        self.input_w = self.error_w = self.onset_s = self.log_likelihood = 0.0
 
-
-class Starts:
-    def __init__(self, starts: Sequence[Dynamics | None]) -> None:
-        # Most modes start with a plain step, which is fitted once for them all.
-        self._shapes = list(dict.fromkeys([*UNKNOWN, *(start or PLAIN for start in starts)]))
-        self._shape = np.array([self._shapes.index(start or PLAIN) for start in starts], np.intp)
-        responses = [shape.response() for shape in self._shapes]
-        self._areas = [np.concatenate([[0], np.cumsum(response - 1)]) for response in responses]
-        self._steps = [np.arange(len(area), dtype=float) for area in self._areas]
-        self._learnt_s = np.array([0.0 if shape in UNKNOWN else shape.step_s for shape in self._shapes])
-        self._sampled: dict[int, Floats] = {}
-        lasts_s = [len(r) * shape.step_s * bool(shape.a) for r, shape in zip(responses, self._shapes, strict=True)]
-        self.lasts_s = np.array(lasts_s)[self._shape]
-        self.odd = np.array([shape.odd for shape in self._shapes])[self._shape]
-        self.peak = np.array([max(response.max(), 1) for response in responses])[self._shape]
-        self.dip = np.array([min(response[len(response) // 8 :].min(), 1) for response in responses])[self._shape]
-
-    def transient(self, start: int, from_s: Floats, to_s: Floats) -> Floats:
+    def transient(self, from_s: float, until_s: float) -> float:
         """The response less 1, averaged between two ages."""
-        return self._transient(self._shape[start], from_s, to_s)
+        if from_s >= self.lasts_s:
+            return 0.0
+        return (self._area_until(until_s) - self._area_until(from_s)) * self._step_s / max(until_s - from_s, 1e-3)
 
-    def fit(self, rises: Sequence[Change], tried: Flags) -> Fits:
-        """`tried` says, by rise, which starts are worth fitting. The others get the figures of a plain step."""
-        shapes = np.zeros((len(rises), len(self._shapes)), bool)
-        rows, starts = tried.nonzero()
-        shapes[rows, self._shape[starts]] = shapes[:, : len(UNKNOWN)] = True
-        figures = np.empty((4, *shapes.shape))
-        rates = np.array([round(4 * log2(rise.period_s)) for rise in rises])
-        for rate in set(rates.tolist()):
-            rows = (rates == rate).nonzero()[0]
-            rise, shape = shapes[rows].nonzero()
-            figures[:, rows[rise], shape] = self._fit([rises[row] for row in rows], rise, shape, rate)
-        figures = np.where(shapes, figures, figures[:, :, :1])
-        figures[3] -= np.logaddexp.reduce(figures[3, :, : len(UNKNOWN)], axis=1, keepdims=True) - np.log(len(UNKNOWN))
-        coarse = self._too_coarse(2 ** (rates[:, None] / 4))
-        figures[1] += coarse * np.abs(figures[0] - figures[0, :, :1]) / 2  # nor of how far it has yet to settle
-        figures[3] *= ~coarse
-        return Fits(*figures.take(self._shape, axis=2))
-
-    def _too_coarse(self, period_s: Floats | float) -> Flags:
-        """By shape: learnt from frames so much slower that it says nothing of how these open."""
+    def is_too_coarse(self, period_s: float) -> bool:
         return self._learnt_s > COARSE * period_s
 
-    def _fit(self, rises: Sequence[Change], rise: Indices, shape: Indices, rate: int) -> Floats:
-        """For each pair of a rise and a shape. The arrays are by pair, onset and frame."""
-        time_s, deviation_w, noise_w, onsets = _windows(rises)
-        pairs, inside = np.arange(len(rise)), np.isfinite(deviation_w)[rise, None]
-        deviation_w = np.nan_to_num(deviation_w)[rise, None]
-        sampled = sliding_window_view(self._sampled_at(rate), deviation_w.shape[2], axis=2)
-        response, scatter = (table[shape[:, None], WINDOW - onsets[rise]] for table in sampled)
-        steps_w, lengths = np.array([change.step_w for change in rises])[rise], inside.sum(axis=2)[:, 0]
-        guess_w = steps_w[:, None] / np.maximum(response[pairs, :, lengths - 1], 0.1)
-        variance = noise_w[rise, None, None] ** 2 + guess_w[:, :, None] ** 2 * scatter
-        input_w, precision = equation_5(deviation_w, response, inside / variance)
-        # Student's density, with the onset that suits the shape best.
-        spread = variance + (deviation_w - input_w[:, :, None] * response) ** 2 / TAILS
-        fit = np.vecdot(TAILS * np.log(variance) - (TAILS + 1) * np.log(spread), inside) * (EVIDENCE / 2)
-        best = pairs, fit.argmax(axis=1)
-        return np.array([input_w[best], precision[best] ** -0.5, time_s[rise, onsets[rise, best[1]]], fit[best]])
+    def fit(self, rise: Observation) -> None:
+        """Find the onset and the input that explain the rise best."""
+        if rise is self._fitted:
+            return
+        self._fitted = rise
+        if not 0.84 < rise.period_s / self._period_s < 1.19:
+            self._sample(2 ** (round(4 * math.log2(rise.period_s)) / 4))
+        frames = min(len(rise.frames_w), WINDOW)
+        noise_w = max(rise.frame_noise_w, rise.error_w, 1.0)
+        begun_w = min(max(4 * noise_w, STANDS_OUT * rise.step_w), rise.step_w / 2)
+        begun = 0
+        while begun < frames - 1 and rise.frames_w[begun] <= begun_w and rise.frames_s[begun] < rise.level_s:
+            begun += 1
+        self.log_likelihood = -inf
+        for onset in range(max(begun - 4, 0), min(begun + 2, frames)):
+            if rise.frames_s[onset] <= rise.level_s:
+                self._equation_5(rise, frames, onset, noise_w)
 
-    def _transient(self, shape: int, from_s: Floats, to_s: Floats) -> Floats:
-        step_s, steps, area = self._shapes[shape].step_s, self._steps[shape], self._areas[shape]
-        between = np.interp(to_s / step_s, steps, area) - np.interp(from_s / step_s, steps, area)
-        transient: Floats = between * step_s / np.maximum(to_s - from_s, 1e-3)
-        return transient
+    def _equation_5(self, rise: Observation, frames: int, onset: int, noise_w: float) -> None:
+        """The input u that minimises the weighted |e - u g|^2, for the deviation e and this response g."""
+        guess_w = rise.step_w / max(self._response[frames - onset], 0.1)
+        correlation = 0.0
+        precision = 1e-12
+        for frame in range(frames):
+            age = max(frame - onset + 1, -1)
+            variance = noise_w * noise_w + (guess_w * guess_w * self._variance[age] if age >= 0 else 0.0)
+            self._precisions[frame] = 1 / variance
+            if age > 0:
+                correlation += self._response[age] * rise.frames_w[frame] / variance
+                precision += self._response[age] * self._response[age] / variance
+        input_w = correlation / precision
 
-    def _sampled_at(self, rate: int) -> Floats:
-        """Each shape's response, then its variance, as frames show them. The onset is at column WINDOW."""
-        if rate not in self._sampled:
-            sampled = [self._sample(shape, 2 ** (rate / 4)) for shape in range(len(self._shapes))]
-            self._sampled[rate] = np.stack(sampled, axis=1)
-        return self._sampled[rate]
+        # Student's density with four degrees of freedom: one wild frame must not rule a device out.
+        log_product = 0.0
+        product = 1.0
+        for frame in range(frames):
+            miss_w = rise.frames_w[frame] - input_w * self._response[max(frame - onset + 1, 0)]
+            fit = 1 / (1 + miss_w * miss_w * self._precisions[frame] / 4)
+            product *= self._precisions[frame] * fit * fit * fit * fit * fit
+            if product < 1e-200:
+                log_product += math.log(product)
+                product = 1.0
+        log_likelihood = self._weight * (log_product + math.log(product)) / 2
+        if log_likelihood > self.log_likelihood:
+            self.log_likelihood = log_likelihood
+            self.input_w = input_w
+            self.error_w = 1 / math.sqrt(precision)
+            self.onset_s = rise.frames_s[onset]
 
-    def _sample(self, shape: int, period_s: float) -> Floats:
-        step_s, scatter = self._shapes[shape].step_s, self._shapes[shape].scatter
-        period_s = step_s if 0.8 < period_s / step_s < 1.25 else period_s
-        ages_s = np.arange(WINDOW, dtype=np.float64) * period_s
-        coarse = self._too_coarse(period_s)[shape]
-        from_s = np.maximum(ages_s, step_s * coarse)  # its first frame held the switch and any inrush
-        response = np.concatenate([np.zeros(WINDOW), 1 + self._transient(shape, from_s, from_s + period_s)])
-        # A switch falls anywhere within a frame, so a frame is uncertain by as much as it differs from the last.
-        variance = np.diff(response, prepend=0) ** 2
-        variance[WINDOW - 1] = 0.1 * variance[WINDOW]
-        variance[WINDOW:-INRUSH_FRAMES] += (
-            response[WINDOW + INRUSH_FRAMES :] - response[WINDOW:-INRUSH_FRAMES]
-        ) ** 2 / 2
-        variance[WINDOW:] += coarse * UNSEEN_INRUSH**2 * np.exp(-2 * ages_s / UNSEEN_INRUSH_S)
-        return np.array([response, scatter**2 * variance + (STEADY_SCATTER * bool(scatter) * response) ** 2])
+    def _area_until(self, age_s: float) -> float:
+        steps = min(max(age_s / self._step_s, 0.0), len(self._area) - 1.000001)
+        step = int(steps)
+        area: float = self._area[step] + (steps - step) * (self._area[step + 1] - self._area[step])
+        return area
+
+    def _sample(self, period_s: float) -> None:
+        self._period_s = period_s
+        if 0.8 < period_s / self._step_s < 1.25:
+            period_s = self._step_s
+        is_coarse = self.is_too_coarse(period_s)
+        for age in range(WINDOW):
+            # The first frame of a coarse recording held the switch and any inrush.
+            from_s = max(age * period_s, self._step_s if is_coarse else 0.0)
+            self._response[age + 1] = 1 + self.transient(from_s, from_s + period_s)
+        for age in range(1, WINDOW + 1):
+            # A switch falls anywhere within a frame, so a frame is uncertain by as much as it differs from the last.
+            variance = (self._response[age] - self._response[age - 1]) ** 2
+            # A start that moves much within three frames is never the same twice.
+            variance += (self._response[min(age + 3, WINDOW)] - self._response[age]) ** 2 / 2
+            if is_coarse:
+                variance += 25 * math.exp(-5 * (age - 1) * period_s)  # an inrush that the recording hid
+            steady = STEADY_SCATTER * self._response[age] if self._scatter else 0.0
+            self._variance[age] = self._scatter**2 * variance + steady**2
+        self._variance[0] = 0.1 * (self._scatter * self._response[1]) ** 2
 
 
-def _windows(rises: Sequence[Change]) -> tuple[Floats, Floats, Floats, Indices]:
-    """By rise: times and deviations from the last level frame on, padded with NaN; the noise; the onsets to try."""
-    first, last, lengths = np.array([(rise.first, rise.last, len(rise.time_s)) for rise in rises]).T
-    before_w, step_w, error_w = np.array([(rise.before_w, rise.step_w, rise.error_w) for rise in rises]).T
-    starts = lengths.cumsum() - lengths
+class GenericStarts:
+    """What a rise is measured against: how well an unknown load's start would explain it."""
 
-    def padded(values: Floats, begin: Indices) -> Floats:
-        frames = begin[:, None] + np.arange(min((lengths - begin).max(), WINDOW))
-        return np.where(frames < lengths[:, None], values.take(starts[:, None] + frames, mode="clip"), np.nan)
+    def __init__(self, weight: float) -> None:
+        self._starts = [Start(dynamics, weight) for dynamics in GENERIC]
+        self.plain = self._starts[0]
+        self._fitted: Observation | None = None
+        self._log_likelihood = 0.0
 
-    time_s, power_w = np.concatenate([rise.time_s for rise in rises]), np.concatenate([rise.power_w for rise in rises])
-    moves_w = np.sort(np.abs(np.diff(padded(power_w, np.zeros_like(first)))))
-    noise_w = MOVE_TO_SIGMA * moves_w[np.arange(len(rises)), (np.minimum(lengths, WINDOW) - 1) // 2] * (first > 4)
-    noise_w = np.maximum(np.maximum(noise_w, error_w), FRAME_NOISE_W)
-    deviation_w = padded(power_w, first - 1) - before_w[:, None]
-    stands_out = deviation_w > np.minimum(np.maximum(4 * noise_w, BEGUN * step_w), step_w / 2)[:, None]
-    latest = np.minimum(last - first + 1, WINDOW - 1)
-    onsets = np.clip(stands_out.argmax(axis=1)[:, None] + ONSETS, 0, latest[:, None])
-    return padded(time_s, first - 1), deviation_w, noise_w, onsets
+    def log_ratio(self, start: Start, rise: Observation) -> float:
+        """Fits the start, and says how much better it does."""
+        start.fit(rise)
+        if start.is_too_coarse(rise.period_s):
+            return 0.0
+        if rise is not self._fitted:
+            self._fitted = rise
+            best = -inf
+            for generic in self._starts:
+                generic.fit(rise)
+                best = max(best, generic.log_likelihood)
+            total = 0.0
+            for generic in self._starts:
+                total += math.exp(generic.log_likelihood - best)
+            self._log_likelihood = best + math.log(total / len(self._starts))
+        return start.log_likelihood - self._log_likelihood

@@ -1,83 +1,167 @@
-"""The unknown-load hypothesis: how likely a step is to belong to no device in the library."""
+"""The unknown-load process: the steps of everything that is in no library. Equation (3) of docs/model.md."""
 
-from math import exp, log
+import math
+from math import inf
 
+import cython
 import numpy as np
 
 from edged.base.arrays import Floats
-from edged.nilm.bank.changes import SMALLEST_W
-from edged.nilm.bank.dwell import AGES_S
-from edged.nilm.bank.dwell import BIN as AGE_BIN
-from edged.nilm.bank.looks import Change
-from edged.nilm.bank.student import peak_at, peak_terms
+from edged.nilm.bank.densities import student
+from edged.nilm.bank.observations import Observation
+from edged.nilm.bank.tuning import Tuning
 from edged.nilm.devices.background import Background
 
-BIN = 0.02  # of log watts
-SIZES = 450  # from half the smallest step up to 40 kW
-LOG_SMALLEST = log(SMALLEST_W / 2)
-TYPICAL_STEPS_PER_DAY = 300.0  # in a home that was never watched
-TYPICAL_SIZES = ((0.7, 40.0, 1.0), (0.3, 600.0, 1.2))  # share, watts and log width: lights and gadgets, then heaters
-TYPICAL_DAYS = 0.3  # what that guess is worth beside days of watching
+SIZE_BIN = 0.03  # of log watts
+SIZES = 300  # from 5 W to 40 kW
+SMALLEST_W = 5.0
 SAME_LOAD = 0.04  # how far one load's steps spread, in log watts
 SIMILAR_LOAD = 0.5  # and those of loads that are used together
-SIMILAR_SHARE = 0.3  # a load that was seen stands for its like, too
-BUSY_S = 600.0  # how long a busy spell is remembered
-BUSY = 0.3  # the further steps that each unknown one brings on
-QUIET = 0.4  # the share of the steps that come out of the blue
-UNPAIRED = 0.7  # a fall that ends no remembered rise is this much rarer than a rise
+TYPICAL_STEPS = ((210, 40.0, 1.0), (90, 600.0, 1.2))  # a day, watts and log width: lights and gadgets, then heaters
+TYPICAL_DAYS = 0.3  # what that guess is worth beside days of watching
 FALSE_ALARMS_PER_S = 1e-4  # noise makes steps too, even where every load is known
-OPEN_LOADS = 6  # the unknown steps that each hypothesis remembers
-UNDONE = (0.3, 0.7)  # the chance that a fall, and a rise, is undone by its opposite
-UNDONE_WITHIN_S = (15.0, 3600.0)  # at any time between these, evenly in log time
-UNDO_SPREAD = 0.03
+DISTINCT_W = 300.0  # hypotheses that differ only in smaller open loads are merged
+MOST_OPEN = 6
 
 
-class Unknown:
-    """The sizes of this home's other loads, and how busy they are now."""
+@cython.no_gc
+@cython.freelist(1024)
+@cython.cclass
+class OpenLoad:
+    """An unknown load that came on and has not gone off, in a linked list from the latest."""
 
-    def __init__(self, background: Background) -> None:
-        sizes = LOG_SMALLEST + BIN * np.arange(SIZES)
-        typical = sum(share * _kernel(sizes - log(watts), width) for share, watts, width in TYPICAL_SIZES)
-        apart = sizes - np.log(list(background.steps)).reshape(-1, 1)
-        kernels = (1 - SIMILAR_SHARE) * _kernel(apart, SAME_LOAD) + SIMILAR_SHARE * _kernel(apart, SIMILAR_LOAD)
-        steps = TYPICAL_STEPS_PER_DAY * TYPICAL_DAYS * typical + np.array(list(background.steps.values())) @ kernels
-        self._usual = QUIET * steps / ((TYPICAL_DAYS + background.days) * 86400)  # per second and log watt
-        self._echo = _kernel(BIN * np.arange(-SIZES, SIZES, dtype=np.float64), SIMILAR_LOAD) * (BUSY / BUSY_S)
-        self._recent, self._recent_s = np.zeros(SIZES), -np.inf
+    def __init__(self, size_w: float, since_s: float, earlier: "OpenLoad | None") -> None:
+        self.size_w = size_w
+        self.since_s = since_s
+        self.earlier = earlier
+        self.count: int = 1 if earlier is None else earlier.count + 1
+        self.total_w: float = size_w if earlier is None else earlier.total_w + size_w
+        self._aged: Observation | None = None
+        self._cumulative_hazard = 0.0
 
-    def rate(self, change: Change) -> float:
+        # As of the latest observation, for this load and the earlier ones together.
+        self.survival = 1.0
+        self.watts = size_w
+        self.key = 0
+        self.closing = 0.0  # the rate at which one of them makes this very edge
+        self.own_closing = 0.0
+
+    def age(self, observation: Observation, tuning: Tuning) -> None:
+        if observation is self._aged:
+            return
+        age_s = max(observation.time_s - self.since_s, 0.0)
+        log_age = math.log(1 + age_s / tuning.unknown_s)
+        hazard = tuning.unknown_shape * log_age
+        self.survival = 1.0 if self._aged is None else math.exp(self._cumulative_hazard - hazard)
+        self._cumulative_hazard = hazard
+        self._aged = observation
+        self.watts = self.size_w / (1 + (age_s / tuning.open_s) ** 2)
+        self.key = int(self.since_s * 16) % 1000003 * 2654435761 if self.size_w > DISTINCT_W else 0
+        self.own_closing = 0.0
+        if observation.step_w < 0:
+            density = student(self.size_w + observation.step_w, closing_variance(observation, tuning))
+            self.own_closing = tuning.unknown_shape / (tuning.unknown_s + age_s) * density
+        self.closing = self.own_closing
+        if self.earlier is not None:
+            self.earlier.age(observation, tuning)
+            self.survival *= self.earlier.survival
+            self.watts += self.earlier.watts
+            self.key ^= self.earlier.key
+            self.closing += self.earlier.closing
+
+    def likeliest_closed(self) -> "OpenLoad":
+        if self.earlier is None:
+            return self
+        other = self.earlier.likeliest_closed()
+        return self if self.own_closing >= other.own_closing else other
+
+    def slightest(self, time_s: float) -> "OpenLoad":
+        """The smallest for its age."""
+        if self.earlier is None:
+            return self
+        other = self.earlier.slightest(time_s)
+        is_slighter = self.size_w * (60 + time_s - other.since_s) < other.size_w * (60 + time_s - self.since_s)
+        return self if is_slighter else other
+
+    def nearest(self, size_w: float) -> "OpenLoad":
+        """By ratio."""
+        if self.earlier is None:
+            return self
+        other = self.earlier.nearest(size_w)
+        is_nearer = max(self.size_w / size_w, size_w / self.size_w) < max(other.size_w / size_w, size_w / other.size_w)
+        return self if is_nearer else other
+
+    def lessened(self, fall_w: float) -> "OpenLoad | None":
+        """After a fall that closes none of them exactly, and so may be part of one, or several."""
+        load = self.nearest(fall_w)
+        if load.size_w > 4 * fall_w:
+            return self
+        rest = self.without(load)
+        if load.size_w > 1.3 * fall_w:
+            return OpenLoad(load.size_w - fall_w, load.since_s, rest)
+        if rest is not None and fall_w > 1.3 * load.size_w:
+            return rest.lessened(fall_w - load.size_w)
+        return rest
+
+    def without(self, load: "OpenLoad") -> "OpenLoad | None":
+        if load is self or self.earlier is None:
+            return self.earlier
+        return OpenLoad(self.size_w, self.since_s, self.earlier.without(load))
+
+
+def closing_variance(edge: Observation, tuning: Tuning) -> float:
+    return 2 * edge.error_w**2 + (tuning.unknown_spread * edge.step_w) ** 2 + 4
+
+
+class UnknownLoads:
+    """How often this home's other loads make a step of each size. Each step makes more like it likelier for a while."""
+
+    def __init__(self, background: Background, tuning: Tuning) -> None:
+        self._tuning = tuning
+        sizes = math.log(SMALLEST_W) + SIZE_BIN * np.arange(SIZES)
+        steps = np.zeros(SIZES)
+        for per_day, watts, width in TYPICAL_STEPS:
+            steps += TYPICAL_DAYS * per_day * _kernel(sizes - math.log(watts), width)
+        for watts, count in background.steps.items():
+            steps += count * _spread(sizes - math.log(watts), 0.7)
+        # Per second and log watt.
+        self._usual: list[float] = (tuning.spontaneous * steps / ((TYPICAL_DAYS + background.days) * 86400)).tolist()
+        echo = _spread(SIZE_BIN * np.arange(-SIZES, SIZES, dtype=np.float64), 0.3)
+        self._echo = (tuning.excitation / tuning.excitation_s * echo).tolist()
+        self._excited = [0.0 for _ in range(SIZES)]
+        self._excited_s = -inf
+        self._fading = 0.0
+
+    def advance(self, time_s: float) -> None:
+        self._fading = math.exp(min(self._excited_s - time_s, 0.0) / self._tuning.excitation_s)
+
+    def rate(self, step_w: float, error_w: float) -> float:
         """Of new steps like this one, per second and watt."""
-        size, fading = _bin(change.step_w), exp(min(self._recent_s - change.halfway_s, 0) / BUSY_S)
-        rate: float = (self._usual.item(size) + self._recent.item(size) * fading) / (2 * abs(change.step_w))
-        false_alarms = (
-            FALSE_ALARMS_PER_S * exp(-abs(change.step_w) / (4 * change.error_w + 1e-9)) / (change.error_w + 1)
-        )
-        return (rate if change.step_w > 0 else rate * UNPAIRED) + false_alarms
+        size_w = max(abs(step_w), SMALLEST_W)
+        size = _size_bin(size_w)
+        rate = (self._usual[size] + self._excited[size] * self._fading) / (2 * size_w)
+        if step_w < 0:
+            rate *= self._tuning.unpaired
+        if size_w < 40 * error_w:
+            rate += FALSE_ALARMS_PER_S * math.exp(-size_w / (4 * error_w)) / (error_w + 1)
+        return rate
 
-    def note(self, change: Change, chance: float) -> None:
-        """`chance` is how likely this step is to have been an unknown load's."""
-        first = SIZES - _bin(change.step_w)
-        fading, self._recent_s = exp(min(self._recent_s - change.halfway_s, 0) / BUSY_S), change.halfway_s
-        self._recent = fading * self._recent + chance * self._echo[first : first + SIZES]
-
-
-def undo_hazards() -> tuple[Floats, Floats]:
-    """For a fall, then a rise, by age: the rate at which it is undone by its opposite, and the integral of that."""
-    soonest_s, latest_s = UNDONE_WITHIN_S
-    mass = AGES_S / ((AGES_S + soonest_s) * (AGES_S + latest_s))
-    mass = np.outer(UNDONE, mass / mass.sum())
-    staying = 1 - mass.cumsum(axis=1)
-    return mass / (staying * AGE_BIN * AGES_S), -np.log(staying)
+    def note(self, edge: Observation, chance: float) -> None:
+        """`chance` is how likely this edge is to have been an unknown load's."""
+        offset = SIZES - _size_bin(max(abs(edge.step_w), SMALLEST_W))
+        for size in range(SIZES):
+            self._excited[size] = self._fading * self._excited[size] + chance * self._echo[offset + size]
+        self._excited_s = edge.time_s
+        self._fading = 1.0
 
 
-def undoes(change: Change, open_w: Floats) -> Floats:
-    """The density of a step like this one, if it undoes each of those."""
-    variance = 2 * change.error_w**2 + (UNDO_SPREAD * change.step_w) ** 2 + 4
-    return peak_at((open_w + change.step_w) ** 2, *peak_terms(1.0, variance))
+def _size_bin(size_w: float) -> int:
+    size = int(math.log(size_w / SMALLEST_W) / SIZE_BIN + 0.5)
+    return min(size, SIZES - 1)
 
 
-def _bin(step_w: float) -> int:
-    return min(max(round((log(abs(step_w)) - LOG_SMALLEST) / BIN), 0), SIZES - 1)
+def _spread(apart: Floats, same_share: float) -> Floats:
+    return same_share * _kernel(apart, SAME_LOAD) + (1 - same_share) * _kernel(apart, SIMILAR_LOAD)
 
 
 def _kernel(apart: Floats, width: float) -> Floats:

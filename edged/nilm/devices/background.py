@@ -3,7 +3,9 @@
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from edged.base.documents import Section
-from edged.nilm.devices.device import Divisor, Share, Watts
+from edged.nilm.devices.device import Device, Divisor, Share, Watts
+
+MAX_LOADS = 12
 
 
 class Background(Section):
@@ -14,3 +16,4 @@ class Background(Section):
     idle_w: Divisor = 12.0  # and how far it strays meanwhile
     days: NonNegativeFloat = 0.0  # how long it was watched
     steps: dict[PositiveFloat, NonNegativeFloat] = Field({}, max_length=500)  # how many it made, by their watts
+    loads: tuple[Device, ...] = Field((), max_length=MAX_LOADS)  # that resemble a device; their use is unexplained

@@ -9,7 +9,8 @@ from edged.meter.settings import RESERVED_IDS
 from edged.nilm.devices.dynamics import Dynamics
 
 OFF = "off"
-MAX_MODES = 12
+MAX_MODES = 24
+MAX_MARKS = 1000
 MAX_SIZE = 1e6  # far above any home's watts, and far below where the bank's squares of them overflow
 
 Watts = Annotated[float, Field(ge=0, le=MAX_SIZE)]
@@ -41,6 +42,15 @@ class Switch(Section):
     missed: Share = 0.03  # how often it is hidden, or coincides with another switch
 
 
+class Varying(Section):
+    """How a mode moves between its limits, as a heat pump or a tapering charger does."""
+
+    drift_w: Divisor = 30.0  # how far it typically moves in a minute
+    jumps_per_h: float = Field(1.0, ge=0, le=3600)  # sudden moves, such as a change of speed or a defrost
+    jump_w: Divisor = 300.0  # and their typical size
+    sudden: Share = 0.5  # of its starts, stops and jumps, those that are steps rather than ramps
+
+
 class Mode(Section):
     power_w: Watts  # at the plug, once the start has died away
     mains_w: Watts | None = None  # what the mains shows on top of standby, where that differs
@@ -52,6 +62,7 @@ class Mode(Section):
     rated_v: Divisor | None = None  # a heater draws `power_w` at this voltage, and follows its square
     share: Share | None = None  # of all time
     start: Dynamics | None = None  # on the way up; the way down is instant
+    varying: Varying | None = None  # it takes any power between its limits
     next: dict[Identifier, Switch] = Field({})
 
     @model_validator(mode="after")
@@ -67,7 +78,9 @@ class Device(Section):
     type: Identifier | None = None
     discovered: bool = False  # found in the mains, and not yet named by its owner
     suggestion: Identifier | None = None  # the type that it resembles
+    probability: Share | None = None  # that the suggestion is right
     last_runs: tuple[tuple[float, float], ...] = Field((), max_length=10)  # as discovery saw them: start_s, length_s
+    marks: tuple[tuple[float, float], ...] = Field((), max_length=MAX_MARKS)  # runs that the owner marked: start, end
     reactive: Reactive | None = None  # what its `step_var` figures measure
     modes: dict[Identifier, Mode] = Field(max_length=MAX_MODES)
 
@@ -76,8 +89,8 @@ class Device(Section):
         if OFF not in self.modes:
             raise ValueError(f"modes needs one named {OFF}, whose power_w is the standby")
         for name, mode in self.modes.items():
-            if name != OFF and mode.power_w <= self.standby_w:
-                raise ValueError(f"mode {name} must draw more than mode {OFF}")
+            if name != OFF and mode.power_w < self.standby_w:
+                raise ValueError(f"mode {name} must draw no less than mode {OFF}")
             for following in mode.next:
                 if following not in self.modes or following == name:
                     raise ValueError(f"mode {name} leads to {following}, which is not another mode of this device")
@@ -91,3 +104,17 @@ class Device(Section):
     @property
     def standby_w(self) -> float:
         return self.modes[OFF].power_w
+
+    @property
+    def starts(self) -> int:
+        """How many its model rests on."""
+        return sum(switch.seen for switch in self.modes[OFF].next.values())
+
+    @property
+    def sizes(self) -> str:
+        """The watts of its running modes, as in "70, 2200" or "varying up to 7400"."""
+        running = sorted(
+            (mode for mode in self.modes.values() if mode.power_w > self.standby_w), key=lambda m: m.power_w
+        )
+        texts = (f"varying up to {m.max_w or 2 * m.power_w:.0f}" if m.varying else f"{m.power_w:.0f}" for m in running)
+        return ", ".join(dict.fromkeys(texts))

@@ -109,7 +109,7 @@ class Library(Section):
         detail = [self.background.model_dump_json()]
         for device in self.devices:
             outline.append(device.id)
-            model = device.model_dump_json(exclude={"name", "last_runs"}, exclude_defaults=True)
+            model = device.model_dump_json(exclude={"name", "last_runs", "probability", "marks"}, exclude_defaults=True)
             (detail if device.discovered or device.id in metered else outline).append(model)
         return Fingerprint(*(hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16] for texts in (outline, detail)))
 

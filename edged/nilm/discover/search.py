@@ -1,4 +1,4 @@
-"""Discovery: propose loads from the steps that no device explains, let the bank try them, and look again."""
+"""Discovery: what the mains shows beside the appliances that the owner stands for, under ids that last."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -6,78 +6,123 @@ from itertools import count
 import numpy as np
 
 from edged.meter.frames import Frames
-from edged.nilm.devices.device import OFF, Device
+from edged.nilm.devices.device import MAX_MARKS
 from edged.nilm.devices.library import MAX_DEVICES, Library
-from edged.nilm.discover.account import Account
-from edged.nilm.discover.clusters import alike, find_clusters, resembles
+from edged.nilm.devices.types import type_of
+from edged.nilm.discover.decoding import background_beside, decode
 from edged.nilm.discover.findings import Findings
-from edged.nilm.discover.models import fit
-from edged.nilm.discover.programmes import Load, energy, grouped
-from edged.nilm.discover.runs import Run, find_runs, in_turn
-from edged.nilm.discover.steps import find_steps
+from edged.nilm.discover.loads import Load
+from edged.nilm.discover.marks import Marks, within
+from edged.nilm.discover.proposals import propose
+from edged.nilm.discover.recogniser import Recogniser, shipped
 from edged.nilm.discover.survey import Survey, surveys
 
-MOST_ROUNDS = 3
-MOST_UNNAMED = 24  # more would be a chore to name
-SMALLEST_W = 25.0  # smaller loads are too many to tell apart
-LEAST_MEAN_W = 0.5  # 4 kWh a year
-MORE_RUNS = 1.25  # an unnamed load is fitted again once there are this many times the runs
+MOST_UNNAMED = 20  # more would be a chore to name
+MORE_STARTS = 1.25  # an unnamed load is fitted again once there are this many times the starts
+ENOUGH_STARTS = 300  # or so many new ones, since it may have changed
+SAME_LOAD = 0.4  # the share of its energy that a load has in common with one that it is
+LAST_RUNS = 10
 
 
-def find_loads(blocks: Iterable[Frames], library: Library, metered: Sequence[str] = ()) -> Findings:
-    """In any amount of the mains, some days at a time. The `metered` plugs are taken off the house first."""
+def find_loads(
+    blocks: Iterable[Frames],
+    library: Library,
+    metered: Sequence[str] = (),
+    marks: Marks | None = None,
+    recogniser: Recogniser | None = None,
+) -> Findings:
+    """In any amount of the mains, some weeks at a time. The `metered` plugs are taken off the house first.
+
+    Each id of the `marks` becomes a device, if its runs show. Marks that the library has of it count too.
+    """
+    earlier = {device.id: device.marks for device in library.devices}
+    marks = {id: sorted({*earlier.get(id, ()), *spans}) for id, spans in (marks or {}).items()}
     findings = Findings()
     for survey in surveys(blocks, metered):
-        findings = findings.followed_by(_search(survey, findings.added_to(library)))
+        found = _search(survey, findings.added_to(library), metered, marks, recogniser or shipped())
+        findings = findings.followed_by(found)
         del survey  # before the next is gathered
     return findings
 
 
-def _search(survey: Survey, library: Library) -> Findings:
-    steps, account = find_steps(survey), Account.by_the_bank(survey, library)
-    findings = Findings(background=account.background())
-    for _ in range(MOST_ROUNDS):
-        known = findings.added_to(library)
-        proposals = list(_proposals(survey, known, account, find_runs(survey, account.unclaimed(steps))))
-        if not proposals:
-            break
-        proposed = {device.id: runs for device, runs in proposals}
-        trial = Findings(devices=tuple(d for d, _ in proposals), background=account.with_runs(proposed).background())
-        tried = Account.by_the_bank(survey, trial.added_to(known))
-        refuted = {id: account.runs.get(id, ()) for id, runs in proposed.items() if not tried.confirms(id, runs, steps)}
-        if len(refuted) == len(proposed):
-            break
-        # The bank also finds the runs whose steps were hidden, so its account makes the better model.
-        account = tried.with_runs(refuted)
-        devices = [fit(survey, d.id, account.runs[d.id]) or d for d in trial.devices if d.id not in refuted]
-        findings = findings.followed_by(Findings(devices=tuple(devices), background=account.background()))
-    return findings
+def _search(
+    survey: Survey, library: Library, metered: Sequence[str], every_mark: Marks, recogniser: Recogniser
+) -> Findings:
+    marks = within(survey, every_mark)
+    remarked = {member for id in marks for member in library.members(id)}
+    devices = [device for device in (*library.devices, *library.forgotten) if device.id not in metered]
+    loads = decode(survey, devices, library.background).loads if devices else []
+    settled = {*library.merged, *library.merged.values(), *(each.to for each in library.corrections)}
+    settled |= {device.id for device in library.forgotten}
+    old = [load for load in loads if load.device.discovered and load.device.id not in settled | remarked]
+    known = [load for load in loads if load not in old and load.device.id not in remarked]
+
+    proposals = propose(survey, known, recogniser, marks)
+    ids = _free_ids(library)
+    marked = list(_marked([load for load in proposals if load.marked], library, every_mark, ids))
+    unnamed = sorted((load for load in proposals if not load.marked), key=lambda load: -load.energy_j)
+    unnamed = [load for load in unnamed if not any(_overlap(survey, load, [other]) > SAME_LOAD for other in known)]
+    room = min(MOST_UNNAMED, MAX_DEVICES - len(library.devices) - len(marked) + len(old))
+
+    found, waiting = list(marked), list(old)
+    for load in unnamed[:room]:
+        twin = max(waiting, key=lambda other: _overlap(survey, other, [load]), default=None)
+        if twin and _overlap(survey, twin, [load]) > SAME_LOAD:
+            waiting.remove(twin)
+            if _is_better(survey, load, twin):
+                found.append(_unnamed(load, twin.device.id))
+        elif sum(each.device.id not in library.used_ids for each in found) + len(old) < MOST_UNNAMED:
+            found.append(_unnamed(load, next(ids)))
+
+    merged = {load.device.id: load.marked for load in marked if load.marked and load.marked != load.device.id}
+    superseded = [load for load in waiting if _overlap(survey, load, proposals) > SAME_LOAD]
+    for load in superseded:
+        if whole := next((own.marked for own in marked if _overlap(survey, load, [own]) > SAME_LOAD), None):
+            merged[load.device.id] = whole
+    replaced = [id for id in remarked - set(marks) if any(load.marked == library.wholes.get(id) for load in marked)]
+    return Findings(
+        devices=tuple(load.device for load in found),
+        dropped=(*(load.device.id for load in superseded), *replaced),
+        merged=merged,
+        background=background_beside(survey, [*known, *proposals]) if survey.days > 1 / 24 else None,
+    )
 
 
-def _proposals(
-    survey: Survey, library: Library, account: Account, runs: Sequence[Run]
-) -> Iterator[tuple[Device, Sequence[Run]]]:
-    ids = (id for number in count(1) if (id := f"load_{number}") not in library.used_ids)
-    seen = {device.id: sum(way.seen for way in device.modes[OFF].next.values()) for device in library.devices}
-    for load in _loads(survey, library, account, runs):
-        grown = not load.id or len(load.runs) > max(MORE_RUNS * seen[load.id], seen[load.id] + 1) or load.parts > 1
-        if grown and (device := fit(survey, load.id or next(ids), load.runs)):
-            yield device, load.runs
+def _free_ids(library: Library) -> Iterator[str]:
+    """Above any that is in use, so that one that was dropped does not come back as another load."""
+    numbers = [int(id[5:]) for id in library.used_ids if id.startswith("load_") and id[5:].isdigit()]
+    return (f"load_{number}" for number in count(max(numbers, default=0) + 1))
 
 
-def _loads(survey: Survey, library: Library, account: Account, runs: Sequence[Run]) -> list[Load]:
-    """The unnamed loads, with any parts that they have gained; then the new ones, largest first."""
-    unnamed = [device for device in library.devices if device.discovered]
-    old = [Load(list(account.runs[device.id]), device.id) for device in unnamed if account.runs.get(device.id)]
-    new: list[Load] = []
-    sure, doubtful = find_clusters(runs)
-    for cluster in sorted(sure, key=energy, reverse=True):
-        if any(resembles(cluster, device) for device in (*library.devices, *library.forgotten)):
-            continue
-        if twin := next((load for load in new if alike(load.runs, cluster)), None):
-            twin.runs = in_turn([*twin.runs, *cluster])
-        elif np.median([run.size_w for run in cluster]) >= SMALLEST_W:
-            new.append(Load(in_turn(cluster)))
-    loads = grouped(survey, [*old, *new], doubtful)
-    loads = [load for load in loads if load.id or energy(load.runs) >= LEAST_MEAN_W * len(survey.frames)]
-    return loads[: len(old) + max(min(MOST_UNNAMED - len(unnamed), MAX_DEVICES - len(library.devices)), 0)]
+def _marked(loads: Sequence[Load], library: Library, marks: Marks, ids: Iterator[str]) -> Iterator[Load]:
+    """The largest load of each appliance has its id, and any others are parts of it."""
+    labels = {device.id: device for device in library.devices}
+    for id in dict.fromkeys(load.marked for load in loads if load.marked):
+        main, *parts = sorted((load for load in loads if load.marked == id), key=lambda load: -load.energy_j)
+        earlier = labels.get(id)
+        type = (earlier and earlier.type) or type_of(id) or main.device.suggestion
+        own = {"type": type, "suggestion": None, "probability": None}
+        yield main.labelled(id=id, name=earlier and earlier.name, marks=tuple(marks[id][-MAX_MARKS:]), **own)
+        yield from (part.labelled(id=next(ids), **own) for part in parts)
+
+
+def _unnamed(load: Load, id: str) -> Load:
+    last_runs = tuple((round(start_s, 1), round(end_s - start_s, 1)) for start_s, end_s in load.runs_s[-LAST_RUNS:])
+    return load.labelled(id=id, discovered=True, last_runs=last_runs)
+
+
+def _overlap(survey: Survey, load: Load, others: Sequence[Load]) -> float:
+    """The share of its energy that is also one of theirs: at the same time, and of about the same size."""
+    own_w, common = load.power_w(survey), np.zeros(len(survey.frames), bool)
+    for other in others:
+        other_w = other.power_w(survey)
+        common |= (other_w > 0.7 * own_w) & (other_w < 1.4 * own_w)
+    return float(own_w[common].sum() / max(own_w.sum(), 1e-9))
+
+
+def _is_better(survey: Survey, new: Load, old: Load) -> bool:
+    """Each change of a model has the past split anew, so small gains are not worth it."""
+    starts, old_starts = new.device.starts, old.device.starts
+    if new.device.suggestion != old.device.suggestion or _overlap(survey, new, [old]) < 0.7:
+        return starts >= old_starts or starts > ENOUGH_STARTS
+    return starts > MORE_STARTS * old_starts

@@ -1,39 +1,37 @@
-"""Days of the mains in little memory: means over a few seconds, and the rises as the meter saw them."""
+"""Weeks of the mains in little memory: means over a few seconds, and the edges as the meter saw them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from edged.base.arrays import Floats
 from edged.meter.frames import Frames
-from edged.nilm.bank.looks import Look
-from edged.nilm.learn.stretches import changes_in, stretches
+from edged.meter.resample import downsample
+from edged.nilm.bank.edges import SMALLEST_W
+from edged.nilm.bank.observations import Observation
+from edged.nilm.learn.signals import observe, onset_s, period_s, pooled, regrouped, response_bins, stretches
+from edged.nilm.learn.traces import flutters
 
-MEAN_S = 3.0  # faster frames are averaged to about this
-MOST_FRAMES = 240_000  # eight days of such means; with the daemon, a search of them stays within 350 MB
-PIECE = 30_000  # frames that are averaged together
-CLOSE_UP_S = 9.0  # of a rise; what moves more slowly shows in the means
-CLOSE_UP_LEAD = 12  # frames before it
-MOST_CLOSE_UPS = 4000  # a busy house fills the memory in fewer days
-_MEASURED = ("house_w", "doubt_w", "voltage_v", "current_a", "reactive_var")
+MEAN_S = 4.0  # faster frames are averaged to about this
+MOST_FRAMES = 250_000  # twelve days of such means, or four weeks of the kept signal
+BLOCK = 50_000  # frames that are averaged together
+MOST_CLOSE_UPS = 20_000  # a busy house fills the memory in fewer days
 
 
-@dataclass(frozen=True, slots=True)
-class CloseUp:
-    """A rise at the full rate, in watts over the level before it."""
+class CloseUp(NamedTuple):
+    """An edge at the full rate; and of a rise, the watts above the level before it, until the next edge."""
 
-    time_s: float
-    period_s: float
-    power_w: Floats
+    edge: Observation
+    response_w: Floats | None
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     frames: Frames
-    close_ups: Sequence[CloseUp]
-    metered: Sequence[str]  # the devices whose plugs were taken off the house
+    close_ups: Sequence[CloseUp] = ()
 
     @cached_property
     def stretches(self) -> list[slice]:
@@ -42,38 +40,77 @@ class Survey:
         return [slice(first := self.row(part.time_s[0]), first + len(part)) for part in parts]
 
     @cached_property
-    def looks(self) -> list[Look]:
-        return [look for rows in self.stretches for look in changes_in(self.frames[rows], self.frames.house_w[rows])]
+    def observations(self) -> list[Observation]:
+        return [each for rows in self.stretches for each in observe(self.frames[rows], self.frames.house_w[rows])]
 
     @cached_property
-    def watched_s(self) -> float:
-        return float(self.frames.span_s.sum())
+    def edges(self) -> list[Observation]:
+        return [each for each in self.observations if each.is_edge]
+
+    @cached_property
+    def edges_s(self) -> Floats:
+        return np.array([edge.time_s for edge in self.edges])
+
+    @cached_property
+    def flutters(self) -> Floats:
+        """From, until and watts."""
+        return np.reshape(flutters(self.observations), (-1, 3))
+
+    @cached_property
+    def period_s(self) -> float:
+        return float(np.median(self.frames.span_s))
+
+    @cached_property
+    def full_period_s(self) -> float:
+        return float(np.median([each.edge.period_s for each in self.close_ups])) if self.close_ups else self.period_s
+
+    @cached_property
+    def quiet_until_s(self) -> dict[Observation, float]:
+        return dict(zip(self.edges, quiet_until_s(self.edges), strict=True))
+
+    @cached_property
+    def days(self) -> float:
+        return float(self.frames.span_s.sum()) / 86400
+
+    @cached_property
+    def floor_w(self) -> float:
+        return float(np.quantile(self.frames.house_w, 0.02))
+
+    @cached_property
+    def unbroken_s(self) -> Floats:
+        """The start and end of each time in which no gap was long enough to lose track of what is on."""
+        time_s = self.frames.time_s
+        cuts = np.flatnonzero(np.diff(time_s) > 300) + 1
+        return np.column_stack([time_s[np.append(0, cuts)], time_s[np.append(cuts - 1, -1)] + self.period_s])
 
     def row(self, time_s: float) -> int:
         return int(self.frames.time_s.searchsorted(time_s))
+
+    def house_w(self, from_s: float, until_s: float) -> Floats:
+        return self.frames.house_w[self.row(from_s) : self.row(until_s)]
 
 
 def surveys(blocks: Iterable[Frames], metered: Sequence[str] = ()) -> Iterator[Survey]:
     """As many as it takes. What the `metered` plugs drew is left out, and so are frames too slow to show a switch."""
     means: list[Frames] = []
     close_ups: list[CloseUp] = []
-    for piece in _pieces(_unmetered(block, metered) for block in blocks):
-        for part in stretches(piece, piece.house_w):
+    for block in regrouped((_unmetered(block, metered) for block in blocks), BLOCK):
+        for part in stretches(block, block.house_w):
             if sum(map(len, means)) >= MOST_FRAMES or len(close_ups) >= MOST_CLOSE_UPS:
-                yield _emptied(means, close_ups, metered)
-            count = max(round(MEAN_S / float(np.median(part.span_s))), 1)
-            means.append(_means(part, count))
-            if count > 1:
+                yield _emptied(means, close_ups)
+            mean = downsample(part, MEAN_S)
+            if len(mean) < 0.7 * len(part):
                 close_ups += _close_ups(part)
-            if len(means) > 1:  # slow frames may have been left out just before
-                means[-1].after_gap[0] |= part.time_s[0] - 2 * part.span_s[0] > means[-2].time_s[-1]
+            if means and part.time_s[0] - 2 * part.span_s[0] > means[-1].time_s[-1]:  # slow frames were left out
+                mean = replace(mean, after_gap=np.append(True, mean.after_gap[1:]))
+            means.append(mean)
     if means:
-        yield _emptied(means, close_ups, metered)
+        yield _emptied(means, close_ups)
 
 
-def _emptied(means: list[Frames], close_ups: list[CloseUp], metered: Sequence[str]) -> Survey:
+def _emptied(means: list[Frames], close_ups: list[CloseUp]) -> Survey:
     """The lists are cleared, so that nothing here holds a survey's memory once it has been searched."""
-    survey = Survey(Frames.join(means), tuple(close_ups), metered)
+    survey = Survey(Frames.join(means), tuple(close_ups))
     means.clear()
     close_ups.clear()
     return survey
@@ -84,31 +121,21 @@ def _unmetered(frames: Frames, metered: Sequence[str]) -> Frames:
     return replace(frames, house_w=np.maximum(frames.house_w - metered_w, 0), plugs_w={})
 
 
-def _pieces(blocks: Iterable[Frames]) -> Iterator[Frames]:
-    """Cut in the same places, wherever the blocks were."""
-    waiting: list[Frames] = []
-    for block in blocks:
-        waiting.append(block)
-        while sum(map(len, waiting)) >= PIECE:
-            whole = Frames.join(waiting)
-            waiting = [whole[PIECE:]]
-            yield whole[:PIECE]
-    yield Frames.join(waiting)
-
-
-def _means(frames: Frames, count: int) -> Frames:
-    firsts = np.arange(0, max(len(frames) - count // 2, 1), count)
-    ends = np.append(firsts[1:], len(frames))
-    means = {name: np.add.reduceat(getattr(frames, name), firsts) / (ends - firsts) for name in _MEASURED}
-    span_s, after_gap = np.add.reduceat(frames.span_s, firsts), frames.after_gap[firsts]
-    return Frames.of(frames.time_s[ends - 1], means.pop("house_w"), span_s, after_gap=after_gap, plugs_w={}, **means)
-
-
 def _close_ups(frames: Frames) -> Iterator[CloseUp]:
-    period_s = float(np.median(frames.span_s))
-    length = round(CLOSE_UP_S / period_s)
-    for look in changes_in(frames, frames.house_w):
-        if (change := look.change) and change.step_w > 0:
-            first = int(frames.time_s.searchsorted(look.start_s))
-            if len(power_w := frames.house_w[first : first + CLOSE_UP_LEAD + length]) == CLOSE_UP_LEAD + length:
-                yield CloseUp(look.start_s, period_s, power_w - change.before_w)
+    edges = [edge for edge in observe(frames, frames.house_w) if edge.is_edge]
+    for edge, until_s in zip(edges, quiet_until_s(edges), strict=True):
+        yield CloseUp(edge, response_w(frames, edge, until_s, period_s(frames)) if edge.step_w > 0 else None)
+
+
+def quiet_until_s(edges: Sequence[Observation]) -> list[float]:
+    """For each edge, the start of the next that is not the tail of its inrush."""
+    result = []
+    for index, edge in enumerate(edges):
+        later = (each for each in edges[index + 1 : index + 6] if each.start_s > edge.end_s + 3 or each.step_w > 0)
+        result.append(next((each.start_s for each in later), np.inf))
+    return result
+
+
+def response_w(frames: Frames, rise: Observation, until_s: float, period_s: float) -> Floats:
+    first, end = frames.time_s.searchsorted([onset_s(rise, SMALLEST_W), until_s])
+    return pooled(frames.house_w[first : max(end, first + 1)], response_bins(period_s)) - rise.before_w

@@ -8,7 +8,8 @@ from edged.nilm.bank.dwell import HABIT_S
 from edged.nilm.bank.estimates import UNEXPLAINED
 from edged.nilm.devices.device import OFF, Device, Mode, Switch
 from edged.nilm.devices.library import MAX_CORRECTIONS, MAX_DEVICES, Correction, Library
-from edged.nilm.edits.names import checked_name, find, new_id, shown_name, type_of
+from edged.nilm.devices.types import type_of
+from edged.nilm.edits.names import checked_name, find, new_id, shown_name
 from edged.nilm.learn.lesson import Fit, Lesson
 
 LEAST_W, MOST_W = 10.0, 100_000.0  # smaller steps are not seen in the mains
@@ -23,7 +24,7 @@ def add(library: Library, model: Device, name: str, taken: Collection[str] = ())
     """It comes last among the devices, under a new id. `taken` are ids that are in use outside the library."""
     name = checked_name(library, name)
     labels = {"id": new_id(name, {*library.used_ids, *taken}), "name": name, "type": model.type or type_of(name)}
-    device = model.model_copy(update=labels | {"discovered": False, "suggestion": None})
+    device = model.model_copy(update=labels | {"discovered": False, "suggestion": None, "probability": None})
     return _succeeding(library.with_devices([device]), device)
 
 
@@ -37,7 +38,13 @@ def rename(library: Library, id: str, name: str) -> Library:
     """Naming a discovered load makes it the owner's."""
     device = find(library.appliances, id)
     name = checked_name(library, name, device.id)
-    update = {"name": name, "type": type_of(name) or device.type, "discovered": False, "suggestion": None}
+    update = {
+        "name": name,
+        "type": type_of(name) or device.type,
+        "discovered": False,
+        "suggestion": None,
+        "probability": None,
+    }
     return library.with_devices([device.model_copy(update=update)])
 
 
@@ -130,7 +137,7 @@ def uncorrect(library: Library, correction: Correction) -> Library:
 def refit(library: Library, models: Collection[Device]) -> Library:
     """Take up what was learnt from plugs, but never in the place of a better model. It may be the same library."""
     known = {device.id: device for device in library.devices}
-    better = [model for model in models if _starts(model) >= _starts_needed(known.get(model.id))]
+    better = [model for model in models if model.starts >= _starts_needed(known.get(model.id))]
     better = [model for model in better if model.id not in known or not _lacks_a_mode_of(model, known[model.id])]
     fits = [Fit(model.id, model) for model in better if model.id not in known or model.modes != known[model.id].modes]
     return Lesson(fits).added_to(library) if fits else library
@@ -177,13 +184,8 @@ def _succeeding(library: Library, new: Device) -> Library:
     return library
 
 
-def _starts(device: Device) -> int:
-    """How many the model rests on."""
-    return sum(switch.seen for switch in device.modes[OFF].next.values())
-
-
 def _starts_needed(old: Device | None) -> int:
-    return min(max(_starts(old), 1), ENOUGH_STARTS) if old and len(old.modes) > 1 else 0
+    return min(max(old.starts, 1), ENOUGH_STARTS) if old and len(old.modes) > 1 else 0
 
 
 def _lacks_a_mode_of(new: Device, old: Device) -> bool:

@@ -5,7 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from edged.base.arrays import Floats
-from edged.nilm.bank.models import Models
+from edged.nilm.bank.layout import lay_out
+from edged.nilm.bank.models import SwitchModel
+from edged.nilm.bank.starts import GenericStarts
+from edged.nilm.bank.tuning import Tuning
 from edged.nilm.devices.device import OFF, Device
 from edged.nilm.devices.library import MAX_DEVICES, Library
 
@@ -31,19 +34,15 @@ def twins(library: Library, id: str) -> list[Device]:
 
 
 class _Start:
-    def __init__(self, device: Device, models: Models, switch: int) -> None:
-        mode = models.target[switch]
-        self._step_w = models.step_w[switch]
-        self._spread_w = np.hypot(models.step_spread_w[switch], models.spread_w[mode])
-        self._reactive, self._step_var, self._spread_var = (
-            device.reactive,
-            models.step_var[switch],
-            models.spread_var[switch],
-        )
-        following = device.modes[models.names[mode]].next.values()
+    def __init__(self, device: Device, switch: SwitchModel) -> None:
+        mode = device.modes[switch.target.name]
+        self._step_w = switch.step_w
+        self._spread_w = np.hypot(switch.spread_w, switch.target.spread_w)
+        self._reactive, self._step_var, self._spread_var = device.reactive, switch.step_var, switch.spread_var
+        following = mode.next.values()
         self._length_s = np.median([length_s for way in following for length_s in way.after_s] or [np.nan])
         self._shape: Floats | None = None
-        if dynamics := device.modes[models.names[mode]].start:
+        if dynamics := mode.start:
             response = dynamics.response()
             self._shape = np.interp(np.linspace(0, START_S, 25), dynamics.step_s * np.arange(len(response)), response)
 
@@ -67,8 +66,11 @@ def _starts(device: Device) -> list[_Start]:
 @lru_cache(maxsize=MAX_DEVICES)
 def _starts_of(text: str) -> list[_Start]:
     """Laying out a device takes milliseconds, and a library may have hundreds."""
-    models = Models([device := Device.model_validate_json(text)])
-    off = int(models.off[0])
-    first = device.modes[models.names[off]].next or device.modes
-    switches = np.flatnonzero((models.source == off) & (models.target != off)).tolist()
-    return [_Start(device, models, switch) for switch in switches if models.names[models.target[switch]] in first]
+    device, tuning = Device.model_validate_json(text), Tuning()
+    (model,) = lay_out([device], GenericStarts(tuning.start_weight), tuning)
+    first = device.modes[OFF].next or device.modes
+    return [
+        _Start(device, switch)
+        for switch in model.modes[0].switches
+        if switch.target.name in first and switch.step_w > 0
+    ]

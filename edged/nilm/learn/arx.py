@@ -68,9 +68,11 @@ def _arx_poles(response: Floats) -> list[float]:
 
 def _realised(poles: Floats, sizes: Floats, step_s: float) -> Dynamics:
     """In modal form, where each state is one decay: y[k] = 1 + sum(size * pole^k)."""
-    import control  # only now, since it takes seconds and 100 MB, and a plain step needs no system
-
     sizes = sizes.round(4)
-    system = control.ss(np.diag(poles), (1 - poles)[:, None], -sizes[None], 1 + sizes.sum(), step_s)
-    a, b, c, d = (matrix.round(8).tolist() for matrix in (system.A, system.B[:, 0], system.C[0], system.D[0, 0]))
-    return Dynamics(step_s=round(step_s, 4), a=a, b=b, c=c, d=d)
+    return Dynamics(
+        step_s=round(step_s, 4),
+        a=np.diag(poles).tolist(),
+        b=(1 - poles).round(8).tolist(),
+        c=(-sizes).tolist(),
+        d=round(1 + float(sizes.sum()), 8),
+    )

@@ -7,6 +7,12 @@ from edged.base.arrays import Floats
 PRIOR_EXAMPLES = 2.0  # few examples need broad priors, which count as this many
 
 
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    so_far = weights[order].cumsum()
+    return float(values[order[so_far.searchsorted(so_far[-1] / 2)]])
+
+
 def centre_and_spread(values: Floats, prior: float, errors: Floats | float = 0.0) -> tuple[float, float]:
     """Where the next value will fall, apart from its own error of measurement. Outliers count for little."""
     centre, error = float(np.median(values)), float(np.median(errors))

@@ -1,11 +1,12 @@
 """What was learnt, and how it enters a library."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edged.nilm.devices.background import Background
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
+from edged.nilm.learn.stays import Stay
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,7 @@ class Fit:
     seen_in_mains: int = 0
     explained: float | None = None  # the share of its energy that the model reproduces, given the switches
     note: str | None = None
+    stays: Sequence[Stay] = field(default=(), repr=False, compare=False)  # that it was fitted to
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,46 +1,61 @@
-"""Learning from the mains with plug meters beside it."""
+"""Learning from the mains with plug meters beside it, in memory that does not grow with the recording."""
 
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from edged.base.arrays import Floats
 from edged.meter.frames import Frames
-from edged.nilm.learn.appliance import Appliance
-from edged.nilm.learn.background import fit_background
+from edged.nilm.learn.background import Rest
+from edged.nilm.learn.fitting import History, fit_device
 from edged.nilm.learn.lesson import Fit, Lesson
-from edged.nilm.learn.stretches import Trace, changes_in, stretches
+from edged.nilm.learn.modes import above_standby, in_modes, standby_w, with_edges
+from edged.nilm.learn.programmes import with_one_low_mode
+from edged.nilm.learn.signals import BLOCK, observe, regrouped, stretches
+from edged.nilm.learn.traces import MOST_STAYS, Trace, flutters
+from edged.nilm.learn.varying import fit_range, tapered_stays, varying_stays, with_any_edges
 
-STANDBY_W = 15.0  # an appliance that never draws less than this is running, not standing by
-STANDBY_QUANTILE = 0.1
-SAMPLE = 100_000  # frames are plenty for a quantile
 
-
-def learn_from_plugs(frames: Frames) -> Lesson:
-    whole = list(stretches(frames, frames.house_w))
-    looks = [look for stretch in whole for look in changes_in(stretch, stretch.house_w)]
-    plugged_w = sum((np.nan_to_num(plug_w) for plug_w in frames.plugs_w.values()), np.zeros(len(frames)))
-    sample = slice(None, None, len(frames) // SAMPLE + 1)
-    fits, claimed, rest_w = [], set(), frames.house_w[sample].copy()
-    for plug, plug_w in frames.plugs_w.items():
-        standby_w = _standby_w(plug_w[sample])
-        split = replace(frames, plugs_w={"own": plug_w - standby_w, "others": plugged_w - plug_w})
-        if not (
-            traces := [Trace(part, part.plugs_w["own"], part.plugs_w["others"]) for part in stretches(split, plug_w)]
-        ):
-            fits.append(Fit(plug, None, note="it has no readings, or only ones more than a minute apart"))
+def learn_from_plugs(blocks: Iterable[Frames]) -> Lesson:
+    traces: dict[str, Trace] = defaultdict(Trace)
+    mains_flutters: deque[tuple[float, float, float]] = deque(maxlen=8 * MOST_STAYS)
+    rest = Rest()
+    for block in regrouped(blocks, BLOCK):
+        for id in block.plugs_w:
+            traces.setdefault(id, Trace())
+        for stretch in stretches(block, block.house_w):
+            observations = observe(stretch, stretch.house_w)
+            mains_flutters += flutters(observations)
+            edges = [edge for edge in observations if edge.is_edge]
+            plugged_w = sum((np.nan_to_num(plug_w) for plug_w in stretch.plugs_w.values()), np.zeros(len(stretch)))
+            rest.add(stretch, stretch.house_w - plugged_w, edges)
+            for id, plug_w in stretch.plugs_w.items():
+                for part in stretches(replace(stretch, plugs_w={"own": plug_w, "all": plugged_w}), plug_w):
+                    traces[id].add(part, part.plugs_w["own"], part.plugs_w["all"] - part.plugs_w["own"], edges)
+    fits = []
+    for id, trace in traces.items():
+        if not trace.stays:
+            fits.append(Fit(id, None, note="it has no readings, or only ones more than a minute apart"))
             continue
-        appliance = Appliance(standby_w, traces, looks, watched=True)
-        fits.append(appliance.fit(plug))
+        history = history_of(trace, np.reshape(mains_flutters, (-1, 3)))
+        fits.append(fit_device(id, history))
         if fits[-1].device:
-            claimed |= {change.halfway_s for change in appliance.changes}
-            rest_w -= np.nan_to_num(plug_w[sample])
-    unclaimed = [look.change for look in looks if look.change and look.change.halfway_s not in claimed]
-    return Lesson(fits, fit_background(unclaimed, rest_w, sum(float(stretch.span_s.sum()) for stretch in whole)))
+            stays = with_any_edges(list(trace.stays)) if history.ranges else history.stays
+            rest.claim(stay.edge for stay in stays if stay.edge)
+    return Lesson(fits, rest.background())
 
 
-def _standby_w(plug_w: Floats) -> float:
-    if not len(plug_w := plug_w[np.isfinite(plug_w)]):
-        return 0.0
-    resting_w = plug_w[plug_w < min(float(np.quantile(plug_w, STANDBY_QUANTILE)) + STANDBY_W / 2, STANDBY_W)]
-    return max(float(np.median(resting_w)), 0.0) if len(resting_w) else 0.0
+def history_of(trace: Trace, mains_flutters: Floats) -> History:
+    idle_w = standby_w(trace.stays, trace.resting_w)
+    steps = above_standby(trace.stays, idle_w, trace.resting_w)
+    history = History(
+        with_edges(with_one_low_mode(in_modes(steps, trace.resting_w))),
+        (np.reshape(trace.flutters, (-1, 3)), mains_flutters),
+        idle_w,
+    )
+    drifts = np.reshape(trace.drifts, (-1, 4))
+    if stays := varying_stays(steps, drifts) or tapered_stays(steps):
+        return replace(history, stays=stays, ranges={1: fit_range([s for s in stays if s.mode == 1], steps, drifts)})
+    return history

@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from edged.meter.frames import Frames
-from edged.nilm.bank.changes import DOUBTS, SLOWEST_S, SMALLEST_SHARE, SMALLEST_W
+from edged.nilm.bank.edges import least_step_w
+from edged.nilm.bank.observations import SLOWEST_S
 
 Prompt = Literal["wait", "on", "hold", "off", "enough", "failed"]
 
@@ -78,7 +79,7 @@ class Rounds:
             return
         level_w = float(np.median(rest.house_w))
         noise_w = float(np.median(np.abs(rest.house_w - level_w))) * 1.5 if len(rest) > 2 * REST_FRAMES else 0.0
-        least_w = max(SMALLEST_W + SMALLEST_SHARE * level_w, DOUBTS * float(rest.doubt_w.max()))
+        least_w = least_step_w(level_w, float(rest.doubt_w.max()))
         if np.ptp([np.median(third) for third in np.array_split(rest.house_w, 3)]) > least_w:
             self._frames = self._frames if self._off_s > 0 else rest
             return

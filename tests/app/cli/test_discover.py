@@ -13,7 +13,7 @@ def discover(tmp_path, powers_w, period_s=10):
 
 def test_it_creates_the_library_and_then_leaves_it_as_it_is(tmp_path):
     powers_w = ([100] * 200 + [190] * 100) * 12
-    assert "load_1    fridge" in discover(tmp_path, powers_w).stdout
+    assert discover(tmp_path, powers_w).stdout.splitlines()[1].split()[:2] == ["load_1", "fridge"]
     written = (tmp_path / "lib.yaml").read_text()
     assert "Found no new load" in discover(tmp_path, powers_w).stdout
     assert (tmp_path / "lib.yaml").read_text() == written

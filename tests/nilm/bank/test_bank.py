@@ -112,7 +112,7 @@ def test_a_library_learnt_at_one_rate_works_at_another_on_real_power_alone(learn
 
 def test_an_appliance_whose_power_moves_15_percent_in_a_month_stays_found():
     home = Home(appliances=3, drift={"fridge": 0.15}, drift_from_s=START_S)
-    library = learn_from_plugs(simulated(home, -3 * DAY_S, 0, 0.1)).added_to(Library())
+    library = learn_from_plugs([simulated(home, -3 * DAY_S, 0, 0.1)]).added_to(Library())
     bank, frames = Bank(library, live=False), simulated(home, 0, 30 * DAY_S, 0.1)
     fridge_w = np.append(bank.feed(frames).settled.of("fridge"), bank.flush().settled.of("fridge"))
     last_days = frames.time_s > START_S + 27 * DAY_S

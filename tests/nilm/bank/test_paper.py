@@ -9,19 +9,11 @@ import pytest
 from benchmarks import paper
 from edged.io.recordings import read_recordings
 from edged.meter.frames import Frames
-from edged.nilm.bank.starts import equation_5
 from edged.nilm.devices.device import OFF, Device, Mode
 from edged.nilm.devices.dynamics import Dynamics
 from edged.nilm.devices.library import Library
 from edged.nilm.learn.alone import learn_alone
 from tests.support.homes import house, split
-
-
-def test_equation_5_is_the_least_squares_input():
-    random = np.random.default_rng(0)
-    responses, deviation = random.normal(size=(6, 30)), random.normal(size=30)
-    expected = [np.linalg.lstsq(response[:, None], deviation)[0][0] for response in responses]
-    np.testing.assert_allclose(equation_5(deviation, responses, np.ones(30))[0], expected)
 
 
 def test_the_simulation_is_recovered_in_95_percent_of_draws():

@@ -37,7 +37,7 @@ def discovered(frames, library=None):
 
 
 def sizes_w(device):
-    return [mode.power_w for name, mode in device.modes.items() if name != OFF]
+    return sorted({mode.power_w for mode in device.modes.values()} - {0})
 
 
 def near(*watts):
@@ -101,14 +101,16 @@ def test_steps_that_a_stale_solar_reading_may_explain_make_no_load():
     assert not discovered(mains(FRIDGE, doubt_w=30)).devices
 
 
-@pytest.mark.parametrize("frames", [Frames.join([]), mains([])[:3], mains([]), mains(KETTLE[:2])])
+@pytest.mark.parametrize(
+    "frames", [Frames.join([]), mains([])[:3], mains([]), mains([(7000, 300, 640), (30_000, 2000, 410)])]
+)
 def test_too_little_makes_no_load(frames):
     assert not discovered(frames).devices
 
 
 def test_a_long_recording_is_searched_in_turns_wherever_its_blocks_are_cut(monkeypatch):
     monkeypatch.setattr(survey, "MOST_FRAMES", 5000)
-    monkeypatch.setattr(survey, "PIECE", 2500)
+    monkeypatch.setattr(survey, "BLOCK", 2500)
     frames = mains(FRIDGE + [(start_s, 150, 2900) for start_s in range(52_000, DAY_S, 7001)])
     findings = find_loads([frames], Library())
     assert [sizes_w(device) for device in findings.devices] == [near(90), near(2900)]
@@ -127,7 +129,7 @@ def test_at_12_hz_a_fridge_is_learnt_with_its_inrush_and_followed():
 
 
 @pytest.mark.parametrize(
-    ("case", "day", "fridge_w"), [("redd1", 0, 175), ("redd3", 0, 115), ("refit2", 0, 72), ("refit2", 6, 72)]
+    ("case", "day", "fridge_w"), [("redd1", 0, 175), ("redd3", 0, 112), ("refit2", 0, 72), ("refit2", 6, 72)]
 )
 def test_a_real_fridge_is_found_in_a_first_day_even_a_busy_one(shared, case, day, fridge_w):
     frames = Frames.join(list(read_recordings(sorted(shared.glob(f"data/cases/{case}/*/*.gz")))))

@@ -96,7 +96,7 @@ def test_a_fridge_from_another_home_adapts_to_this_one():
     def days(home, count):
         return Frames.join(list(home.frames(0, count * 86_400, 0.2)))
 
-    (theirs,) = learn_from_plugs(days(Home(3, appliances=1), 1)).added_to(Library()).devices
+    (theirs,) = learn_from_plugs([days(Home(3, appliances=1), 1)]).added_to(Library()).devices
     ours = days(Home(0, appliances=2, drift={"fridge": 1.2e-3}, drift_from_s=-100 * 30 * 86_400), 3)
     true_w = ours.plugs_w["fridge"]
     assert abs(true_w[true_w > 50].mean() / theirs.modes["on"].power_w - 1) > 0.1

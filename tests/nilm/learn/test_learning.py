@@ -53,7 +53,7 @@ def test_an_appliance_is_learnt_from_being_switched_alone(base_w, noise_w, until
 
 def test_a_programme_is_learnt_as_modes_with_their_times():
     runs = [*every(4000, "dishwasher", 2000, 120), *every(4000, "dishwasher", 600, 2000, from_s=700)]
-    device = learn_from_plugs(house(32_000, *runs, period_s=2)).fits[0].device
+    device = learn_from_plugs([house(32_000, *runs, period_s=2)]).fits[0].device
     assert list(device.modes) == [OFF, "on_120w", "on_2120w"]
     assert set(device.modes["on_2120w"].next["on_120w"].after_s) == {600}
     assert set(device.modes["on_120w"].next) == {OFF, "on_2120w"}
@@ -62,14 +62,14 @@ def test_a_programme_is_learnt_as_modes_with_their_times():
 def test_it_detects_with_the_mains_figures_and_reports_the_plugs():
     both_legs = house(8000, *every(1000, "dryer", 300, 5000), period_s=2)
     late_leg_w = np.roll(both_legs.plugs_w["dryer"], 2) / 2 + 3
-    library = learn_from_plugs(replace(both_legs, plugs_w={"dryer": late_leg_w})).added_to(Library())
+    library = learn_from_plugs([replace(both_legs, plugs_w={"dryer": late_leg_w})]).added_to(Library())
     dryer_w = split(library, both_legs).settled["dryer"]
     assert (dryer_w[10], dryer_w[100]) == (pytest.approx(3), pytest.approx(2503, rel=0.02))
 
 
 def test_the_rest_of_the_house_is_learnt_too():
     frames = house(8000, *every(1000, "kettle", 120, 2000), *every(1000, None, 60, 700, from_s=500), period_s=2)
-    background = learn_from_plugs(frames).background
+    background = learn_from_plugs([frames]).background
     assert background.always_on_w == pytest.approx(150, abs=5)
     assert sum(count for size_w, count in background.steps.items() if 650 < size_w < 750) == 16
 
@@ -77,7 +77,7 @@ def test_the_rest_of_the_house_is_learnt_too():
 def test_a_glitch_of_the_plug_is_no_mode():
     frames = house(8000, *every(1000, "kettle", 120, 2000), period_s=2)
     frames.plugs_w["kettle"][1777] = 32_767
-    assert list(learn_from_plugs(frames).fits[0].device.modes) == [OFF, "on"]
+    assert list(learn_from_plugs([frames]).fits[0].device.modes) == [OFF, "on"]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_glitch_of_the_plug_is_no_mode():
 )
 def test_data_that_cannot_support_a_model_is_named(plug_w, cause):
     frames = house(8000, period_s=2)
-    fit = learn_from_plugs(replace(frames, plugs_w={"iron": plug_w(frames.time_s)})).fits[0]
+    fit = learn_from_plugs([replace(frames, plugs_w={"iron": plug_w(frames.time_s)})]).fits[0]
     assert fit.device is None
     assert cause in fit.note
 

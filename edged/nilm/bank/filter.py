@@ -1,0 +1,318 @@
+"""The multiple-hypothesis filter: at each observation every hypothesis branches, and the likeliest are kept.
+
+The numbers in brackets are equations of docs/model.md.
+"""
+
+import math
+from math import inf
+
+from edged.nilm.bank.densities import clip, student
+from edged.nilm.bank.hypotheses import Beam, Hypothesis, normalise
+from edged.nilm.bank.levels import Levels
+from edged.nilm.bank.models import DeviceModel
+from edged.nilm.bank.observations import LASTING, Observation
+from edged.nilm.bank.runs import Move, Run
+from edged.nilm.bank.switches import Switches
+from edged.nilm.bank.tuning import Tuning
+from edged.nilm.bank.unknown import MOST_OPEN, OpenLoad, UnknownLoads, closing_variance
+
+USUAL_REST_W = 40.0  # small loads that nothing follows keep a house about this far above its floor
+
+
+class Posterior:
+    """The hypotheses after one observation. Their origins lead, through `explained`, to those of the one before."""
+
+    def __init__(
+        self, observation: Observation, explained: list[Hypothesis], hypotheses: list[Hypothesis], always_on_w: float
+    ) -> None:
+        self.observation = observation
+        self.explained = explained
+        self.hypotheses = hypotheses
+        self.always_on_w = always_on_w
+        self.is_restart = False  # it owes nothing to the one before
+
+
+class Filter:
+    def __init__(
+        self, devices: list[DeviceModel], switches: Switches, unknown: UnknownLoads, levels: Levels, tuning: Tuning
+    ) -> None:
+        self._devices = devices
+        self._switches = switches
+        self._unknown = unknown
+        self._levels = levels
+        self._tuning = tuning
+        self._beam = Beam()
+        self._has_varying = False
+        for device in devices:
+            for mode in device.modes:
+                self._has_varying = self._has_varying or mode.is_varying
+        self._hypotheses: list[Hypothesis] = []  # none while it has lost track
+        self._observed_s = -inf
+        self._weighed_s = -inf  # when the level was last taken as evidence
+        self._is_resumed = False
+        self.log_likelihood = 0.0
+        """Of the observations so far, but for terms that are the same for any library."""
+
+    def lose_track(self) -> None:
+        self._hypotheses = []
+
+    def resume(self, runs: list[Run], time_s: float) -> None:
+        self._hypotheses = [Hypothesis(runs, None, 1.0)]
+        self._observed_s = self._weighed_s = time_s
+        self._is_resumed = True
+
+    def update(self, observation: Observation) -> Posterior:
+        is_restart = observation.is_slow or not self._hypotheses
+        is_due = is_restart or observation.end_s >= self._weighed_s + self._tuning.check_s
+        explained = []
+        self._switches.advance(observation)
+        self._unknown.advance(observation.time_s)
+        if is_restart:
+            self._guess(observation)
+        else:
+            self._predict(observation)
+            if observation.is_edge:
+                self._explain(observation)
+                explained = self._hypotheses
+            self._add_second_switches(observation, is_due)
+            self._close_unseen(observation)
+            if self._has_varying:
+                self._follow_varying(observation)
+        self._observed_s = observation.end_s
+        if is_due:
+            self._weighed_s = observation.end_s
+            self._switches.drift_w = 0.0
+            if self._hypotheses[0].spread < 1e-6 or not self._levels.lows_w:
+                self._levels.note_level(observation)
+        posterior = Posterior(observation, explained, self._hypotheses, self._levels.always_on_w)
+        posterior.is_restart = is_restart
+        if observation.is_slow:
+            self.lose_track()
+        return posterior
+
+    def _predict(self, observation: Observation) -> None:
+        """Every run and every open load has lasted until now (7)."""
+        tuning = self._tuning
+        decay_w = 0.0
+        for run in self._hypotheses[0].runs:
+            run.age(observation, tuning)
+            decay_w += run.watts - run.before_w
+        if observation.is_edge and decay_w:
+            # An edge may be no more than the starts that are under way.
+            step_w = observation.step_w - decay_w
+            if step_w / observation.step_w < max(0.5, LASTING * observation.threshold_w / abs(observation.step_w)):
+                observation.is_edge = False
+                step_w = 0.0
+            observation.step_w = step_w
+        for hypothesis in self._hypotheses:
+            survival = 1.0
+            for run in hypothesis.runs:
+                run.age(observation, tuning)
+                survival *= run.survival
+            if hypothesis.open_loads is not None:
+                hypothesis.open_loads.age(observation, tuning)
+                survival *= hypothesis.open_loads.survival
+            if not self._is_resumed:
+                hypothesis.weight = hypothesis.weight * survival + 1e-200  # however long it was, something is left
+            hypothesis.recount()
+        self._is_resumed = False
+        self.log_likelihood += math.log(normalise(self._hypotheses))
+
+    def _explain(self, edge: Observation) -> None:
+        """The main cause of an edge is an unknown load, a switch or a varying load's jump (8)."""
+        tuning = self._tuning
+        beam = self._beam
+        rate = self._unknown.rate(edge.step_w, edge.error_w)
+        unknown_weight = 0.0
+        for parent in self._hypotheses:
+            unknown_weight += self._add_unknown(parent, edge, rate)
+        total_weight = unknown_weight
+        least_share = tuning.least_weight / 10  # lower, since the level has yet to be weighed
+        for parent in self._hypotheses:
+            for run in parent.runs:
+                move = self._switches.moves(run, edge, least_share * beam.best_weight)
+                while move is not None:
+                    weight = parent.weight * move.odds
+                    if weight > least_share * beam.best_weight:
+                        total_weight += weight
+                        child = beam.add(parent, move.run, parent.open_loads, weight)
+                        if child is not None:
+                            child.move = move
+                    move = move.following
+        self._hypotheses = beam.prune(tuning.hypotheses, least_share)
+        self.log_likelihood += math.log(normalise(self._hypotheses))
+        self._unknown.note(edge, unknown_weight / total_weight)
+        self._switches.note_edge()
+        if edge.step_w > 0:
+            self._note_start(edge)
+
+    def _add_unknown(self, parent: Hypothesis, edge: Observation, rate: float) -> float:
+        """A rise opens a load. A fall closes the one that it is most like, if any is like it."""
+        loads = parent.open_loads
+        closing = 0.0
+        closed = None
+        if edge.step_w > 0:
+            if loads is not None and loads.count >= MOST_OPEN:
+                loads = loads.without(loads.slightest(edge.time_s))
+            loads = OpenLoad(edge.step_w, edge.time_s, loads)
+        elif loads is not None:
+            closing = loads.closing
+            closed = loads.likeliest_closed()
+            loads = loads.without(closed) if closed.own_closing > rate else loads.lessened(-edge.step_w)
+        if loads is not None:
+            loads.age(edge, self._tuning)
+        weight = parent.weight * (rate + closing) * (self._tuning.gradual if edge.is_gradual else 1.0)
+        child = self._beam.add(parent, None, loads, weight)
+        if child is not None:
+            child.closed = closed
+            child.closed_share = closing / (rate + closing)
+        return weight
+
+    def _note_start(self, edge: Observation) -> None:
+        best = self._hypotheses[0].move
+        sureness = chance = miss_w = 0.0
+        for hypothesis in self._hypotheses:
+            move = hypothesis.move
+            if move is not None:
+                weight = hypothesis.weight * move.alone
+                chance += weight
+                miss_w += weight * move.miss_w
+                if best is not None and move.run.mode is best.run.mode:
+                    sureness += weight
+        if chance:
+            self._switches.note_supply(edge, miss_w / chance, chance)
+        if best is not None and sureness > 0.9:
+            self._switches.note_ageing(edge, best)
+
+    def _add_second_switches(self, observation: Observation, is_due: bool) -> None:
+        """Any device may have switched unseen, or within the edge (9). The level of the house says which did."""
+        tuning = self._tuning
+        beam = self._beam
+        possible = 0.0
+        for parent in self._hypotheses:
+            beam.add(parent, None, parent.open_loads, parent.weight)
+            possible = max(possible, parent.weight * self._levels.possible(parent, observation))
+        elapsed_s = observation.end_s - self._weighed_s
+        unseen_s = elapsed_s if is_due else observation.end_s - self._observed_s if possible < 0.01 else 0.0
+        least = tuning.least_weight * possible
+        for parent in self._hypotheses:
+            for run in parent.runs:
+                if parent.move is not None and run is parent.move.run:
+                    continue
+                move = self._switches.second_moves(run, observation, unseen_s, least)
+                while move is not None:
+                    weight = parent.weight * (move.odds + self._within_edge(parent, move, observation))
+                    if weight > least:
+                        beam.add(parent, move.run, parent.open_loads, weight)
+                    move = move.following
+        for child in beam.merged:
+            child.weight *= self._likelihood(child, observation, elapsed_s if is_due else 0.0)
+        if not math.isnan(observation.flutter_w):
+            self._levels.note_flutter(observation)
+        self._hypotheses = beam.prune(tuning.hypotheses, tuning.least_weight)
+        self.log_likelihood += math.log(normalise(self._hypotheses))
+
+    def _within_edge(self, parent: Hypothesis, second: Move, edge: Observation) -> float:
+        """The odds that a second switch made what the main cause left of the edge."""
+        if not second.within_edge:
+            return 0.0
+        main = parent.move
+        if main is not None:
+            if not main.density:
+                return second.within_edge
+            return (
+                second.within_edge
+                * student(main.miss_w - second.miss_w, main.variance + second.variance)
+                / main.density
+            )
+        odds = second.within_unknown * (1 - parent.closed_share)
+        if parent.closed is not None:
+            variance = closing_variance(edge, self._tuning)
+            miss_w = parent.closed.size_w + edge.step_w
+            ratio = student(miss_w - second.miss_w, variance + second.variance) / student(miss_w, variance)
+            odds += second.within_edge * parent.closed_share * ratio
+        return odds
+
+    def _likelihood(self, hypothesis: Hypothesis, observation: Observation, elapsed_s: float) -> float:
+        levels = self._levels
+        likelihood = levels.possible(hypothesis, observation)
+        if elapsed_s:
+            likelihood *= levels.level_likelihood(hypothesis, observation, elapsed_s)
+        if not math.isnan(observation.flutter_w):
+            likelihood *= levels.flutter_likelihood(hypothesis, observation)
+        if self._has_varying:
+            likelihood *= levels.drift_likelihood(hypothesis, observation, observation.end_s - self._observed_s)
+        return likelihood
+
+    def _close_unseen(self, observation: Observation) -> None:
+        """Unknown loads that the house no longer has room for have gone off without an edge of their own."""
+        for hypothesis in self._hypotheses:
+            loads = hypothesis.open_loads
+            if loads is not None:
+                excess_w = loads.total_w - max(self._levels.rest_w(observation, hypothesis.least_w), 0.0)
+                if excess_w > 0.1 * loads.total_w + 10 + 2 * observation.noise_w:
+                    loads = loads.lessened(excess_w)
+                    if loads is not None:
+                        loads.age(observation, self._tuning)
+                    hypothesis.open_loads = loads
+
+    def _follow_varying(self, observation: Observation) -> None:
+        """Varying loads take the drift at once, and in time whatever else nothing explains (13)."""
+        tuning = self._tuning
+        gain = 1 - math.exp((self._observed_s - observation.end_s) / tuning.follow_s)
+        for hypothesis in self._hypotheses:
+            if hypothesis.drift < 1e-6:
+                continue
+            rest_w = self._levels.rest_w(observation, hypothesis.watts)
+            drift_w = observation.drift_w
+            share = gain
+            for run in hypothesis.runs:
+                if run.mode.is_varying and run.since_s == observation.time_s:
+                    drift_w = 0.0
+                    if not observation.is_edge:
+                        share = 1.0
+            open_w = 0.0 if hypothesis.open_loads is None else hypothesis.open_loads.watts
+            change_w = min(drift_w + share * (rest_w - open_w - USUAL_REST_W - drift_w), rest_w)
+            for run in hypothesis.runs:
+                mode = run.mode
+                if mode.is_varying:
+                    steady_w = clip(
+                        run.steady_w + change_w * mode.drift_w**2 / hypothesis.drift, mode.min_w, mode.max_w
+                    )
+                    moved = Run(mode, run.since_s, max(steady_w, 1.0), 0.0)
+                    moved.age(observation, tuning)
+                    hypothesis.change(moved)
+
+    def _guess(self, observation: Observation) -> None:
+        """After a gap nothing is known but the level: each device may be in any mode, as often as it usually is."""
+        tuning = self._tuning
+        runs = []
+        for device in self._devices:
+            runs.append(self._usual_run(device, 0, observation))
+        self._hypotheses = [Hypothesis(runs, None, 1.0)]
+        self._hypotheses[0].recount()
+        if observation.is_slow:
+            return
+        for device in self._devices:
+            for index in range(len(device.modes)):
+                run = self._usual_run(device, index, observation)
+                for parent in self._hypotheses:
+                    self._beam.add(parent, run, None, parent.weight * run.mode.share)
+            is_last = device.index == len(self._devices) - 1
+            for child in self._beam.merged:
+                child.origins = None
+                child.parent = None
+                child.weight *= self._levels.possible(child, observation)
+                if is_last and self._levels.lows_w:
+                    child.weight *= self._levels.level_likelihood(child, observation, tuning.level_s)
+            self._hypotheses = self._beam.prune(tuning.hypotheses, tuning.least_weight)
+            normalise(self._hypotheses)
+
+    def _usual_run(self, device: DeviceModel, index: int, observation: Observation) -> Run:
+        mode = device.modes[index]
+        steady_w = self._switches.usual_w(mode, observation.voltage_v)
+        if mode.is_varying:
+            steady_w = clip(self._levels.rest_w(observation, USUAL_REST_W), max(mode.min_w, 1.0), mode.max_w)
+        run = Run(mode, observation.start_s - mode.usual_age_s, steady_w, 0.0)
+        run.age(observation, self._tuning)
+        return run

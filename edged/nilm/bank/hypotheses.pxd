@@ -1,0 +1,42 @@
+cimport cython
+
+from edged.nilm.bank.runs cimport Move, Run
+from edged.nilm.bank.unknown cimport OpenLoad
+
+cdef double NEGLIGIBLE
+cdef long SLOTS
+
+cdef class Origin
+
+@cython.final
+cdef class Hypothesis:
+    cdef readonly list[Run] runs
+    cdef readonly OpenLoad open_loads, closed
+    cdef readonly Origin origins
+    cdef readonly Move move
+    cdef readonly double weight, support, prior_weight, closed_share
+    cdef unsigned long long key
+    cdef readonly double watts, least_w, variance, flutter, drift, spread
+    cdef Run _changed
+    cdef double _best_weight
+    cdef Hypothesis parent, _same_slot
+    cdef void count(self, Run run, double sign) noexcept
+    cpdef void recount(self) noexcept
+    cdef void change(self, Run run)
+
+@cython.final
+cdef class Origin:
+    cdef readonly Hypothesis parent
+    cdef readonly double weight
+    cdef readonly Origin following
+
+@cython.final
+cdef class Beam:
+    cdef list[Hypothesis] merged, _slots
+    cdef double best_weight
+    cdef Hypothesis add(self, Hypothesis parent, Run run, OpenLoad open_loads, double weight)
+    @cython.locals(child=Hypothesis)
+    cdef list[Hypothesis] prune(self, long most, double least_weight)
+    cdef long _count_above(self, double least) noexcept
+
+cpdef double normalise(list[Hypothesis] hypotheses) noexcept

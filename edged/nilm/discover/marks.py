@@ -1,0 +1,66 @@
+"""Runs that the owner marked, roughly and with other loads inside them. They name a load, or seed a search for one."""
+
+from collections.abc import Mapping, Sequence
+from math import sqrt
+
+import numpy as np
+
+from edged.base.arrays import Flags
+from edged.nilm.discover.loads import Load
+from edged.nilm.discover.pulses import Pulse
+from edged.nilm.discover.survey import Survey
+from edged.nilm.discover.trains import SAME_SIZE, Train
+
+Span = tuple[float, float]
+Marks = Mapping[str, Sequence[Span]]
+"""By device id: the start and end of each run."""
+
+SLACK_S = 120.0  # by which a mark may miss either end of its run
+MATCHED = 0.5  # the share of their time that marks and a load's runs must have in common
+
+
+def within(survey: Survey, marks: Marks) -> dict[str, list[Span]]:
+    inside = {id: [span for span in spans if len(survey.house_w(*span))] for id, spans in marks.items()}
+    return {id: spans for id, spans in inside.items() if spans}
+
+
+def slack_s(survey: Survey) -> float:
+    return SLACK_S + 2 * survey.period_s
+
+
+def match(survey: Survey, load: Load, spans: Sequence[Span]) -> float:
+    """How much the marks and the load's runs there have in common, over what either has."""
+    shares = []
+    for start_s, end_s in spans:
+        runs = [stay for stay in load.stays if stay.mode and stay.start_s < end_s and stay.end_s > start_s]
+        common_s = sum(min(run.end_s, end_s) - max(run.start_s, start_s) for run in runs)
+        either_s = end_s - start_s + sum(run.lasts_s for run in runs) - common_s
+        shares.append(min(common_s / max(either_s - slack_s(survey), 1), 1))
+    return float(np.mean(shares))
+
+
+def filling(survey: Survey, pulses: Sequence[Pulse], spans: Sequence[Span]) -> list[Pulse]:
+    """For each mark, the pulse that begins and ends with it, if one does."""
+    found = []
+    for start_s, end_s in spans:
+        misfits = [
+            (max(abs(pulse.start_s - start_s), abs(pulse.end_s + pulse.taper_s - end_s)), pulse) for pulse in pulses
+        ]
+        found += [
+            pulse for misfit_s, pulse in sorted(misfits, key=lambda pair: pair[0])[:1] if misfit_s < slack_s(survey)
+        ]
+    return found
+
+
+def marked_trains(survey: Survey, trains: Sequence[Train], spans: Sequence[Span]) -> Flags:
+    """The trains inside the marks that are of the one size which does most to fill them all."""
+    figures = [(train.start_s, train.end_s, np.log(train.size_w), train.energy_j) for train in trains]
+    start_s, end_s, sizes, energies = np.reshape(figures, (-1, 4)).T
+    slack = slack_s(survey)
+    inside = np.array([(start_s > from_s - slack) & (end_s < until_s + slack) for from_s, until_s in spans])
+    best, best_fill = np.zeros(len(trains), bool), 0.0
+    for size in sizes[inside.any(axis=0)]:
+        own = inside & (np.abs(sizes - size) < 1.25 * SAME_SIZE)
+        if (fill := sum(sqrt(energies[row].sum()) for row in own) * own.any(axis=1).sum()) > best_fill:
+            best, best_fill = own.any(axis=0), fill
+    return best

@@ -1,0 +1,138 @@
+"""Varying loads: long plateaus of the house that rise and fall with no edges to account for it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edged.base.arrays import Floats
+from edged.nilm.bank.observations import Observation
+from edged.nilm.devices.types import type_of
+from edged.nilm.discover.loads import Entry, Load, fit_load, sampled, stays_of
+from edged.nilm.discover.marks import Marks, Span
+from edged.nilm.discover.pulses import Pulse
+from edged.nilm.discover.survey import Survey
+from edged.nilm.learn.signals import true_spans
+from edged.nilm.learn.stays import Level, Stay
+from edged.nilm.learn.traces import drifts
+from edged.nilm.learn.varying import LEAST_W, fit_range
+
+OPENING_S = 420.0  # briefer loads are taken off the house
+STRIDE_S = 240.0  # the plateau's moves are measured over this long
+SMOOTH = 0.6  # a varying load moves smoothly by at least this share of its peak
+LEAST_SHARE = 0.2  # of the house's energy
+LEAST_KWH = 3.0
+LEAST_CHARGE_W, USUAL_CHARGE_W = 1200.0, 3000.0  # no car takes under 6 A
+
+
+class Plateau(NamedTuple):
+    rows: slice
+    energy_j: float
+    is_smooth: bool
+    is_charge: bool
+
+
+def find_varying(survey: Survey, pulses: Sequence[Pulse], explained_w: Floats, marks: Marks) -> list[Load]:
+    """`explained_w` is what other loads account for."""
+    power_w = _opened(survey, survey.frames.house_w - explained_w)
+    power_w = np.maximum(power_w - np.quantile(power_w, 0.1) - 2 * survey.frames.doubt_w, 0)
+    steps_w = np.zeros(len(power_w))
+    paired = {edge for pulse in pulses for edge in (pulse.rise, pulse.fall)}
+    for edge in survey.edges:
+        if not edge.is_gradual:
+            steps_w[survey.row(edge.time_s)] += edge.step_w
+    stepped_w = _opened(survey, steps_w.cumsum() - explained_w)
+    plateaus = [_plateau(survey, slice(*rows), power_w, stepped_w) for rows in true_spans(power_w > LEAST_W).tolist()]
+    smooth = [plateau for plateau in plateaus if plateau.is_smooth]
+    house_j = float(survey.frames.house_w @ survey.frames.span_s)
+    loads = []
+    for suggestion, is_charge in (("ev_charger", True), ("hvac", False)):
+        own = [plateau for plateau in smooth if plateau.is_charge == is_charge]
+        own_j = sum(plateau.energy_j for plateau in own)
+        alike_j = sum(plateau.energy_j for plateau in plateaus if plateau.is_charge == is_charge)
+        marked = next((id for id, spans in marks.items() if _are_marked(survey, own, id, spans, suggestion)), None)
+        is_large = len(own) > 2 and own_j > max(LEAST_SHARE * house_j, LEAST_KWH * 3.6e6)
+        is_most = own_j > 0.25 * sum(plateau.energy_j for plateau in smooth) and own_j > 0.5 * alike_j
+        spans = [plateau.rows for plateau in own]
+        if is_most and (is_large or marked) and (load := fit_plateaus(survey, spans, power_w, paired)):
+            marked = marked or next((id for id in marks if type_of(id) == suggestion), None)
+            loads.append(replace(load, marked=marked).suggested(suggestion, min(0.6 + own_j / house_j, 0.9)))
+    return loads
+
+
+def _are_marked(survey: Survey, plateaus: Sequence[Plateau], id: str, spans: Sequence[Span], type: str) -> bool:
+    """Whether the marks lie mostly on these plateaus, and are not of a type that has none."""
+    on = np.zeros(len(survey.frames), bool)
+    for plateau in plateaus:
+        on[plateau.rows] = True
+    marked = np.concatenate([on[survey.row(start_s) : survey.row(end_s)] for start_s, end_s in spans])
+    return type_of(id) in (None, type) and bool(marked.mean() > 0.6)
+
+
+def fit_plateaus(
+    survey: Survey, spans: Sequence[slice], power_w: Floats, paired: set[Observation | None]
+) -> Load | None:
+    time_s, entries = np.append(survey.frames.time_s, np.inf), []
+    for rows in spans:
+        start_s, end_s = time_s[rows.start], time_s[rows.stop]
+        entries.append(Entry(start_s, 1, LEAST_W, _largest_near(survey, start_s, 1)))
+        entries.append(Entry(end_s, 0, 0.0, _largest_near(survey, end_s, -1)))
+    stays = stays_of(survey, entries)
+    running = [stay for stay in stays if stay.mode]
+    for stay in running:
+        stay.levels = sampled(survey, stay, power_w)
+    spans_s = np.array([(stay.start_s, stay.end_s) for stay in running]).ravel()
+    own = [
+        edge
+        for edge in survey.edges
+        if (edge not in paired or edge.is_gradual) and spans_s.searchsorted(edge.time_s) % 2
+    ]
+    jumps = [
+        Stay(
+            1,
+            edge.time_s,
+            edge.time_s,
+            edge.period_s,
+            [Level(0, 0)],
+            plug_step_w=edge.step_w,
+            is_gradual=edge.is_gradual,
+        )
+        for edge in own
+    ]
+    moves = np.reshape(drifts(survey.observations), (-1, 4))
+    moves[:, 1] = 0  # these levels are the house's, not the load's
+    load = fit_load(survey, stays, ranges={1: fit_range(running, jumps, moves)}, starts=False)
+    return load and replace(load, jumps=own)
+
+
+def _largest_near(survey: Survey, time_s: float, sign: int) -> Observation | None:
+    first, end = survey.edges_s.searchsorted([time_s - 3 * survey.period_s, time_s + 3 * survey.period_s])
+    return max(
+        (edge for edge in survey.edges[first:end] if edge.step_w * sign > 0),
+        key=lambda edge: edge.step_w * sign,
+        default=None,
+    )
+
+
+def _plateau(survey: Survey, rows: slice, power_w: Floats, stepped_w: Floats) -> Plateau:
+    stride = max(round(STRIDE_S / survey.period_s), 1)
+    around = slice(max(rows.start - stride, 0), rows.stop + stride, stride)
+    moves_w, steps_w = np.abs(np.diff(power_w[around])), np.abs(np.diff(stepped_w[around]))
+    smooth_w = moves_w[(steps_w < 0.6 * moves_w) & (moves_w > 40)].sum()
+    own_w = power_w[rows]
+    low_w, high_w = np.quantile(own_w, (0.25, 0.9))
+    is_charge = low_w > LEAST_CHARGE_W and high_w > USUAL_CHARGE_W and own_w[: 2 * stride].max() > high_w / 2
+    return Plateau(rows, float(own_w @ survey.frames.span_s[rows]), bool(smooth_w > SMOOTH * high_w), bool(is_charge))
+
+
+def _opened(survey: Survey, power_w: Floats) -> Floats:
+    """A morphological opening: whatever stands above its surroundings for only a short time is cut off."""
+    half = max(round(OPENING_S / survey.period_s / 2), 1)
+    middle_w = np.median(
+        sliding_window_view(np.pad(power_w, 2, "edge"), 5), axis=1
+    )  # steps that were taken off leave dips
+    lowest_w = sliding_window_view(np.pad(middle_w, half, "edge"), 2 * half + 1).min(axis=1)
+    opened_w: Floats = sliding_window_view(np.pad(lowest_w, half, "edge"), 2 * half + 1).max(axis=1)
+    return opened_w
