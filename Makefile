@@ -7,7 +7,7 @@ BIN := .venv/bin
 # Installing compiles these.
 COMPILED := setup.py $(wildcard edged/nilm/bank/*.pxd) $(patsubst %.pxd,%.py,$(wildcard edged/nilm/bank/*.pxd))
 
-.PHONY: demo test bench programs install
+.PHONY: demo test bench home-assistant programs install
 
 demo: .venv/.edged
 	$(BIN)/edged demo
@@ -21,6 +21,16 @@ test: .venv/.test programs
 
 bench: .venv/.test programs
 	$(BIN)/python -m benchmarks.interfaces
+
+# Home Assistant opens sockets of its own accord, so it gets a network with nothing but loopback.
+HASS ?= .tools/hass
+home-assistant: .venv/.test programs | $(HASS)/bin/hass
+	unshare --net --map-root-user sh -c 'PATH=$$PATH:/usr/sbin; ip link set lo up && $(BIN)/python -m benchmarks.home_assistant $(HASS)'
+
+$(HASS)/bin/hass:
+	python3.14 -m venv $(HASS)
+	$(HASS)/bin/pip install --quiet homeassistant==2026.12.4
+	$(HASS)/bin/pip install --quiet $$($(HASS)/bin/python -P benchmarks/home_assistant/requirements.py)
 
 programs: .tools/.unpacked
 

@@ -129,9 +129,13 @@ def read_config(path: Path) -> Config:
 
 def read_unfinished(path: Path) -> Unfinished | None:
     """None if the file has nodes, and so is to be read with `read_config`."""
-    if "nodes" in read_document(path, _AnyKeys).model_fields_set:
+    if "nodes" in keys_in(path):
         return None
     return _placed(read_document(path, Unfinished), path)
+
+
+def keys_in(path: Path) -> set[str]:
+    return read_document(path, _AnyKeys).model_fields_set
 
 
 def _placed(settings: Settings, path: Path) -> Settings:

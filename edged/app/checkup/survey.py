@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -44,12 +44,13 @@ class Survey:
 
     def __init__(
         self,
-        ports: Sequence[str] = (),
+        bauds: Mapping[str, int] | None = None,  # of the ports to open
         broker: Broker | None = None,
         home_assistant: HomeAssistantSettings | None = None,
     ) -> None:
         self._broker, self._follower = broker, Follower(home_assistant) if home_assistant else None
-        self._serial = Inputs({port: Node(serial=port) for port in ports}, None, self._hear_port)
+        nodes = {port: Node(serial=port, baud=baud) for port, baud in (bauds or {}).items()}
+        self._serial = Inputs(nodes, None, self._hear_port)
         self._latest: dict[tuple[Link, str], Values] = {}
         self._regroupers: dict[str, Regrouper] = {}
         self._problems: dict[str, str] = {}

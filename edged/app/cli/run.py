@@ -7,13 +7,18 @@ from pathlib import Path
 import click
 
 from edged.app.cli.configured import config_option
+from edged.app.config import read_unfinished
 from edged.app.daemon.serve import Service
 
 
 @click.command()
 @config_option
 def run(config_path: Path) -> None:
-    """Run the daemon until it is stopped with Ctrl-C or SIGTERM."""
+    """Run the daemon until it is stopped with Ctrl-C or SIGTERM. With no nodes yet, its page sets it up."""
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "  # the journal adds its own
     logging.basicConfig(level=logging.INFO, format=f"{stamp}%(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    if unfinished := read_unfinished(config_path):
+        from edged.app.onboarding.serve import set_up  # a home that is set up is spared its memory
+
+        set_up(config_path, unfinished)
     Service(config_path).run()

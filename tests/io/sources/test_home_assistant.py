@@ -116,7 +116,7 @@ def test_an_entity_prices_each_quarter_hour(tmp_path, home_assistant):
     billing = {"tariffs": [{"price_per_kwh": 1, "prices_entity": "sensor.price"}]}
     with Rig(entity_settings(tmp_path, home_assistant, billing=billing)) as rig:
         for cents in (10, 30):
-            home_assistant.set("sensor.price", cents)
+            home_assistant.set("sensor.price", cents, "ct/kWh")
             follower = rig.daemon.prices._followed._follower
             wait_for(lambda cents=cents, f=follower: f.states and f.states["sensor.price"].number == cents)
             rig.feed([4000] * 90, per_step=10)

@@ -1,0 +1,1 @@
+"""The page that walks an owner through set-up, while the settings name no nodes."""
