@@ -10,9 +10,9 @@ from edged.base.documents import Identifier, Section
 from edged.gemello.homes import AMI, MOST_KWH, STATICS, TOTAL, Homes
 from edged.ledger.tariffs import Month
 
-VERSION: Literal[1] = 1  # of the layout and of the features' definitions
+VERSION: Literal[2] = 2  # of the layout and of the features' definitions; version 1 lacks only the source `suggested`
 
-Source = Literal["metered", "estimated", "bill"]
+Source = Literal["metered", "estimated", "suggested", "bill"]
 
 
 class Figure(Section):
@@ -23,7 +23,7 @@ class Figure(Section):
 
 
 class Export(Section):
-    version: Literal[1]
+    version: Literal[1, 2]
     home: str = Field(min_length=1)
     time_s: int  # the end of the latest day that it knows of
     total: dict[Month, Figure]

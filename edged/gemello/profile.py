@@ -1,7 +1,7 @@
 """From a home's history and settings to its export."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from typing import Self
@@ -18,6 +18,7 @@ from edged.ledger import HOUSE, Period
 from edged.ledger.calendar import QUARTER_S, Calendar
 
 WHOLE = 0.95  # a month that is known this far is scaled up to the whole; any other is missing
+SUREST_FIRST: tuple[Source, ...] = ("metered", "estimated", "suggested")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +41,8 @@ class MonthOfUse:
     appliances: Mapping[str, Use] = field(default_factory=dict)  # by type
 
     @classmethod
-    def of_period(cls, month: Period, types: Mapping[str, str], metered: Collection[str]) -> Self:
-        """`types` gives the type of each device that has one. Those of one type are added up."""
+    def of_period(cls, month: Period, types: Mapping[str, str], sources: Mapping[str, Source]) -> Self:
+        """`types` gives the type of each device that has one. Those of one type are added up, as the least sure."""
         devices = defaultdict(list)
         for device in month.part_coverage:
             if (type := types.get(device, TOTAL)) != TOTAL and not f"{type}_".startswith(AMI):
@@ -50,7 +51,7 @@ class MonthOfUse:
             type: Use(
                 sum(month.kwh[device] for device in ids),
                 min(sum(month.part_coverage[device] for device in ids), month.coverage),  # one may replace another
-                "metered" if all(device in metered for device in ids) else "estimated",
+                max((sources[device] for device in ids), key=SUREST_FIRST.index),
             )
             for type, ids in devices.items()
         }

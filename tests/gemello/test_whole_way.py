@@ -59,6 +59,22 @@ def test_from_simulated_homes_to_the_breakdown_of_a_home_with_bills_and_of_one_w
             assert set(row[f"{id}_twins"].split("|")) < {f"home{seed}" for seed in range(10)}
 
 
+def test_a_home_whose_owner_named_nothing_exports_the_likely_types_marked_as_suggested(tmp_path):
+    def load(id, power_w, suggestion, probability):
+        guess = {"discovered": True, "suggestion": suggestion, "probability": probability}
+        return Device.from_wattage(id, power_w).model_copy(update=guess)
+
+    library = Library().with_devices([load("load_1", 120, "fridge", 0.7), load("load_2", 2000, "kettle", 0.69)])
+    time_s = np.arange(FEBRUARY_S[0] - 3600, FEBRUARY_S[1] + 7200, 60)
+    house_w = 100 + 120 * (time_s % 3600 < 1200) + 2000 * ((time_s - 1800) % 86_400 < 240)
+    config = write_settings(tmp_path, library)
+    list(seeding.seed(read_config(config).household, [Frames.of(time_s, house_w, 60)]))
+    appliances = json.loads(gemello("export", "--config", config).stdout)["appliances"]
+    assert list(appliances) == ["fridge"]
+    assert appliances["fridge"]["2"]["source"] == "suggested"
+    assert appliances["fridge"]["2"]["kwh"] == pytest.approx(40 * 0.672, rel=0.05)
+
+
 def test_a_home_with_no_history_yet_exports_an_empty_row(tmp_path):
     row = json.loads(gemello("export", "--config", write_settings(tmp_path, None, gemello={"rooms": 4})).stdout)
-    assert (row["version"], row["home"], row["total"], row["features"]) == (1, "flat7", {}, {"rooms": 4})
+    assert (row["version"], row["home"], row["total"], row["features"]) == (2, "flat7", {}, {"rooms": 4})

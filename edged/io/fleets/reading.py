@@ -107,7 +107,7 @@ def _export(text: str, report: Report, line: int) -> Export:
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["loc"] != ("version",))
         if fault["type"] == "literal_error" and fault["loc"] == ("version",):
-            cause = f"the export has version {json.dumps(fault['input'])[:20]}, and this edged reads version {VERSION}"
+            cause = f"the export has version {json.dumps(fault['input'])[:20]}, and this edged reads up to {VERSION}"
         else:
             cause = ": ".join(filter(None, ("not an export", ".".join(map(str, fault["loc"])), fault["msg"])))
         raise report.refusal(line, cause) from error

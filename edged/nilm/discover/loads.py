@@ -136,6 +136,8 @@ def _with_start(survey: Survey, before: Stay, stay: Stay) -> Stay:
     if not stay.edge:
         return stay
     if survey.close_ups:
+        if stay.edge.level_s < survey.close_ups[0].edge.start_s:  # only the latest days may be at the full rate
+            return stay
         if not (close_up := _close_up(survey, stay.edge)):
             return replace(stay, edge=None)
         edge, shown_w = close_up

@@ -16,7 +16,7 @@ from edged.nilm.learn.signals import observe, onset_s, period_s, pooled, regroup
 from edged.nilm.learn.traces import flutters
 
 MEAN_S = 4.0  # faster frames are averaged to about this
-MOST_FRAMES = 250_000  # twelve days of such means, or four weeks of the kept signal
+MOST_FRAMES = 280_000  # thirteen days of such means, or three of them after 25 days of the kept signal
 BLOCK = 50_000  # frames that are averaged together
 MOST_CLOSE_UPS = 20_000  # a busy house fills the memory in fewer days
 

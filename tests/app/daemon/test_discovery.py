@@ -1,6 +1,10 @@
+import numpy as np
 import pytest
 
+from edged.app.config import read_config
 from edged.app.daemon.scheduled import scheduled_jobs
+from edged.app.history.learning import discover
+from edged.app.history.seeding import seed
 from edged.meter.frames import Frames
 from edged.simulation import Home
 from tests.app.daemon.test_jobs import run_next_job
@@ -39,3 +43,13 @@ def test_a_real_daemon_with_no_library_ends_with_the_loads_that_discover_finds(t
     assert "fridge" in [load.suggestion for load in ours]
     assert [load.suggestion for load in ours] == [load.suggestion for load in commands]
     assert list(map(daily_kwh, ours)) == pytest.approx(list(map(daily_kwh, commands)), rel=0.15)
+
+
+def test_a_load_that_is_used_once_a_week_is_found(tmp_path):
+    time_s = at("2026-03-02T00:00") + np.arange(0, 28 * 86_400, 30)
+    weekly_w = 1200 * ((time_s - time_s[0] - 2.4 * 86_400) % (7 * 86_400) < 1800)
+    house_w = 150 + 110 * (time_s % 3300 < 1100) + weekly_w + np.random.default_rng(0).normal(0, 3, len(time_s))
+    household = read_config(write_settings(tmp_path, None)).household
+    list(seed(household, [Frames.of(time_s, house_w, 30)]))
+    sizes_w = [max(mode.power_w for mode in load.modes.values()) for load in discover(household).devices]
+    assert sorted(sizes_w) == pytest.approx([110, 1200], rel=0.03)

@@ -120,7 +120,7 @@ def test_exports_are_gathered_from_a_folder_and_the_latest_of_a_home_counts(fold
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (json.dumps(export("b", 1, 1, version=2, more=1)), "the export has version 2"),
+        (json.dumps(export("b", 1, 1, version=3, more=1)), "the export has version 3"),
         (json.dumps(export("b", 1, -1)), "not an export: total.1.kwh"),
         ('{"version": 1, "ho', "not an export: Invalid JSON"),
     ],
