@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -11,6 +12,7 @@ from edged.meter.frames import Frames
 from edged.simulation.appliance import DAY_S, Appliance
 from edged.simulation.catalogue import KNOWN, UNKNOWN
 from edged.simulation.noise import wander, white
+from edged.simulation.varying import Charging, Curve, heat_pump_w, mean_draw, solar_w, tapering_w
 
 RATE_HZ = 12.5
 BLOCK_FRAMES = 16_384
@@ -26,6 +28,7 @@ class Home:
 
     Beyond ten, the appliances repeat in other sizes. `switches_per_day` hurries their habits, for benchmarks.
     `drift` gives, by id, the share by which an appliance's power moves in each 30 days from `drift_from_s`.
+    `heat_pump` and `charger` add loads of varying power, with the ids `heat_pump` and `ev_charger`.
     """
 
     def __init__(
@@ -37,12 +40,13 @@ class Home:
         switches_per_day: float | None = None,
         drift: Mapping[str, float] | None = None,
         drift_from_s: float = 0.0,
+        heat_pump: bool = False,
+        charger: Charging | None = None,
     ) -> None:
         kinds = {
             kind.type + (f"_{index // len(KNOWN) + 1}" if index >= len(KNOWN) else ""): kind
             for index, kind in zip(range(appliances), cycle(KNOWN))
         }
-        self.ids = tuple(kinds)
         self.types = {id: kind.type for id, kind in kinds.items()}
 
         def known(pace: float) -> dict[str, Appliance]:
@@ -58,6 +62,16 @@ class Home:
         self.always_on_w = random.uniform(45, 110)
         self._seeds = random.integers(2**32, size=6).tolist()
 
+        heat_pump_seed, charger_seed = random.integers(2**32, size=2).tolist()
+        self._varying: list[Curve] = []
+        if heat_pump:
+            self.types["heat_pump"] = "hvac"
+            self._varying.append(partial(heat_pump_w, outdoor_c=self._outdoor_c, seed=heat_pump_seed))
+        if charger:
+            self.types["ev_charger"] = "ev_charger"
+            self._varying.append(partial(tapering_w if charger == "tapering" else solar_w, seed=charger_seed))
+        self.ids = tuple(self.types)
+
     def switches(self, start_s: float, end_s: float) -> int:
         """How often the known appliances change mode."""
         return sum(appliance.switches(start_s, end_s) for appliance in self._known.values())
@@ -70,9 +84,10 @@ class Home:
 
     def _block(self, counts: Floats, rate_hz: float) -> Frames:
         time_s, span_s = counts / rate_hz, 1 / rate_hz
-        draws = [appliance.draw(time_s, span_s) for appliance in (*self._known.values(), *self._unknown)]
-        evening = np.cos(2 * np.pi * (time_s / DAY_S - 0.75))
-        voltage_v = NOMINAL_V - 2.5 * evening + 1.2 * wander(time_s, 240, self._seeds[0])
+        draws = [appliance.draw(time_s, span_s) for appliance in self._known.values()]
+        draws += [mean_draw(power_w, time_s, span_s) for power_w in self._varying]
+        draws += [appliance.draw(time_s, span_s) for appliance in self._unknown]
+        voltage_v = NOMINAL_V - 2.5 * _evening(time_s) + 1.2 * wander(time_s, 240, self._seeds[0])
         voltage_v -= SAG_V_PER_W * sum(draw.power_w for draw in draws)
         excess = (voltage_v / NOMINAL_V) ** 2 - 1
         loads_w = [draw.power_w + draw.resistive_w * excess for draw in draws]
@@ -84,7 +99,6 @@ class Home:
         house_w = np.maximum(house_w + noise_w * white(counts, self._seeds[2]), 0)
         reactive_var = sum(draw.reactive_var for draw in draws) - 0.4 * self.always_on_w
         reactive_var = reactive_var + noise_w * white(counts, self._seeds[3])
-        summer = -np.cos(2 * np.pi * (time_s / YEAR_S - 0.06))
         return Frames.of(
             time_s,
             house_w,
@@ -93,5 +107,15 @@ class Home:
             voltage_v=voltage_v + 0.05 * white(counts, self._seeds[4]),
             current_a=np.hypot(house_w, reactive_var) / voltage_v,
             reactive_var=reactive_var,
-            outdoor_c=11 + 7 * summer + 3 * evening + 3 * wander(time_s, 2 * DAY_S, self._seeds[5]),
+            outdoor_c=self._outdoor_c(time_s),
         )
+
+    def _outdoor_c(self, time_s: Floats) -> Floats:
+        summer = -np.cos(2 * np.pi * (time_s / YEAR_S - 0.06))
+        outdoor_c: Floats = 11 + 7 * summer + 3 * _evening(time_s) + 3 * wander(time_s, 2 * DAY_S, self._seeds[5])
+        return outdoor_c
+
+
+def _evening(time_s: Floats) -> Floats:
+    """1 at six in the evening, and -1 at six in the morning."""
+    return np.cos(2 * np.pi * (time_s / DAY_S - 0.75))

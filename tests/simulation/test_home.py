@@ -57,3 +57,34 @@ def test_one_appliance_can_drift():
     steady, ageing = (lived(home, 30 * DAY_S, 30 * DAY_S + 7200, 0.1).plugs_w for home in homes)
     assert ageing["fridge"].sum() / steady["fridge"].sum() == pytest.approx(1.15, abs=0.001)
     assert_allclose(ageing["freezer"], steady["freezer"])
+
+
+def test_varying_loads_are_added_to_the_same_home_wherever_its_life_is_cut():
+    plain, large = Home(), Home(heat_pump=True, charger="tapering")
+    assert large.ids == (*plain.ids, "heat_pump", "ev_charger")
+    without, whole = lived(plain, 0, 3 * DAY_S, 0.1), lived(large, 0, 3 * DAY_S, 0.1)
+    assert_allclose(whole.plugs_w["fridge"], without.plugs_w["fridge"])
+    added_w = whole.plugs_w["heat_pump"] + whole.plugs_w["ev_charger"]
+    assert (whole.house_w - without.house_w).mean() == pytest.approx(added_w.mean(), rel=0.02)
+    assert_allclose(lived(large, 30_000, 3 * DAY_S, 0.1).house_w, whole.house_w[3000:])
+    slow = lived(large, 0, 3 * DAY_S, 1 / 300).plugs_w
+    assert (slow["heat_pump"] + slow["ev_charger"]).mean() == pytest.approx(added_w.mean(), rel=0.01)
+
+
+def test_a_heat_pump_steps_drifts_and_defrosts_in_winter_and_mostly_rests_in_summer():
+    home = Home(appliances=0, heat_pump=True)
+    winter_w, summer_w = (lived(home, day * DAY_S, (day + 3) * DAY_S, 0.1).plugs_w["heat_pump"] for day in (0, 200))
+    moves_w = np.abs(np.diff(winter_w))[(winter_w[1:] > 0) & (winter_w[:-1] > 0)]
+    assert np.count_nonzero(moves_w > 250) > 10 and 0 < np.median(moves_w) < 5
+    assert np.count_nonzero((winter_w[1:] == 2450) & (winter_w[:-1] == 0)) > 10
+    assert summer_w.mean() < 0.3 * winter_w.mean()
+
+
+def test_one_charger_tapers_at_night_and_the_other_follows_the_sun():
+    tapering, solar = (lived(Home(appliances=0, charger=kind), 0, 7 * DAY_S, 1 / 60) for kind in ("tapering", "solar"))
+    hours = solar.time_s / 3600 % 24
+    tapering_w, solar_w = tapering.plugs_w["ev_charger"], solar.plugs_w["ev_charger"]
+    assert not tapering_w[(hours > 7) & (hours < 19)].any()
+    assert 0.1 < np.mean(tapering_w[tapering_w > 0] < 7000) < 0.3
+    assert not solar_w[(hours < 7) | (hours > 17)].any()
+    assert np.ptp(np.percentile(solar_w[solar_w > 0], [10, 90])) > 1000
