@@ -6,8 +6,7 @@ from edged.nilm.bank.filter cimport Posterior
 from edged.nilm.bank.hypotheses cimport Hypothesis
 from edged.nilm.bank.runs cimport Run
 
-cdef double inf, NEGLIGIBLE, AGREED
-cdef long PATIENCE
+cdef double inf, NEGLIGIBLE, AGREED, PATIENCE
 
 @cython.final
 cdef class Smoother:
