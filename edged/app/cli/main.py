@@ -7,6 +7,7 @@ import os
 
 import click
 
+from edged.app.cli import slow_bank
 from edged.base.errors import InputError
 
 COMMANDS = {
@@ -28,6 +29,7 @@ COMMANDS = {
     "restore": "Bring back a backup.",
     "gemello": "Break down homes that have only bills.",
 }
+USING_THE_BANK = {"demo", "learn", "discover", "replay", "score", "import", "recompute"}  # and `run`, which has a log
 
 
 class BadInput(click.ClickException):
@@ -66,5 +68,8 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="edged")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Per-appliance energy monitoring from one emonTx clamp."""
+    if ctx.invoked_subcommand in USING_THE_BANK and not slow_bank.is_compiled():
+        click.echo(f"{slow_bank.NOTE}.", err=True)

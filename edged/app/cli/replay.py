@@ -57,7 +57,7 @@ def _seconds(text: str, least: float = 0) -> float:
     "--every", type=_every, default="5", metavar="frame|SECONDS", help="The rows of estimates.csv.  [default: 5]"
 )
 @click.option(
-    "--settle", type=_seconds, metavar="SECONDS", help="How long hindsight may take; 0 is live.  [default: 1800]"
+    "--settle", type=_seconds, metavar="SECONDS", help="How long hindsight may take; 0 is live.  [default: 3600]"
 )
 @click.option("--report", is_flag=True, help=f"Also write {REPORT}: the page's views, in one file.")
 @click.option("--no-influxdb", is_flag=True, help="Send nothing to the InfluxDB that the settings name.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from edged.app.cli import slow_bank
 from edged.app.cli.configured import config_option
 from edged.app.config import read_unfinished
 from edged.app.daemon.serve import Service
@@ -17,6 +18,8 @@ def run(config_path: Path) -> None:
     """Run the daemon until it is stopped with Ctrl-C or SIGTERM. With no nodes yet, its page sets it up."""
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "  # the journal adds its own
     logging.basicConfig(level=logging.INFO, format=f"{stamp}%(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    if not slow_bank.is_compiled():
+        logging.warning(slow_bank.NOTE)
     if unfinished := read_unfinished(config_path):
         from edged.app.onboarding.serve import set_up  # a home that is set up is spared its memory
 

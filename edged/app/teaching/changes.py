@@ -101,7 +101,7 @@ class Correct(Change):
                 near = (run for run in runs if run.start_s - NEAR_S <= time_s <= (run.end_s or now_s) + NEAR_S)
                 runs = sorted(near, key=lambda run: -abs(run.start_s - time_s))
             if not runs:
-                raise InputError(f"{ledger.names[id]} has no such run; a run may take half an hour to settle")
+                raise InputError(f"{ledger.names[id]} has no such run; a run may take an hour to settle")
             run, correction = runs[-1], Correction(device=id, start_s=runs[-1].start_s, end_s=runs[-1].end_s or now_s)
             length_s = run.events[1].time_s - run.start_s if len(run.events) > 1 else None
             return edits.correct(
