@@ -68,3 +68,9 @@ def busy_home(rate_hz):
 def error(estimates, frames):
     wrong_w = sum(np.abs(estimates.get(id, 0) - plug_w).sum() for id, plug_w in frames.plugs_w.items())
     return wrong_w / sum(plug_w.sum() for plug_w in frames.plugs_w.values())
+
+
+def appliance_errors(library, frames):
+    """Each plug's misassigned energy over its true energy, in the settled estimates."""
+    settled = split(library, frames).settled
+    return {id: np.abs(settled.get(id, 0) - plug_w).sum() / plug_w.sum() for id, plug_w in frames.plugs_w.items()}
