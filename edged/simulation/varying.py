@@ -52,8 +52,8 @@ def heat_pump_w(time_s: Floats, outdoor_c: Curve, seed: int) -> Floats:
 
     is_defrost = (cold_c > NO_HEATING_C - FROST_C) & (turn % DEFROST_EVERY == 0) & (into_s < DEFROST_S + 2 * VALVE_S)
     is_reversed = (into_s >= VALVE_S) & (into_s < VALVE_S + DEFROST_S)
-    drawn_w: Floats = is_on * np.where(is_defrost, is_reversed * SPEEDS * SPEED_W, power_w)
-    return drawn_w
+    running_w = np.where(is_defrost, is_reversed * SPEEDS * SPEED_W, power_w)
+    return np.where(is_on, running_w, 0.0)
 
 
 def tapering_w(time_s: Floats, seed: int) -> Floats:
