@@ -25,11 +25,11 @@ STRIDE_S = 1500.0  # of the home's time in one step, which is less than a job is
 
 def loads_of_both(folder, frames, search_every_s):
     """Those that a daemon with no library ends with, and those that `edged discover` finds in what it recorded."""
-    settings, period_s = write_settings(folder, None), float(np.median(frames.span_s))
-    numbers, rows = np.unique(np.rint((frames.time_s - frames.time_s[0]) / period_s).astype(int) + 1, return_index=True)
-    lines = (
-        f"MSG:{number},P1:{power_w:.0f}\r\n" for number, power_w in zip(numbers, frames.house_w[rows], strict=True)
-    )
+    settings, period_s = write_settings(folder, None), round(frames.span_s.mean())
+    ticks_s = np.arange(frames.time_s[0], frames.time_s[-1], period_s)  # a node keeps a steadier pace than a logger
+    heard = frames[frames.time_s.searchsorted(ticks_s)]
+    numbers = 1 + np.flatnonzero(heard.time_s - heard.span_s <= ticks_s)
+    lines = (f"MSG:{number},P1:{heard.house_w[number - 1]:.0f}\r\n" for number in numbers)
     timing = frames.time_s[0] - period_s, period_s, numbers[-1], search_every_s
     command = ["-m", __name__, settings, *map(str, timing)]
     with Cable(folder / "port") as cable, Running(settings, command=command) as daemon:
