@@ -13,6 +13,7 @@ from edged.ledger.runs import PAUSE_S, Run
 # The longest that each type rests within one use: to soak, to dry, or on its thermostat.
 PAUSES_S = {"washer": 900.0, "dryer": 600.0, "dishwasher": 2400.0, "oven": 900.0, "hob": 600.0, "ev_charger": 1800.0}
 LONGEST_PAUSE_S = max(PAUSES_S.values())
+LEAST_KWH = 0.02  # for these types, less is a door, a display or a drain, and no use
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,7 @@ def pause_s(type: str | None) -> float:
     return PAUSES_S.get(type or "", PAUSE_S)
 
 
-def cycles_of(id: str, runs: Sequence[Run], priced: Priced) -> list[Cycle]:
+def cycles_of(id: str, type: str | None, runs: Sequence[Run], priced: Priced) -> list[Cycle]:
     """A cycle has the appliance's energy and cost in the quarter-hours that it touches, so the two always agree.
 
     Cycles in the same quarter-hour share it as their events say. `priced` must hold the time of all the runs.
@@ -48,7 +49,7 @@ def cycles_of(id: str, runs: Sequence[Run], priced: Priced) -> list[Cycle]:
         rows = slice(first, first + len(energy_j))
         cost = float(energy_j @ cost_per_j[rows]) if priced.has_tariff[rows].any() else None
         cycles.append(Cycle(id, run.start_s, run.end_s, float(energy_j @ kwh_per_j[rows]), cost, run))
-    return cycles
+    return [cycle for cycle in cycles if cycle.end_s is None or type not in PAUSES_S or cycle.kwh >= LEAST_KWH]
 
 
 def _drawn_j(run: Run, since_s: float, until_s: float) -> Floats:

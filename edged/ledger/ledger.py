@@ -25,6 +25,7 @@ from edged.ledger.quarters import IMPORT, MEASURED, PART, WATCHED_US, Quarters
 from edged.ledger.rates import Rates, rates
 from edged.ledger.runs import Run, runs_of
 from edged.ledger.tariffs import Billing
+from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Event
 from edged.nilm.devices.device import OFF
 from edged.nilm.devices.library import Library
@@ -33,6 +34,7 @@ from edged.nilm.edits.names import shown_name
 
 LONGEST_RUN_S = 86_400.0  # so far around a time are events read, to tell which runs lie in it
 LOOK_AROUND_S = 3 * LONGEST_RUN_S  # a car on a wall socket may charge for days
+CYCLES_AT_ONCE_S = 100 * 86_400.0  # bounds the memory
 
 
 class Extent(NamedTuple):
@@ -49,6 +51,7 @@ class History(Protocol):
     def extent(self) -> Extent: ...
     def quarters(self, since_s: float, until_s: float) -> Quarters: ...
     def events(self, since_s: float, until_s: float, device: str | None = None) -> Iterator[Event]: ...
+    def whole_signal(self, since_s: float, until_s: float) -> Iterator[Frames]: ...
     def starts(self, device: str) -> list[Start]: ...
     def notes(self, since_s: float) -> list[Note]: ...
     def imported_plugs(self) -> list[str]: ...
@@ -136,14 +139,14 @@ class Ledger:
         """Those that begin in this time, in order."""
         first_s, last_s, _ = self.extent
         since_s, until_s = max(since_s, first_s), min(until_s, last_s)
-        for month in self.spans("month", since_s, until_s):  # bounds the memory
-            start_s, end_s = max(since_s, month.start_s), min(until_s, month.end_s)
+        for start_s in np.arange(since_s, max(until_s, since_s), CYCLES_AT_ONCE_S).tolist():
+            end_s = min(start_s + CYCLES_AT_ONCE_S, until_s)
             runs = {id: self._runs_around(id, start_s, end_s) for id in (self.names if ids is None else ids)}
             if any(runs.values()):
                 earliest_s = min(own[0].start_s for own in runs.values() if own)
                 latest_s = max(own[-1].end_s or last_s for own in runs.values() if own)
                 priced = self.priced(min(earliest_s, start_s), max(latest_s, end_s))
-                cycles = (cycle for id, own in runs.items() for cycle in cycles_of(id, own, priced))
+                cycles = (cycle for id, own in runs.items() for cycle in cycles_of(id, self.type_of(id), own, priced))
                 yield from sorted((one for one in cycles if start_s <= one.start_s < end_s), key=lambda c: c.start_s)
 
     def cycles_ended(self, since_s: float, until_s: float) -> list[Cycle]:
@@ -165,6 +168,9 @@ class Ledger:
         events = merge(*(self._history.events(since_s, until_s, device) for device in devices), key=lambda e: e.time_s)
         own = (event for event in EventMerger(self._merger).feed(events) if event.device == id)
         return runs_of(own, pause_s(self.type_of(id)))
+
+    def signal(self, since_s: float, until_s: float) -> Iterator[Frames]:
+        return self._history.whole_signal(since_s, until_s)
 
     def starts(self, id: str) -> list[Start]:
         struck_s = {correction.start_s for correction in self.library.corrections}

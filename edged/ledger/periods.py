@@ -41,6 +41,8 @@ class Period:
     cost: Cost | None  # None without a tariff for these dates
     unsettled_kwh: float = 0.0
     supply_stale: float = 0.0  # the share of its time in which solar or a battery was not heard
+    estimated_import_kwh: float = 0.0
+    estimated_export_kwh: float = 0.0
 
     @property
     def is_known(self) -> bool:

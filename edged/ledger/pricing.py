@@ -56,6 +56,7 @@ class Priced:
         self.rates, self.kwh, self.part_costs = rates, supplies | parts, part_costs
         self.has_tariff = sum(in_band.values(), np.zeros(len(quarters))) > 0
         self.measured_s, self.bridged_s = measured_us / MICRO, kept * estimated_us / MICRO
+        self.watched_s = {part: quarters.of(column.WATCHED_US + part) / MICRO for part in parts}
         self.unsettled_kwh, self.cost_per_kwh = unsettled_kwh, per_kwh
         self.bill = import_cost + rates.standing - supplies[EXPORT] * rates.export_per_kwh
         self._groups: dict[str, Mapping[str, Floats]] = {
@@ -70,6 +71,8 @@ class Priced:
                 "estimated_us": kept * estimated_us,
                 "supply_stale_us": quarters.of(column.SUPPLY_STALE_US).astype(np.float64),
                 "estimated_kwh": estimated[HOUSE],
+                "estimated_import_kwh": estimated[IMPORT],
+                "estimated_export_kwh": estimated[EXPORT],
                 "unsettled_kwh": unsettled_kwh,
                 "unsettled_cost": unsettled_kwh * per_kwh,
                 "outdoor_us": quarters.of(column.OUTDOOR_US).astype(np.float64),
@@ -144,5 +147,7 @@ def _period(
         outdoor_c=other["outdoor_c_us"] / other["outdoor_us"] if other["outdoor_us"] else None,
         cost=cost if bands else None,
         unsettled_kwh=other["unsettled_kwh"],
+        estimated_import_kwh=other["estimated_import_kwh"],
+        estimated_export_kwh=other["estimated_export_kwh"],
         supply_stale=share(other["supply_stale_us"]),
     )

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import ElementClickInterceptedException, StaleElementReferenceException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
@@ -51,7 +51,7 @@ class Browser:
 
     def click(self, selector, text=""):
         def clicked():
-            with suppress(StaleElementReferenceException):
+            with suppress(StaleElementReferenceException, ElementClickInterceptedException):
                 element = self.find(selector, text)
                 self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
                 return element.click() or True
@@ -73,6 +73,17 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    def text(self, selector="main"):
+        return self.driver.execute_script("return document.querySelector(arguments[0]).innerText", selector)
+
+    def touch(self, *steps):
+        """Each step has the fingers' places in the viewport. They are lifted after the last."""
+        for kind, fingers in zip(
+            ["touchStart", *["touchMove"] * (len(steps) - 1), "touchEnd"], [*steps, []], strict=True
+        ):
+            points = [{"x": x, "y": y, "id": id} for id, (x, y) in enumerate(fingers)]
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
 
     def errors(self):
         return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]

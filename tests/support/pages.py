@@ -70,9 +70,9 @@ class Site:
 
 
 @contextmanager
-def site(folder, library=KETTLE_AND_TOASTER, period_s=10.0, start_s=None, web=None, **sections):
+def site(folder, library=KETTLE_AND_TOASTER, period_s=10.0, start_s=None, web=None, warm=True, **sections):
     settings = write_settings(folder, library, web={"port": free_port()} | (web or {}), **sections)
     with Rig(settings, start_s, period_s) as rig, Page(rig.daemon) as page:
         assert page.served
-        rig.feed([BASE_W] * 30)
+        rig.feed([BASE_W] * 30 * warm)
         yield Site(rig, page)

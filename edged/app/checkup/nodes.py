@@ -93,7 +93,9 @@ def _directions(channels: Channels, watts: Mapping[Channel, float]) -> Iterator[
         yield Finding("problem", "reversed", str(channel), f"reads {watts[channel]:.0f} W. {_turn(channel)}{unless}")
     if generates and not backwards and all(channel in watts for channel in channels.supplies):
         house_w = sum(watts[channel] for channel in channels.supplies)
-        for channel in (channel for channel in two_way if house_w < IMBALANCE_W and watts[channel] < BACKWARDS_W):
+        is_idle = all(abs(watts[channel]) < -BACKWARDS_W for channel in (*channels.solar, *channels.battery))
+        least_w = BACKWARDS_W if is_idle else IMBALANCE_W  # at night nothing can be out of step
+        for channel in (channel for channel in two_way if house_w < least_w and watts[channel] < BACKWARDS_W):
             text = f"makes the house use {house_w:.0f} W, so it may be the wrong way round. {_turn(channel)}"
             yield Finding("problem", "reversed", str(channel), text)
 

@@ -16,6 +16,7 @@ from edged.base.errors import InputError
 from edged.io.library import read_library
 from edged.io.recordings import Recordings
 from edged.io.sinks.files import NAMES, writing_files
+from edged.io.store import signal
 from edged.io.store.history import History, has_history, passing_history, read_history
 from edged.ledger import KINDS, MEASURED, Billing, Ledger, Period
 from edged.ledger.tariffs import DYNAMIC
@@ -102,6 +103,8 @@ def replay(
                 ):  # rows keep the times that they came with
                     means = replace(means, time_s=means.time_s - records.settled.span_s)
                 files.write_means(means)
+                if report:
+                    signal.keep(history.connection, records.frames)
                 files.write_events(records.events)
                 if upload:
                     upload.send(replace(records, settled_means=means))

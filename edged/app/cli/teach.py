@@ -1,6 +1,7 @@
 """`edged teach`."""
 
 import time
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from datetime import time as clock_time
 from pathlib import Path
@@ -12,13 +13,15 @@ from edged.app.cli.configured import config_option
 from edged.app.cli.tables import show_table
 from edged.app.config import Config, read_config
 from edged.app.teaching import changes
+from edged.app.teaching.marking import Mark, outcome
 from edged.app.web.client import Client
 from edged.base.errors import InputError
 from edged.io.library import read_library
 from edged.io.store.database import is_in_use
+from edged.ledger.episodes import questions, recent_power
 from edged.nilm.devices.library import Library
 from edged.nilm.edits.likeness import usual_w
-from edged.nilm.edits.names import shown_name
+from edged.nilm.edits.names import find, shown_name
 
 POLL_S = 0.2
 OWN_METER = " (has its own meter)"
@@ -27,6 +30,7 @@ PROMPTS = {
     "on": "Switch on {name} now.",
     "hold": "Seen. Leave it on...",
     "off": "Now switch it off.",
+    "silent": "No readings are arriving. Check the node's power and its cable...",
     "fitting": "That is enough. Learning how it starts...",
 }
 
@@ -45,10 +49,20 @@ PROMPTS = {
 @click.option("--not-at", metavar="TIME|last", help="That run was not this appliance's. As 18:05 or 2026-03-29T18:05.")
 @click.option("--was", metavar="OTHER", help="With --not-at: whose run it was.")
 @click.option("--was-at", metavar="TIME|last", help="Undo a --not-at: that run was this appliance's after all.")
+@click.option(
+    "--mark", nargs=2, metavar="START END", help="It ran in this time: learn it from that run and all like it."
+)
+@click.option("--unexplained", is_flag=True, help="Without NAME: list the runs whose mark would explain most.")
 @click.option("--undo", is_flag=True, help="Without NAME: go back to the library as it was before its last change.")
 @config_option
 def teach(
-    name: str | None, config_path: Path, was: str | None, replaced_by: str | None, undo: bool, **options: Any
+    name: str | None,
+    config_path: Path,
+    was: str | None,
+    replaced_by: str | None,
+    undo: bool,
+    unexplained: bool,
+    **options: Any,
 ) -> None:
     """Teach the appliance NAME by switching it on and off, or change it. Without NAME, list the appliances."""
     asked = {option: value for option, value in options.items() if value is not None and value is not False}
@@ -58,18 +72,58 @@ def teach(
         raise click.UsageError("--replaced-by goes with --retire")
     if undo and name:
         raise click.UsageError("--undo takes no NAME: it undoes the last change, whatever that was")
+    if unexplained and (name or undo):
+        raise click.UsageError("--unexplained goes alone")
     config = read_config(config_path)
-    if undo:
+    if unexplained:
+        _list_unexplained(config)
+    elif undo:
         changes.Undo().apply(config.household, time.time())
         click.echo("The last change is undone.")
     elif name is None:
         _list(read_library(config.library_path) if config.library_path.exists() else Library(), config.metered)
     elif not asked or "again" in asked:
         _tell(_lesson(config, name, bool(asked)))
-    elif verdict := _change(config, name, was or replaced_by, *asked.popitem()).apply(config.household, time.time()):
-        _tell(verdict)
+    elif "mark" in asked:
+        _mark(config, name, *asked["mark"])
     else:
-        click.echo("Done.")
+        if asked.get("not_at") == "last":
+            _refuse_if_unsettled(config, name)
+        answer = _change(config, name, was or replaced_by, *asked.popitem()).apply(config.household, time.time())
+        if "id" in answer:
+            _tell(answer)
+        else:
+            click.echo("Done.")
+
+
+def _mark(config: Config, name: str, start: str, end: str) -> None:
+    """An end with no date is the first such time after the start."""
+    start_s = _time_s(config, start)
+    end_s = _time_s(config, end, datetime.fromtimestamp(start_s, config.home.timezone) + timedelta(days=1))
+    learnt = outcome(Mark(name=name, start_s=start_s, end_s=end_s).begin(config.household))
+    click.echo(f"{learnt.name} is learnt from that run and those like it, and is known as {learnt.id}.")
+
+
+def _list_unexplained(config: Config) -> None:
+    with config.household.read_ledger() as ledger:
+        asked = questions(recent_power(ledger, min(time.time(), ledger.extent.last_s or time.time())))
+    rows = []
+    for question in asked:
+        episode = question.episode
+        times = (datetime.fromtimestamp(time_s, config.home.timezone) for time_s in (episode.start_s, episode.end_s))
+        figures = f"{episode.power_w:,.0f} W", str(question.alike), f"{question.alike_kwh:.1f} kWh"
+        rows.append([" ".join(f"{moment:%Y-%m-%dT%H:%M}" for moment in times), *figures])
+    if rows:
+        show_table(["start and end", "power", "like it", "together"], rows, align="<>>>")
+    click.echo("Say what one was: edged teach NAME --mark START END" if rows else "No unexplained run stands out.")
+
+
+def _refuse_if_unsettled(config: Config, name: str) -> None:
+    """Or the run before the one that is meant would be struck."""
+    if is_in_use(config.state_dir):
+        id = find(config.household.library().appliances, name).id
+        if (runs := Client(config.web).ask(f"appliance/{id}")["runs"]) and not runs[0]["settled"]:
+            raise InputError(f"its last run has not settled: try again in {config.settle_s / 60:.0f} minutes")
 
 
 def _change(config: Config, name: str, other: str | None, option: str, value: Any) -> changes.Change:
@@ -77,7 +131,7 @@ def _change(config: Config, name: str, other: str | None, option: str, value: An
         case "watts":
             return changes.Wattage.model_construct(name=name, power_w=value)  # the edit checks it, in its own words
         case "other":
-            return changes.Import(id=name, other=read_library(value))
+            return changes.Import(id=name, other=changes.read_other_library(value))
         case "rename":
             return changes.Rename(id=name, name=value)
         case "merge_into":
@@ -91,9 +145,9 @@ def _change(config: Config, name: str, other: str | None, option: str, value: An
     return changes.Forget(id=name) if option == "forget" else changes.Restore(id=name)
 
 
-def _time_s(config: Config, text: str) -> float:
-    """A time of day is the latest such."""
-    now = datetime.now(config.home.timezone)
+def _time_s(config: Config, text: str, by: datetime | None = None) -> float:
+    """A time of day is the latest such, by now or by the given time."""
+    now = by or datetime.now(config.home.timezone)
     try:
         if "-" in text:
             meant = datetime.fromisoformat(text)
@@ -101,7 +155,7 @@ def _time_s(config: Config, text: str) -> float:
         meant = datetime.combine(now, clock_time.fromisoformat(text.zfill(5)), now.tzinfo)
         return (meant - timedelta(days=meant > now)).timestamp()
     except ValueError as error:
-        raise InputError(f"{text!r} is no time; write 18:05, 2026-03-29T18:05 or last") from error
+        raise InputError(f"{text!r} is no time; write 18:05 or 2026-03-29T18:05") from error
 
 
 def _lesson(config: Config, name: str, again: bool) -> dict[str, Any]:
@@ -121,8 +175,13 @@ def _lesson(config: Config, name: str, again: bool) -> dict[str, Any]:
                 click.secho(f"[{lesson['rounds']}/{lesson['wanted']}] {words}", bold=lesson["prompt"] in ("on", "off"))
             time.sleep(POLL_S)
             before, lesson = lesson, daemon.ask("lesson")
+        if lesson["prompt"] == "confirm":
+            sizes = f"{lesson['name']} drew {lesson['old_w']:,} W, and what you switched draws {lesson['power_w']:,} W"
+            click.confirm(f"{sizes}. Replace it?", abort=True)
+            lesson = daemon.ask("lesson/confirm", {})
     finally:
-        daemon.ask("lesson/cancel", {})
+        with suppress(InputError):  # the daemon may have stopped
+            daemon.ask("lesson/cancel", {})
     if lesson["prompt"] != "done":
         raise click.ClickException(lesson.get("remark", "the lesson was cancelled"))
     return lesson

@@ -98,6 +98,10 @@ class Daemon:
         """When the next step is due, on the monotonic clock, even if nothing arrives."""
         return min(self._commit_at_s, self.outputs.tell_at_s)
 
+    @property
+    def is_live(self) -> bool:
+        return self._live
+
     def step(self, arrivals: Sequence[Arrival], wall_s: float, monotonic_s: float) -> None:
         self._monotonic_s = monotonic_s
         for arrival in arrivals:

@@ -9,10 +9,11 @@ from edged.app.daemon.daemon import Daemon
 from edged.base.errors import InputError
 from edged.io.sources.health import Health
 from edged.io.store.history import read_history
-from edged.meter.limits import MAX_POWER_W
+from edged.meter.meter import Arrival
+from edged.meter.pace import GAP_SPACINGS, rate_hz
 
-STALE_S = 120.0  # an older reading says nothing of the node now
-DAMAGED_SHARE = 0.002  # over months, a few lines are bound to be damaged
+STALE_S = 120.0  # an older reading, or damaged line, says nothing of the node now
+QUICKEST_ALARM_S = 5.0
 MOSTLY = 0.5
 
 
@@ -39,21 +40,28 @@ def findings(daemon: Daemon) -> Iterator[Finding]:
 
 def _nodes(daemon: Daemon) -> Iterator[Finding]:
     config, healths = daemon.config, daemon.node_health()
-    since_s = daemon.clock.time_s - daemon.clock.offset_s - STALE_S
-    heard = {
-        name: [arrival for arrival in list(arrivals) if arrival.values and arrival.at_s > since_s]
-        for name, arrivals in daemon.heard.items()
-    }
+    now_s = daemon.clock.time_s - daemon.clock.offset_s
+    heard = {}
     for name, node in config.nodes.items():
+        reports_steadily = not node.on_change and any(channel.node == name for channel in config.channels.supplies)
+        readings = [arrival for arrival in list(daemon.heard[name]) if arrival.values]
+        patience_s = _patience_s(readings) if reports_steadily else STALE_S
+        has_stopped = bool(readings) and now_s - readings[-1].at_s > patience_s
+        heard[name] = [] if has_stopped else [one for one in readings if one.at_s > now_s - max(STALE_S, patience_s)]
         health = healths.get(name, Health(name))
-        if health.rejected < DAMAGED_SHARE * health.readings:
-            health = replace(health, rejected=0)
-        supplies = any(channel.node == name for channel in config.channels.supplies)
-        yield from judge_node(health, heard[name], may_be_quiet=node.on_change or not supplies)
-        if count := daemon.impossible.get(name):
-            text = f"readings over {MAX_POWER_W:,.0f} W that were not used: {count:,} since the start"
-            yield Finding("note", "impossible", name, text)
+        health = replace(health, rejected=sum(at_s > now_s - STALE_S for at_s in list(health.rejections_s)))
+        if has_stopped and reports_steadily and not (health.problem or health.rejected > 1):
+            text = f"has sent no reading for {now_s - readings[-1].at_s:,.0f} s. Check its power and its link"
+            yield Finding("problem", "silent", name, text)
+        else:
+            yield from judge_node(health, heard[name], may_be_quiet=not reports_steadily)
     yield from judge_channels(config.channels, heard)
+
+
+def _patience_s(readings: list[Arrival]) -> float:
+    """The silence that is more than a few lost readings."""
+    rate = rate_hz([arrival.at_s for arrival in readings])
+    return max(GAP_SPACINGS / rate, QUICKEST_ALARM_S) if rate else STALE_S
 
 
 def _saved(daemon: Daemon) -> Iterator[Finding]:

@@ -10,7 +10,9 @@ from edged.app.checkup.findings import Finding
 from edged.app.daemon.daemon import Daemon
 from edged.app.daemon.findings import findings
 from edged.app.replay import replay
+from edged.app.teaching.marking import Marker
 from edged.app.teaching.teacher import Teacher
+from edged.app.web.now import Input, Measured
 from edged.app.web.recent import WINDOW_S, Recent
 from edged.app.web.server import serving
 from edged.app.web.uploads import Uploads
@@ -21,12 +23,14 @@ from edged.io.store.signal import compact
 from edged.ledger.habits.remarks import Note
 from edged.ledger.habits.watch import LOOK_BACK_S, Watch
 from edged.ledger.merger import EventMerger, Merger
+from edged.meter.frames import Frames
 from edged.nilm.devices.library import Library
 from edged.nilm.edits.names import shown_name
 from edged.pipeline import Pipeline, Records
 
 log = logging.getLogger(__name__)
 
+FIRST_READING_S = 60.0  # until then, a silent node is no fault
 RECALLED = 20_000  # events at most, which bounds the time that a start takes
 
 
@@ -42,7 +46,9 @@ class Page:
         config = daemon.config
         self.household, self.served = config.household, False
         self.recent, self.teacher = Recent(), Teacher(self.household)
-        self.uploads = Uploads(self.household)
+        self.uploads, self.marker = Uploads(self.household), Marker(self.household)
+        self._measured: Measured | None = None
+        self._began_s = daemon.clock.time_s - daemon.clock.offset_s  # on the monotonic clock
         self._daemon, self._stack = daemon, ExitStack()
         self._watch = Watch()
         with suppress(InputError), read_history(config.state_dir) as history:  # the store reports its own faults
@@ -63,7 +69,8 @@ class Page:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.teacher.cancel()
+        self.teacher.stop()
+        self.marker.stop()
         self.uploads.stop()
         self._stack.close()
 
@@ -82,6 +89,21 @@ class Page:
     def power(self) -> dict[str, float]:
         return (power := self._daemon.outputs.power) and power | self._daemon.outputs.supply
 
+    def measured(self) -> Measured | None:
+        return self._measured if self._daemon.is_live else None
+
+    def input(self) -> Input:
+        if self._daemon.is_live:
+            return "live" if self._measured else "starting"
+        return "waiting" if not self._measured and self.silent_s() < FIRST_READING_S else "silent"
+
+    def silent_s(self) -> float:
+        """For how long the grid's node has not been heard, or 0 while its readings arrive."""
+        daemon = self._daemon
+        arrivals = list(daemon.heard[daemon.config.channels.grid[0].node])
+        heard_s = max((arrival.at_s for arrival in arrivals if arrival.values), default=self._began_s)
+        return 0.0 if daemon.is_live else daemon.clock.time_s - daemon.clock.offset_s - heard_s
+
     def findings(self) -> list[Finding]:
         return list(findings(self._daemon))
 
@@ -98,11 +120,18 @@ class Page:
     def _take(self, records: Records) -> None:
         if len(frames := records.frames):
             self.teacher.hear(frames)
+            self._note_measured(frames)
+        self.recent.events.extend(records.live_events)
         self.recent.add(records.live)
         remarks = self._watch.feed(records.settled, records.events, self._daemon.pipeline.library)
         self._daemon.store.add_remarks(remarks)
         for note in remarks.notes:
             self._tell(note)
+
+    def _note_measured(self, frames: Frames) -> None:
+        if not (frames.estimated[-1] and frames.after_gap[-1]):  # the counters' word on a gap is not of the present
+            columns = frames.house_w, frames.grid_w, frames.solar_w, frames.span_s
+            self._measured = Measured(*(column.item(-1) for column in columns))
 
     def _tell(self, note: Note) -> None:
         names = {device.id: device.name for device in self._daemon.pipeline.library.devices}

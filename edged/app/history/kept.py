@@ -39,6 +39,11 @@ def at_full_rate(compact: Iterable[Frames], folder: Path) -> Iterator[Frames]:
             yield block
 
 
+def measured(blocks: Iterable[Frames]) -> Iterator[Frames]:
+    """Without what was only estimated, from which nothing can be learnt."""
+    return filter(len, (frames[~frames.estimated] if frames.estimated.any() else frames for frames in blocks))
+
+
 def adopt_recordings(db: sqlite3.Connection, household: Household) -> None:
     """Recordings from before the signal began, as an upgrade finds them, become part of it."""
     for path in reversed(raw.recordings_in(household.recordings_dir)) if household.keeps_signal else ():

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 from itertools import chain, islice
 
-from edged.app.history.kept import adopt_recordings, at_full_rate
+from edged.app.history.kept import adopt_recordings, at_full_rate, measured
 from edged.app.household import Household
 from edged.io.store import signal
 from edged.io.store.database import revising
@@ -31,10 +31,14 @@ def discover(household: Household, source: int = OWN) -> Findings:
     """A retired appliance is left out, so that the one that replaces it can be found."""
     compact = _latest(household, source, SEARCHED_DAYS)
     metered = list(dict.fromkeys(id for frames in compact for id in frames.plugs_w))
+    return find_loads(to_search(compact, household, source), household.library().in_use_on(date.max), metered)
+
+
+def to_search(compact: list[Frames], household: Household, source: int) -> Iterator[Frames]:
+    """The latest of them at the full rate, as far as memory allows. It empties the list as it goes."""
     older = max(len(compact) - _full_rate_blocks(compact), 0) if source == OWN else len(compact)
     unread = (compact.pop(0) for _ in range(len(compact)))  # so that none is still held during the search
-    blocks = chain(islice(unread, older), at_full_rate(unread, household.recordings_dir))
-    return find_loads(_measured(blocks), household.library().in_use_on(date.max), metered)
+    return measured(chain(islice(unread, older), at_full_rate(unread, household.recordings_dir)))
 
 
 def learn_plugs(household: Household) -> list[Device]:
@@ -43,7 +47,7 @@ def learn_plugs(household: Household) -> list[Device]:
     for block in reversed(_latest(household, OWN, PLUG_DAYS)):
         if sum(map(len, blocks)) < MOST_FRAMES:
             blocks[:0] = [
-                downsample(fine, PLUG_EVERY_S) for fine in _measured(at_full_rate([block], household.recordings_dir))
+                downsample(fine, PLUG_EVERY_S) for fine in measured(at_full_rate([block], household.recordings_dir))
             ]
     frames = Frames.join(blocks)[-MOST_FRAMES:]
     plugs_w = {id: watts for id, watts in frames.plugs_w.items() if id in household.metered}
@@ -63,7 +67,3 @@ def _latest(household: Household, source: int, days: int) -> list[Frames]:
         adopt_recordings(db, household)
         db.execute("BEGIN")
         return list(History(db).signal(signal.last_s(db, source) - days * DAY_S, math.inf, source))
-
-
-def _measured(blocks: Iterator[Frames]) -> Iterator[Frames]:
-    return filter(len, (frames[~frames.estimated] if frames.estimated.any() else frames for frames in blocks))

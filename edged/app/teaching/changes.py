@@ -1,5 +1,6 @@
 """The changes that an owner can ask for, from the page or from `edged teach`. Each model is one request."""
 
+import re
 import tempfile
 from collections.abc import Callable
 from datetime import date
@@ -8,21 +9,21 @@ from typing import Any
 
 from edged.app.household import Household
 from edged.app.teaching.teacher import verdict
-from edged.base.documents import Section
+from edged.base.documents import MAX_BYTES, Section
 from edged.base.errors import InputError
 from edged.io.library import read_library, undo
+from edged.io.store.history import has_history
 from edged.ledger.habits.watch import LOOK_BACK_S
 from edged.nilm.devices.library import Correction, Library
 from edged.nilm.edits import edits
-from edged.nilm.edits.names import find, shown_name
+from edged.nilm.edits.names import find, is_called, shown_name
 
 NEAR_S = 120.0  # a time read from a clock may lie this far outside the run that is meant
 
 
 class Change(Section):
     def apply(self, household: Household, now_s: float) -> dict[str, Any]:
-        household.change_library(self.edit(household, now_s))
-        return {}
+        return {"revision": household.change_library(self.edit(household, now_s)).revision}
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
         raise NotImplementedError
@@ -37,9 +38,19 @@ class Addition(Change):
 class Rename(Change):
     id: str
     name: str
+    was: str | None = None  # the name that the page showed
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
-        return lambda library: edits.rename(library, self.id, self.name)
+        def renamed(library: Library) -> Library:
+            for id in _metered(household):
+                if self.id == id or is_called(shown_name(id), self.id):
+                    library = edits.with_entry(library, id)
+            device = find(library.appliances, self.id)
+            if self.was is not None and self.was != (name := shown_name(device.id, device.name)):
+                raise InputError(f"{self.was} has been named {name} meanwhile")
+            return edits.rename(library, device.id, self.name)
+
+        return renamed
 
 
 class Merge(Change):
@@ -67,9 +78,13 @@ class Retire(Change):
 
 
 class Undo(Change):
-    """Of the last change to the library, whoever made it."""
+    """Of the last change to the library, whoever made it, or only of the one that made `revision`."""
+
+    revision: int | None = None
 
     def apply(self, household: Household, now_s: float) -> dict[str, Any]:
+        if self.revision not in (None, household.library().revision):
+            raise InputError("the appliances have changed again since: go back step by step, under Appliances")
         undo(household.library_path)
         return {}
 
@@ -101,7 +116,8 @@ class Correct(Change):
                 near = (run for run in runs if run.start_s - NEAR_S <= time_s <= (run.end_s or now_s) + NEAR_S)
                 runs = sorted(near, key=lambda run: -abs(run.start_s - time_s))
             if not runs:
-                raise InputError(f"{ledger.names[id]} has no such run; a run may take an hour to settle")
+                waits = f"a run may take {household.settle_s / 60:.0f} minutes to settle"
+                raise InputError(f"{ledger.names[id]} has no such run; {waits}")
             run, correction = runs[-1], Correction(device=id, start_s=runs[-1].start_s, end_s=runs[-1].end_s or now_s)
             length_s = run.events[1].time_s - run.start_s if len(run.events) > 1 else None
             return edits.correct(
@@ -149,7 +165,7 @@ class Import(Addition):
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
         device = find(self.other.appliances, self.id)
         name = self.name or shown_name(device.id, device.name)
-        return lambda library: edits.add(library, edits.adopted(device), name, household.metered)
+        return lambda library: edits.adopt(library, self.other, device.id, name, household.metered)
 
 
 CHANGES: dict[str, type[Change]] = {
@@ -164,15 +180,44 @@ def offered(text: str) -> dict[str, Any]:
         path = Path(folder, "library.yaml")
         path.write_text(text, "utf-8", "replace")
         try:
-            other = read_library(path)
+            other = read_other_library(path)
         except InputError as error:
             raise InputError(str(error).replace(str(path), "that file")) from error
     return {
         "appliances": [
-            {"id": device.id, "name": shown_name(device.id, device.name), "other": {"devices": [device.model_dump()]}}
+            {"id": device.id, "name": shown_name(device.id, device.name), "other": _only(other, device.id).model_dump()}
             for device in other.appliances
+            if len(device.modes) > 1
         ]
     }
+
+
+def read_other_library(path: Path) -> Library:
+    try:
+        return read_library(path)
+    except InputError as error:
+        if path.is_file() and not re.search(rb"\b(devices|format)\W? *:", _head(path)):
+            raise InputError(f"{path} is no library: take library.yaml from the other home's state folder") from error
+        raise
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES)
+
+
+def _only(library: Library, id: str) -> Library:
+    members = library.members(id)
+    devices = tuple(device for device in library.devices if device.id in members)
+    return Library(devices=devices, merged=dict.fromkeys(members[1:], id))
+
+
+def _metered(household: Household) -> tuple[str, ...]:
+    """With the plugs of imports."""
+    if not has_history(household.state_dir):
+        return household.metered
+    with household.read_ledger() as ledger:
+        return ledger.metered
 
 
 def _estimated(household: Household, library: Library, text: str) -> str:

@@ -1,6 +1,7 @@
 """The one lesson at a time of a running daemon. Frames come from the daemon's thread, and requests from others."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,10 @@ from edged.nilm.learn.lesson import Fit
 from edged.nilm.learn.rounds import FEWEST, WANTED, Rounds
 
 LONGEST_FIT_S = 300.0
+PATIENCE_S = 120.0  # for readings that have stopped
+UNLIKE = 1.5  # an appliance that is learnt anew at this ratio to its old power may be another one
+UNDER_WAY = "lesson"  # a file that holds the name while a lesson lasts, so that a restart can say what it ended
+QUICKEST_S, READINGS = 60.0, 26  # a lesson takes the longer of the two
 
 
 @dataclass(slots=True)
@@ -25,6 +30,8 @@ class _Lesson:
     again: str | None  # the id of the appliance, if it is known already
     rounds: Rounds = field(default_factory=Rounds)
     outcome: dict[str, Any] = field(default_factory=dict)  # set once the rounds are over
+    silent_s: float = 0.0
+    model: Device | None = None  # while the owner is asked whether it is to replace the old one
 
 
 class Teacher:
@@ -32,6 +39,11 @@ class Teacher:
         self._household = household
         self._lesson: _Lesson | None = None
         self._lock = threading.RLock()
+        self._under_way = household.state_dir / UNDER_WAY
+        with suppress(OSError, ValueError):
+            remark = "edged was restarted during the lesson, so nothing was learnt. Begin it again."
+            name = self._under_way.read_text("utf-8")
+            self._lesson = _Lesson(name, None, outcome={"prompt": "failed", "remark": remark})
 
     def begin(self, library: Library, name: str, again: bool = False) -> None:
         with self._lock:
@@ -42,14 +54,41 @@ class Teacher:
                 self._lesson = _Lesson(shown_name(device.id, device.name), device.id)
             else:
                 self._lesson = _Lesson(checked_name(library, name), None)
+            with suppress(OSError):
+                self._under_way.write_text(self._lesson.name, "utf-8")
 
     def cancel(self) -> None:
         with self._lock:
             self._lesson = None
+            self._note_end()
+
+    def stop(self) -> None:
+        """For the daemon's own stop. The next start tells of a lesson that this has ended."""
+        with self._lock:
+            if self.state()["prompt"] == "failed":
+                self._note_end()
+            self._lesson = None
+
+    def note_silence(self, silent_s: float) -> None:
+        """For so long have the readings been missing, or 0."""
+        with self._lock:
+            if (lesson := self._lesson) and not lesson.outcome:
+                lesson.silent_s = silent_s
+                if silent_s > PATIENCE_S:
+                    remark = "The readings stopped. Check the node's power and its cable, then begin again."
+                    lesson.outcome = {"prompt": "failed", "remark": remark}
+
+    def confirm(self) -> None:
+        """The new model is to replace the old one, though it is unlike it."""
+        with self._lock:
+            if not ((lesson := self._lesson) and lesson.model):
+                raise InputError("no lesson is waiting for an answer")
+            lesson.outcome, lesson.model = self._save(lesson, lesson.model), None
 
     def hear(self, frames: Frames) -> None:
         with self._lock:
             if (lesson := self._lesson) and not lesson.outcome:
+                lesson.silent_s = 0.0
                 lesson.rounds.feed(frames)
                 if lesson.rounds.prompt == "enough":
                     self.finish()
@@ -69,7 +108,8 @@ class Teacher:
                 return {"prompt": None}
             rounds = lesson.rounds
             progress = {"rounds": len(rounds.kept), "wanted": WANTED, "fewest": FEWEST, "step_w": round(rounds.step_w)}
-            return {"name": lesson.name, "prompt": rounds.prompt, "remark": rounds.remark} | progress | lesson.outcome
+            prompt = "silent" if lesson.silent_s and rounds.prompt != "failed" else rounds.prompt
+            return {"name": lesson.name, "prompt": prompt, "remark": rounds.remark} | progress | lesson.outcome
 
     def _conclude(self, lesson: _Lesson) -> None:
         outcome: dict[str, Any] = {"prompt": "failed", "remark": "It could not be fitted: see the daemon's log."}
@@ -81,18 +121,35 @@ class Teacher:
             with self._lock:
                 if lesson is not self._lesson:
                     return
-            library = self._household.change_library(
-                lambda library: (
-                    edits.relearn(library, lesson.again, model)
-                    if lesson.again
-                    else edits.add(library, model, lesson.name, self._household.metered)
-                ),
-            )
-            outcome = {"prompt": "done", "remark": ""} | verdict(library, lesson.again or library.devices[-1].id)
+            old_w = usual_w(find(self._household.library().appliances, lesson.again)) if lesson.again else 0.0
+            if old_w and not old_w / UNLIKE < usual_w(model) < old_w * UNLIKE:
+                lesson.model = model
+                outcome = {"prompt": "confirm", "remark": "", "old_w": round(old_w), "power_w": round(usual_w(model))}
+            else:
+                outcome = self._save(lesson, model)
         except (InputError, OSError) as error:
             outcome["remark"] = f"It could not be learnt: {error}."
         finally:
             lesson.outcome = outcome
+
+    def _save(self, lesson: _Lesson, model: Device) -> dict[str, Any]:
+        library = self._household.change_library(
+            lambda library: (
+                edits.relearn(library, lesson.again, model)
+                if lesson.again
+                else edits.add(library, model, lesson.name, self._household.metered)
+            ),
+        )
+        self._note_end()
+        return {"prompt": "done", "remark": ""} | verdict(library, lesson.again or library.devices[-1].id)
+
+    def _note_end(self) -> None:
+        with suppress(OSError):
+            self._under_way.unlink()
+
+
+def lesson_length_s(spacing_s: float) -> float:
+    return max(QUICKEST_S, READINGS * spacing_s)
 
 
 def verdict(library: Library, id: str) -> dict[str, Any]:
@@ -100,6 +157,7 @@ def verdict(library: Library, id: str) -> dict[str, Any]:
     device = find(library.devices, id)
     return {
         "id": id,
+        "revision": library.revision,
         "name": shown_name(id, device.name),
         "power_w": round(usual_w(device)),
         "twins": [{"name": shown_name(twin.id, twin.name), "merge": _merge(id, twin)} for twin in twins(library, id)],

@@ -1,7 +1,7 @@
 """The views of the home and of its appliances."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from statistics import median
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 
 from edged.app.web.scene import Scene
 from edged.base.errors import InputError
-from edged.ledger import Ledger
+from edged.ledger import Cycle, Ledger
+from edged.ledger.cycles import pause_s
 from edged.ledger.habits.remarks import Note
-from edged.ledger.habits.usual import typical_run, usual
+from edged.ledger.habits.usual import Usual, typical_run, usual
 from edged.ledger.habits.watch import AFTER_S, LOOK_BACK_S
-from edged.ledger.runs import Run
+from edged.ledger.runs import Run, runs_of
 from edged.nilm.devices.device import MAX_MODES, OFF, Device
 from edged.nilm.devices.library import Correction
 from edged.nilm.devices.types import TYPES
@@ -23,6 +24,35 @@ from edged.nilm.edits.names import shown_name
 DAY_S = 86_400.0
 SHOWN_RUNS, SHOWN_STARTS, SHOWN_NOTES = 20, 8, 5
 CURVE_POINTS = 150
+MOST_STEPS = 1000  # of a typical run
+
+
+@dataclass(frozen=True, slots=True)
+class RunRow:
+    start_s: float
+    length_s: float | None  # None while it goes on
+    peak_w: int | None = None
+    kwh: float | None = None
+    cost: float | None = None
+    confidence: float | None = None
+    disowned: bool = False
+    settled: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    after_s: list[float]
+    power_w: list[float]
+
+
+@dataclass(frozen=True, slots=True)
+class Portrait:
+    id: str
+    start: Curve | None  # as learnt
+    starts: list[Curve]
+    shape: list[tuple[float, float]]
+    runs: list[RunRow]
+    habits: Usual | None
 
 
 def home(scene: Scene) -> dict[str, Any]:
@@ -37,6 +67,9 @@ def home(scene: Scene) -> dict[str, Any]:
         "currency": ledger.billing.currency,
         "priced": bool(ledger.billing.tariffs),
         "time_s": scene.now_s,
+        "first_s": scene.first_s,
+        "last_s": ledger.extent.last_s,
+        "has_password": scene.has_password,
         "today": ledger.calendar.day(scene.now_s).label,
         "appliances": [
             {"id": id, "name": name, "order": order[id], "metered": id in ledger.metered, "retired": retired.get(id)}
@@ -63,42 +96,36 @@ def appliance(scene: Scene, id: str) -> dict[str, Any]:
         raise InputError("there is no such appliance; it may have been forgotten")
     device = next((device for device in library.appliances if device.id == id), None)
     notes = [note for note in ledger.notes(scene.now_s - LOOK_BACK_S) if ledger.counted_as(note.device) == id]
-    return _portrait(scene, id, device) | {
+    rivals = {correction.to for correction in library.corrections if correction.rival}  # their runs are listed instead
+    parts = [part for part in library.devices if part.id not in {id, *rivals} and ledger.counted_as(part.id) == id]
+    return asdict(portrait(scene, id, device)) | {
+        "yearly": scene.year and scene.year.yearly(id),
         "notes": _notes(ledger, notes),
-        "parts": [_named(part) for part in library.devices if part.id != id and ledger.counted_as(part.id) == id],
-        "twins": [_named(twin) for twin in twins(library, id)] if device else [],
+        "parts": [_named(part) for part in parts],
+        "twins": [_named(twin) for twin in twins(library, id)] if device and id not in ledger.metered else [],
     }
 
 
-def unnamed(scene: Scene) -> dict[str, Any]:
-    """The largest first."""
-    loads = sorted(filter(_is_unnamed, scene.ledger.library.appliances), key=usual_w, reverse=True)
-    return {"loads": [_portrait(scene, load.id, load) for load in loads]}
-
-
-def _is_unnamed(device: Device) -> bool:
+def is_unnamed(device: Device) -> bool:
     return device.discovered and not device.name
 
 
-def _portrait(scene: Scene, id: str, device: Device | None) -> dict[str, Any]:
+def portrait(scene: Scene, id: str, device: Device | None) -> Portrait:
     ledger, since_s = scene.ledger, scene.lately_s - LOOK_BACK_S
-    struck = [
-        one for one in ledger.library.corrections if ledger.counted_as(one.device) == id and one.start_s > since_s
-    ]
-    runs = [run for run in ledger.runs(id, since_s) if run.start_s not in {one.start_s for one in struck}]
-    rows = sorted([*map(_run, runs[-SHOWN_RUNS:]), *map(_struck_run, struck)], key=lambda row: -row["start_s"])
-    starts, habits = (
-        ledger.starts(id)[-SHOWN_STARTS:],
-        usual(runs, scene.recent_days, ledger.calendar.zone, scene.lately_s),
+    corrections = (one for one in ledger.library.corrections if ledger.counted_as(one.device) == id)
+    struck = {one.start_s: _struck_run(one) for one in corrections if one.start_s > since_s}
+    cycles = [cycle for cycle in ledger.cycles(since_s, ids=[id]) if cycle.start_s not in struck]
+    rows = [*map(_settled_run, cycles[-SHOWN_RUNS:]), *struck.values(), *_unsettled_runs(scene, id, cycles)]
+    starts = ledger.starts(id)[-SHOWN_STARTS:]
+    typical = typical_run([cycle.run for cycle in cycles[-SHOWN_RUNS:]])
+    return Portrait(
+        id,
+        _learnt_start(device, max((start.after_s[-1] for start in starts), default=AFTER_S)) if device else None,
+        [Curve(start.after_s, start.power_w) for start in starts],
+        _real_shape(typical) or (_learnt_shape(device) if device else []),
+        sorted(rows or _found_runs(device), key=lambda row: -row.start_s)[:SHOWN_RUNS],
+        usual(cycles, scene.recent_days, ledger.calendar.zone, scene.lately_s),
     )
-    return {
-        "id": id,
-        "start": device and _learnt_start(device, max((start.after_s[-1] for start in starts), default=AFTER_S)),
-        "starts": [{"after_s": start.after_s, "power_w": start.power_w} for start in starts],
-        "shape": _real_shape(typical_run(runs[-SHOWN_RUNS:])) or (_learnt_shape(device) if device else []),
-        "runs": rows[:SHOWN_RUNS] or _found_runs(device),
-        "habits": habits and asdict(habits),
-    }
 
 
 def _named(device: Device) -> dict[str, str]:
@@ -106,11 +133,12 @@ def _named(device: Device) -> dict[str, str]:
 
 
 def _model(device: Device | None) -> dict[str, Any]:
-    if not device:
+    if not device or len(device.modes) < 2:  # one with its own meter may have only a name
         return {}
     return {
-        "unnamed": _is_unnamed(device),
+        "unnamed": is_unnamed(device),
         "suggestion": device.suggestion and shown_name(device.suggestion),
+        "probability": device.probability,
         "power_w": round(usual_w(device)),
         "standby_w": round(device.standby_w, 1),
     }
@@ -122,26 +150,31 @@ def _notes(ledger: Ledger, notes: Sequence[Note]) -> list[dict[str, Any]]:
     return told[: -SHOWN_NOTES - 1 : -1]
 
 
-def _run(run: Run) -> dict[str, Any]:
-    return {
-        "start_s": run.start_s,
-        "length_s": run.end_s and run.length_s,
-        "peak_w": round(run.peak_w),
-        "kwh": run.end_s and round(run.kwh, 4),
-        "confidence": round(run.events[0].confidence, 2),
-        "disowned": False,
-    }
+def _settled_run(cycle: Cycle) -> RunRow:
+    run = cycle.run
+    length_s = None if cycle.end_s is None else run.length_s
+    return RunRow(run.start_s, length_s, round(run.peak_w), cycle.kwh, cycle.cost, round(run.events[0].confidence, 2))
 
 
-def _struck_run(correction: Correction) -> dict[str, Any]:
-    length_s = (correction.end_s or correction.start_s) - correction.start_s
-    return {"start_s": correction.start_s, "length_s": length_s, "disowned": True}
+def _unsettled_runs(scene: Scene, id: str, cycles: Sequence[Cycle]) -> list[RunRow]:
+    """The latest run is the one that an owner means, so it is listed though it cannot be struck yet."""
+    ledger, last = scene.ledger, [cycle.run for cycle in cycles[-1:]]
+    after_s = max([ledger.extent.settled_until_s, *(run.events[-1].time_s for run in last)])
+    live = (event for event in scene.live_events if event.time_s > after_s and ledger.counted_as(event.device) == id)
+    runs = runs_of([*(event for run in last for event in run.events), *live], pause_s(ledger.type_of(id)))
+    return [
+        RunRow(run.start_s, None if run.end_s is None else run.length_s, round(run.peak_w), settled=False)
+        for run in runs[len(last) :]
+    ]
 
 
-def _found_runs(device: Device | None) -> list[dict[str, Any]]:
+def _struck_run(correction: Correction) -> RunRow:
+    return RunRow(correction.start_s, (correction.end_s or correction.start_s) - correction.start_s, disowned=True)
+
+
+def _found_runs(device: Device | None) -> list[RunRow]:
     """A load that has just been discovered has only the runs in which it was found."""
-    found = sorted(device.last_runs, reverse=True) if device else []
-    return [{"start_s": start_s, "length_s": length_s} for start_s, length_s in found]
+    return [RunRow(start_s, length_s) for start_s, length_s in device.last_runs] if device else []
 
 
 def _likeliest_next(device: Device, name: str) -> str:
@@ -150,7 +183,7 @@ def _likeliest_next(device: Device, name: str) -> str:
     return max(following, key=lambda to: following[to].seen) if following else OFF if name != OFF else others[0]
 
 
-def _learnt_start(device: Device, length_s: float) -> dict[str, list[float]] | None:
+def _learnt_start(device: Device, length_s: float) -> Curve | None:
     if len(device.modes) < 2:
         return None
     mode = device.modes[_likeliest_next(device, OFF)]
@@ -158,12 +191,12 @@ def _learnt_start(device: Device, length_s: float) -> dict[str, list[float]] | N
     response, step_s = (mode.start.response(), mode.start.step_s) if mode.start else (np.ones(1), 1.0)
     shares = np.interp(after_s, step_s * np.arange(len(response)), response, right=1.0)
     power_w = shares * (mode.mains_w or mode.power_w - device.standby_w)
-    return {"after_s": [0.0, *after_s.round(3).tolist()], "power_w": [0.0, *power_w.round().tolist()]}
+    return Curve([0.0, *after_s.round(3).tolist()], [0.0, *power_w.round().tolist()])
 
 
 def _real_shape(run: Run | None) -> list[tuple[float, float]]:
     """Its steps: when each begins, and its watts."""
-    events = run.events[:CURVE_POINTS] if run else []
+    events = run.events[:MOST_STEPS] if run else []
     return [(round(event.time_s - events[0].time_s, 1), round(event.power_w)) for event in events]
 
 

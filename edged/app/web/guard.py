@@ -2,18 +2,18 @@
 
 import hmac
 import math
-import secrets
 import socket
 import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from pathlib import Path
 from urllib.parse import urlsplit
 
+from edged.app.web.sessions import Sessions
 from edged.app.web.settings import WebSettings
 
-COOKIE_S = 90 * 86_400
 TRIES, TRIES_S = 5, 60.0  # wrong passwords from one address before it must wait, and for how long
 THIS_MACHINE = ("127.0.0.1", "::1")
 REMEMBERED = 256  # addresses; further ones wait too
@@ -26,11 +26,12 @@ class RefusedError(Exception):
 
 
 class Guard:
-    def __init__(self, settings: WebSettings) -> None:
+    def __init__(self, settings: WebSettings, state_dir: Path | None = None) -> None:
+        """With a state folder, those who have signed in stay so after a restart."""
         self.cookie = f"edged_{settings.port}"  # browsers share cookies between the ports of a host
         self._password, self._local = settings.checked_secret(), settings.host.is_loopback
         self._supervisor = settings.ingress_from
-        self._token = secrets.token_urlsafe(32)
+        self.sessions = Sessions(state_dir if self._password else None, self._password or "")
         own = socket.gethostname().partition(".")[0]
         own_names = () if self._local else (own, *(f"{own}.{domain}" for domain in ("local", "lan", "home.arpa")))
         self._names = {name.lower() for name in ("localhost", *own_names, *settings.names)}
@@ -59,8 +60,11 @@ class Guard:
         if headers.get("Content-Type", "").partition(";")[0] != "application/json":  # which no form can send
             raise RefusedError(415, "changes are taken only as application/json")
 
+    def needs_password(self, peer: str) -> bool:
+        return bool(self._password) and not self.is_ingress(peer)
+
     def check_token(self, token: str | None, peer: str) -> None:
-        if self._password and not self.is_ingress(peer) and not _same(token or "", self._token):
+        if self.needs_password(peer) and not self.sessions.holds(token or ""):
             raise RefusedError(401, "the password is needed")
 
     def token_for(self, password: str, address: str) -> str:
@@ -73,7 +77,7 @@ class Guard:
             if self._password and not _same(password, self._password):
                 self._failures[address] = count + 1, now_s
                 raise RefusedError(401, "that is not the password")
-            return self._token
+            return self.sessions.begin()
 
     def _is_ours(self, host: str) -> bool:
         """An address cannot be pointed elsewhere, as a name can."""

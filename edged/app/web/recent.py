@@ -3,21 +3,31 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from edged.base.arrays import Floats
 from edged.ledger.means import Averager, Means
-from edged.nilm.bank.estimates import Estimates
+from edged.nilm.bank.estimates import Estimates, Event
 
 WINDOW_S, EVERY_S = 1800.0, 5.0
+KEPT_EVENTS = 2000  # more than the longest settling holds
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    start_s: float
+    every_s: float
+    known: list[int]
+    watts: dict[str, list[int]]
 
 
 class Recent:
     def __init__(self) -> None:
         self._averager, self._until_s = Averager(EVERY_S), -math.inf
         self._blocks: deque[Means] = deque()
+        self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
 
     def add(self, estimates: Estimates) -> None:
         if not len(estimates):
@@ -30,7 +40,7 @@ class Recent:
             while self._blocks[0].time_s[-1] < means.time_s[-1] - WINDOW_S:
                 self._blocks.popleft()
 
-    def chart(self, now_s: float, counted_as: Callable[[str], str]) -> dict[str, Any]:
+    def chart(self, now_s: float, counted_as: Callable[[str], str]) -> Chart:
         """A column for each interval up to now. `known` is 0 for those in which nothing was measured."""
         count = round(WINDOW_S / EVERY_S)
         start_s = (now_s // EVERY_S - count) * EVERY_S
@@ -46,4 +56,4 @@ class Recent:
                 if row.any():
                     watts.setdefault(counted_as(part), np.zeros(count))[columns[inside]] += row
         rows = {part: np.rint(row).astype(int).tolist() for part, row in watts.items()}
-        return {"start_s": start_s, "every_s": EVERY_S, "known": known.astype(int).tolist(), "watts": rows}
+        return Chart(start_s, EVERY_S, known.astype(int).tolist(), rows)

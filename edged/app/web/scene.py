@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from edged.ledger import Ledger, Period
+from edged.ledger.calendar import QUARTER_S
 from edged.ledger.habits.watch import LOOK_BACK_S
+from edged.ledger.year import Year
+from edged.nilm.bank.estimates import Event
 
 
 @dataclass(frozen=True)
@@ -12,11 +15,21 @@ class Scene:
     home_id: str
     ledger: Ledger
     now_s: float
+    live_events: tuple[Event, ...] = ()  # the latest first guesses
+    has_password: bool = False
 
-    @property
+    @cached_property
     def first_s(self) -> float:
         """Of the history, which for a new home begins now."""
-        return self.ledger.extent.first_s if self.ledger.extent.last_s else self.now_s
+        start_s, last_s, _ = self.ledger.extent
+        if not last_s:
+            return self.now_s
+        first = self.ledger.priced(start_s, start_s + QUARTER_S)
+        return max(min(start_s + QUARTER_S, self.now_s) - float(first.measured_s[0] + first.bridged_s[0]), start_s)
+
+    @cached_property
+    def year(self) -> Year | None:
+        return Year(self.ledger, self.lately_s) if self.ledger.extent.last_s else None
 
     @cached_property
     def lately_s(self) -> float:

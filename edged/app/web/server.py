@@ -21,7 +21,7 @@ IDLE_S = 30  # a connection that says nothing for this long is closed
 
 
 def serving(live: Live, settings: WebSettings) -> AbstractContextManager[None]:
-    return serving_site(App(live, Guard(settings)).wsgi, settings)
+    return serving_site(App(live, Guard(settings, live.household.state_dir)).wsgi, settings)
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from bottle import Bottle, request, response
 from pydantic import ValidationError
 
-from edged.app.web.guard import COOKIE_S, Guard, RefusedError
+from edged.app.web.guard import Guard, RefusedError
+from edged.app.web.sessions import LASTS_S
 from edged.base.documents import Section
 from edged.base.errors import InputError
 
@@ -55,7 +56,12 @@ def guarded_site(guard: Guard) -> Bottle:
 
     def log_in() -> dict[str, Any]:
         token = guard.token_for(body_as(_Login).password, request.environ["REMOTE_ADDR"])
-        response.set_cookie(guard.cookie, token, max_age=COOKIE_S, path="/", httponly=True, samesite="strict")
+        response.set_cookie(guard.cookie, token, max_age=LASTS_S, path="/", httponly=True, samesite="strict")
+        return {}
+
+    def log_out() -> dict[str, Any]:
+        guard.sessions.end(request.get_cookie(guard.cookie) or "")
+        response.delete_cookie(guard.cookie, path="/")
         return {}
 
     site = Bottle()
@@ -63,6 +69,7 @@ def guarded_site(guard: Guard) -> Bottle:
     site.install(guarding)
     site.default_error_handler = lambda error: _refusal(error.status_code, "there is nothing here")
     site.route(LOGIN, "POST", log_in)
+    site.route("/api/logout", "POST", log_out)
     return site
 
 

@@ -1,6 +1,7 @@
 """The views of a day, a month and a year."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -10,7 +11,8 @@ from edged.ledger import MEASURED, Kind, Ledger, Period
 from edged.ledger.calendar import QUARTER_S, Span
 
 BARS: dict[str, Kind] = {"day": "quarter_hour", "month": "day", "year": "month"}
-YEARS = range(1971, 9000)
+TO_FIRST_DAY = {"day": "", "month": "-01", "year": "-01-01"}
+YEARS = range(1972, 9000)
 
 
 def usage(scene: Scene, scale: str, label: str) -> dict[str, Any]:
@@ -51,14 +53,15 @@ def _latest(scene: Scene, scale: str) -> str | None:
     return span_at(scene.ledger, scale, last_s - 1).label if last_s else None
 
 
-def _named_span(ledger: Ledger, scale: str, label: str) -> Span:
-    try:
-        day = date.fromisoformat(label + {"day": "", "month": "-01", "year": "-01-01"}[scale])
-        if day.year in YEARS:
-            return span_at(ledger, scale, ledger.calendar.midnight_s(day))
-    except (KeyError, ValueError):
-        pass
+def day_start_s(ledger: Ledger, text: str) -> int:
+    with suppress(ValueError):
+        if (day := date.fromisoformat(text)).year in YEARS:
+            return ledger.calendar.midnight_s(day)
     raise InputError("name a day, a month or a year, as in day/2026-03-29, month/2026-03 or year/2026")
+
+
+def _named_span(ledger: Ledger, scale: str, label: str) -> Span:
+    return span_at(ledger, scale, day_start_s(ledger, label + TO_FIRST_DAY[scale] if scale in TO_FIRST_DAY else ""))
 
 
 def _slots(ledger: Ledger, scale: str, span: Span) -> Iterator[Span]:
@@ -84,6 +87,8 @@ def _sums(scene: Scene, span: Span, periods: Sequence[Period]) -> dict[str, Any]
         "due_s": max(min(span.end_s, scene.now_s) - max(span.start_s, scene.first_s), 0),
         "measured_s": round(sum(period.coverage * (period.end_s - period.start_s) for period in periods)),
         "estimated_kwh": round(sum(period.estimated_kwh for period in periods), 5),
+        "estimated_import_kwh": round(sum(period.estimated_import_kwh for period in periods), 5),
+        "estimated_export_kwh": round(sum(period.estimated_export_kwh for period in periods), 5),
         "unsettled_kwh": round(sum(period.unsettled_kwh for period in periods), 5),
         "supplies": supplies,
         "kwh": kwh,

@@ -24,9 +24,16 @@ DEADLINE_S = 30.0  # for a whole request, since a server that trickles its answe
 BATCH_LINES = 5000  # what InfluxDB's documentation advises
 STORED, TOO_LARGE, REFUSALS = 204, 413, (400, 422)
 ADVICE = {
-    401: "the login was refused: check username and password (on InfluxDB 2 and 3, the password is the token)",
-    403: "this login may not write to the database",
+    401: "the login was refused: check username and password under `influxdb` in the settings, and restart edged "
+    "(on InfluxDB 2 and 3, the password is the token)",
+    403: "this login may not write to the database: grant it that, or give another under `influxdb` in the settings",
     404: "there is no such database or bucket: create it",
+}
+HUNG = "InfluxDB may be overloaded or hung: see its log, or restart it"
+CHECK_URL = "Check `influxdb.url` in the settings, and the network"
+UNREACHED = {  # by a sign in the library's message
+    "refused": "the connection was refused. Start InfluxDB (sudo systemctl start influxdb), or check `influxdb.url`",
+    "Read timed out": f"it does not answer. {HUNG}",
 }
 
 
@@ -130,7 +137,11 @@ class InfluxWriter:
             answer = self._ask(client, lines)
         finally:
             timer.cancel()
-        return _Answer(0, f"{self._settings.url} took over {DEADLINE_S:g} s to answer") if late.is_set() else answer
+        return (
+            _Answer(0, f"{self._settings.url} took over {DEADLINE_S:g} s to answer. {HUNG}")
+            if late.is_set()
+            else answer
+        )
 
     def _ask(self, client: Any, lines: Sequence[str]) -> _Answer:
         from influxdb_client.rest import ApiException
@@ -154,8 +165,9 @@ class InfluxWriter:
             reason = self._tidied(f"{settings.url} answered {error.status}: {words}")
             return _Answer(error.status, reason, int(expired[1]) if expired else 0)
         except (HTTPError, OSError, ValueError) as error:
-            cause = re.sub(r"^.*(Failed to establish a new connection|\)): ", "", str(error))
-            return _Answer(0, self._tidied(f"{settings.url} cannot be reached: {cause}"))
+            cause = re.sub(r"^.*(Failed to establish a new connection|\)): |\[Errno -?\d+\] ", "", str(error))
+            known = (words for sign, words in UNREACHED.items() if re.search(sign, str(error)))
+            return _Answer(0, self._tidied(f"{settings.url} cannot be reached: {next(known, f'{cause}. {CHECK_URL}')}"))
         return _Answer(status, f"{settings.url} answered {status}, so it is no InfluxDB")
 
     def _tidied(self, reason: str) -> str:

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 from firmware_bridge.messages import Damage, Message, Reading
 
@@ -17,6 +18,7 @@ class Health:
     silent: bool = False
     readings: int = 0
     rejected: int = 0
+    rejections_s: deque[float] = field(default_factory=lambda: deque(maxlen=10_000))  # when the latest came
     last_rejection: str | None = None
     restarts: int = 0
     retained: int = 0  # old MQTT messages, which are never taken as readings
@@ -37,6 +39,7 @@ class Health:
             self._seq, self._booting = seq, False
         elif isinstance(message, Damage):
             self.rejected += 1
+            self.rejections_s.append(at_s)
             self.last_rejection = message.cause
         else:
             self.last_remark = message.text or self.last_remark

@@ -65,6 +65,11 @@ class History:
             if len(latest := latest[latest.time_s <= until_s]):
                 yield latest
 
+    def whole_signal(self, since_s: float, until_s: float) -> Iterator[Frames]:
+        """The daemon's own, and then each import's. No two have the same time."""
+        for source in signal.sources(self.connection, since_s, until_s):
+            yield from self.signal(since_s, until_s, source)
+
     def starts(self, device: str) -> list[Start]:
         """The latest few, in order."""
         rows = self.connection.execute("SELECT time_s, body FROM start WHERE device = ? ORDER BY time_s", (device,))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from statistics import median
 
+from edged.ledger.cycles import Cycle
 from edged.ledger.periods import Period
 from edged.ledger.runs import Run
 
@@ -18,10 +19,11 @@ class Usual:
     runs_per_day: float | None  # None until a whole day has been watched
     length_s: float
     kwh: float
+    cost: float | None
     by_hour: list[int]  # starts, by the local clock
 
 
-def usual(runs: Sequence[Run], days: Sequence[Period], zone: tzinfo, now_s: float) -> Usual | None:
+def usual(runs: Sequence[Cycle], days: Sequence[Period], zone: tzinfo, now_s: float) -> Usual | None:
     """None until a run has ended. `days` say how much of the time was watched."""
     if not (ended := [run for run in runs if run.end_s]):
         return None
@@ -31,8 +33,9 @@ def usual(runs: Sequence[Run], days: Sequence[Period], zone: tzinfo, now_s: floa
     return Usual(
         runs=len(runs),
         runs_per_day=len(runs) / watched_days if watched_days >= 1 else None,
-        length_s=median(run.length_s for run in ended),
+        length_s=median(cycle.run.length_s for cycle in ended),
         kwh=median(run.kwh for run in ended),
+        cost=median(costs) if (costs := [run.cost for run in ended if run.cost is not None]) else None,
         by_hour=[hours[hour] for hour in range(24)],
     )
 

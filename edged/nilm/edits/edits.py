@@ -9,7 +9,7 @@ from edged.nilm.bank.estimates import UNEXPLAINED
 from edged.nilm.devices.device import OFF, Device, Mode, Switch
 from edged.nilm.devices.library import MAX_CORRECTIONS, MAX_DEVICES, Correction, Library
 from edged.nilm.devices.types import type_of
-from edged.nilm.edits.names import checked_name, find, new_id, shown_name
+from edged.nilm.edits.names import checked_name, find, free_name, new_id, shown_name
 from edged.nilm.learn.lesson import Fit, Lesson
 
 LEAST_W, MOST_W = 10.0, 100_000.0  # smaller steps are not seen in the mains
@@ -26,6 +26,24 @@ def add(library: Library, model: Device, name: str, taken: Collection[str] = ())
     labels = {"id": new_id(name, {*library.used_ids, *taken}), "name": name, "type": model.type or type_of(name)}
     device = model.model_copy(update=labels | {"discovered": False, "suggestion": None, "probability": None})
     return _succeeding(library.with_devices([device]), device)
+
+
+def adopt(library: Library, other: Library, id: str, name: str, taken: Collection[str] = ()) -> Library:
+    """Another home's appliance, with all that was merged into it there. It comes last among the devices."""
+    whole, *parts = (device for member in other.members(id) for device in other.devices if device.id == member)
+    library = add(library, adopted(whole), name, taken)
+    added = library.devices[-1]
+    for part in parts:
+        own = adopted(part).model_copy(update={"id": new_id(f"{added.id}_part", {*library.used_ids, *taken})})
+        library = library.with_devices([own]).revised(merged=library.merged | {own.id: added.id})
+    return library.revised(devices=(*(device for device in library.devices if device.id != added.id), added))
+
+
+def with_entry(library: Library, id: str) -> Library:
+    """An appliance with its own meter needs no model, but its name needs a place."""
+    if any(device.id == id for device in (*library.devices, *library.forgotten)):
+        return library
+    return library.with_devices([Device(id=id, type=type_of(id), modes={OFF: Mode(power_w=0)})])
 
 
 def relearn(library: Library, id: str, model: Device) -> Library:
@@ -87,8 +105,9 @@ def restore(library: Library, id: str) -> Library:
         retired = {other: day for other, day in library.retired.items() if other != device.id}
         installed = {other: day for other, day in library.installed.items() if day in retired.values()}
         return library.revised(retired=retired, installed=installed)
-    checked_name(library, shown_name(device.id, device.name))
-    members = [device, *(other for other in library.forgotten if other.id in library.members(device.id))]
+    if (name := free_name(library, shown_name(device.id, device.name))) != shown_name(device.id, device.name):
+        device = device.model_copy(update={"name": name})  # a new appliance has taken its name meanwhile
+    members = [device, *(other for other in library.forgotten if other.id in library.members(device.id)[1:])]
     merged = {part: whole for part, whole in library.merged.items() if part != device.id}
     return library.revised(merged=merged).with_devices(members)
 
@@ -118,7 +137,7 @@ def correct(
         OFF: Mode(power_w=0),
         "on": Mode(power_w=power_w, spread_w=round(RIVAL_SPREAD * power_w, 1), next={OFF: stop}),
     }
-    rival = Device(id=new_id("other", library.used_ids), discovered=not was, modes=modes)
+    rival = Device(id=new_id(f"not_{correction.device}", library.used_ids), discovered=not was, modes=modes)
     corrections = (*library.corrections, correction.model_copy(update={"to": rival.id, "rival": True}))
     library = library.with_devices([rival]).revised(corrections=corrections)
     return merge(library, rival.id, was) if was else library

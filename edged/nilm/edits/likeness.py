@@ -25,10 +25,15 @@ def usual_w(device: Device) -> float:
 
 
 def twins(library: Library, id: str) -> list[Device]:
-    """The other appliances that have a start like this one's in watts, reactive power, shape and length."""
+    """The other appliances that have a start like this one's in watts, reactive power, shape and length.
+
+    One that the owner has told from it, by correcting a run, is none.
+    """
     wholes = library.wholes
     own = _starts(next(device for device in library.devices if device.id == id))
-    others = (device for device in library.devices if wholes[device.id] != wholes[id])
+    corrected = [{wholes.get(made.device), wholes.get(made.to or "")} for made in library.corrections]
+    told_apart = {wholes[id]}.union(*(pair for pair in corrected if wholes[id] in pair))
+    others = (device for device in library.devices if wholes[device.id] not in told_apart)
     alike = {wholes[other.id] for other in others if any(a.is_like(b) for b in _starts(other) for a in own)}
     return [device for device in library.appliances if device.id in alike]
 

@@ -1,5 +1,6 @@
 """From a name, which is free text, to an id, which is safe in any topic, tag or column."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 from itertools import count
@@ -11,6 +12,7 @@ from edged.nilm.devices.library import Library
 from edged.nilm.devices.types import TYPES, stem_of
 
 LONGEST_NAME = 100
+PARTS_OF_THE_PAGE = {*RESERVED_IDS, "not_settled_yet", "on_standby"} - {"time", "estimated"}
 
 
 def shown_name(id: str, name: str | None = None) -> str:
@@ -23,9 +25,21 @@ def checked_name(library: Library, name: str, own_id: str | None = None) -> str:
         raise InputError(f"a name has 1 to {LONGEST_NAME} characters")
     if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
         raise InputError("a name is one line of text, with no control characters")
+    if (stem := re.sub(r"[\s_-]+", "_", name.casefold())) in PARTS_OF_THE_PAGE and stem != own_id:
+        raise InputError(f"{name} is what edged calls a part or a total of the house: choose another name")
     if any(device.id != own_id and _is_called(device, name) for device in library.appliances):
         raise InputError(f"there is already an appliance called {name}: choose another name, or merge the two")
     return name
+
+
+def free_name(library: Library, name: str) -> str:
+    """That name, or if an appliance has it, the same with the next number."""
+    names = (name if number == 1 else f"{name[: LONGEST_NAME - 4]} {number}" for number in count(1))
+    return next(one for one in names if not any(_is_called(device, one) for device in library.appliances))
+
+
+def is_called(shown: str, typed: str) -> bool:
+    return shown.casefold() == typed.casefold()
 
 
 def new_id(name: str, taken: Collection[str]) -> str:
@@ -50,4 +64,4 @@ def find(devices: Collection[Device], text: str) -> Device:
 
 
 def _is_called(device: Device, name: str) -> bool:
-    return shown_name(device.id, device.name).casefold() == name.casefold()
+    return is_called(shown_name(device.id, device.name), name)

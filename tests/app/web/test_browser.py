@@ -6,7 +6,6 @@ from edged.app.cli.main import main
 from edged.io.library import write_library
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from tests.support.browser import chromium
 from tests.support.daemons import KETTLE_AND_TOASTER, at
 from tests.support.histories import write_recording
 from tests.support.pages import site
@@ -16,22 +15,10 @@ MARKUP = """<img src=x onerror="document.title='broken'"></script>=1+1,#/"""
 ENTITIES = "homeassistant/device/edged_flat7/config"
 
 
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("chromium")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(opened):
-    opened.driver.get("about:blank")
-    opened.errors()  # the page of the test before may have missed its daemon
-    opened.resize(1200, 800)
-    return opened
-
-
 def found(id, power_w, suggestion=None):
-    return Device.from_wattage(id, power_w).model_copy(update={"discovered": True, "suggestion": suggestion})
+    return Device.from_wattage(id, power_w).model_copy(
+        update={"discovered": True, "suggestion": suggestion, "probability": 0.9}
+    )
 
 
 def test_an_owner_names_teaches_merges_and_forgets_and_mqtt_shows_each_change(browser, tmp_path, mosquitto):
@@ -99,8 +86,16 @@ def test_behind_its_password_every_screen_fits_a_phone_and_shows_a_name_as_text(
         browser.submit("form", password="open sesame")
         browser.find(".hero", "2,100 W")
         assert all("401" in error for error in browser.errors())
-        named = ("#/now", "#/usage/day", "#/usage/month", "#/usage/year", "#/appliances", "#/appliances/kettle")
-        for screen in (*named, "#/unnamed", "#/health", "#/teach"):
+        named = (
+            "#/now",
+            "#/timeline",
+            "#/usage/day",
+            "#/usage/month",
+            "#/usage/year",
+            "#/appliances",
+            "#/appliances/kettle",
+        )
+        for screen in (*named, "#/bill", "#/savings", "#/more", "#/unnamed", "#/health", "#/teach"):
             browser.open(home.url, screen)
             assert (MARKUP in browser.find("main").text) == (screen in named), screen
             assert browser.driver.execute_script("return document.documentElement.scrollWidth") <= 360, screen
@@ -132,6 +127,14 @@ def test_a_report_shows_the_same_views_from_one_file(browser, tmp_path):
     browser.click(".rows a", MARKUP)
     browser.find(".figures", "3 min")
     assert not browser.all("main button")
+    for screen, words in (
+        ("#/timeline", "2.40 kWh"),
+        ("#/savings", "876 kWh"),
+        ("#/bill", "No tariff"),
+        ("#/unnamed", ""),
+    ):
+        browser.open(url, screen)
+        browser.find("main", words)
     assert not browser.errors()
 
 

@@ -78,7 +78,7 @@ def test_an_appliance_shows_its_learnt_start_beside_real_ones(home):
     assert (kettle["habits"]["length_s"], kettle["habits"]["by_hour"][12]) == (180, 1)
 
 
-@pytest.mark.parametrize(("was", "heir"), [(None, "other"), ("toaster", "toaster")])
+@pytest.mark.parametrize(("was", "heir"), [(None, "not_kettle"), ("toaster", "toaster")])
 def test_that_was_not_the_kettle_teaches_the_future(home, was, heir):
     home.run(2150, 900)
     before_wh = home.rig.totals_wh
@@ -172,5 +172,5 @@ def test_the_chart_outlives_a_restart(home):
     home.rig.stop()
     home.rig.start()
     after = Page(home.rig.daemon).recent.chart(home.rig.now_s, lambda id: id)
-    assert sum(after["known"]) >= sum(before["known"]) > 300
-    assert sum(after["watts"]["kettle"]) == pytest.approx(sum(before["watts"]["kettle"]), rel=0.02)
+    assert sum(after.known) >= sum(before["known"]) > 300
+    assert sum(after.watts["kettle"]) == pytest.approx(sum(before["watts"]["kettle"]), rel=0.02)

@@ -1,0 +1,168 @@
+"""What the owner could save in a year, each with the figures from this home that it is worked out from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from edged.base.arrays import Floats
+from edged.ledger.calendar import QUARTER_S
+from edged.ledger.quarters import EXPORT, IMPORT
+from edged.ledger.year import DAY_S, YEAR_DAYS, Comparison, Year
+from edged.nilm.bank.estimates import ALWAYS_ON
+
+MOVABLE = ("dishwasher", "washer", "dryer", "ev_charger")
+COLD = ("fridge", "freezer")
+MOVED_DAYS, FEWEST_CYCLES = 91, 3
+LEAST_SHARE = 0.002  # of the year's import; less is not worth the owner's trouble
+WEEK = 7
+RISE_W, RISE_RATIO = 20.0, 1.15  # the least rise of the always-on
+COLD_DAYS, COLD_RATIO = 14, 1.4  # a warm month alone can add a third
+STEADY = 0.8  # the share of days that must lie on their own side of a rise
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """The cycles of the last `days`, had each begun at another time of its day. Solar costs the export that is lost."""
+
+    part: str
+    per_year: float
+    days: float
+    cycles: int
+    kwh: float
+    cost: float
+    moved_cost: float
+    start_min: int  # after midnight
+    in_the_sun: bool
+    kind: Literal["move"] = "move"
+
+
+@dataclass(frozen=True, slots=True)
+class Rise:
+    """A part that draws more than it did. With no tariff it has no price, and `per_year` is 0."""
+
+    part: str
+    per_year: float
+    since_s: int
+    before_w: float
+    after_w: float
+    kwh_per_year: float
+    price_per_kwh: float | None
+    kind: Literal["rise"] = "rise"
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    name: str
+    per_year: float
+    comparison: Comparison
+    kind: Literal["switch"] = "switch"
+
+
+Saving = Move | Rise | Switch
+
+
+def savings(year: Year) -> list[Saving]:
+    """The largest first."""
+    ledger, priced = year.ledger, year.priced
+    types = {id: ledger.type_of(id) for id in ledger.names if id not in ledger.library.retired}
+    rises = [always_on_rise(year), *(_cold_rise(year, id) for id, type in types.items() if type in COLD)]
+    moves = [_move(year, id) for id, type in types.items() if type in MOVABLE]
+    known_days = max(float(priced.measured_s[priced.has_tariff].sum()) / DAY_S, 1)
+    least = LEAST_SHARE * abs(float(priced.kwh[IMPORT] @ priced.rates.price_per_kwh)) * YEAR_DAYS / known_days
+    choices = [choice for choice in (*moves, *_switches(year)) if choice and choice.per_year > least]
+    return sorted([*choices, *filter(None, rises)], key=lambda saving: -saving.per_year)
+
+
+def _switches(year: Year) -> Iterator[Switch]:
+    for name, tariff in year.ledger.billing.alternatives.items():
+        if comparison := year.compare(tariff):
+            yield Switch(name, (comparison.own - comparison.other) * YEAR_DAYS / comparison.days, comparison)
+
+
+def _move(year: Year, id: str) -> Move | None:
+    priced, calendar = year.priced, year.ledger.calendar
+    own_kwh, price, export_price = priced.kwh[id], priced.rates.price_per_kwh, priced.rates.export_per_kwh
+    spare_kwh = np.maximum(priced.kwh[EXPORT] - priced.kwh[IMPORT] + own_kwh, 0)  # had it not run
+    whole_days = [day for day in year.days[-MOVED_DAYS - 2 : -2] if day.start_s >= priced.since_s]  # two to end in
+    if not whole_days:
+        return None
+    since_s, until_s = whole_days[0].start_s, whole_days[-1].end_s
+    counted = (priced.start_s >= since_s) & (priced.start_s < until_s) & priced.has_tariff
+    half_hours = np.arange(0, DAY_S // QUARTER_S, 2)
+    costs, sunny_kwh, all_kwh = [], [], 0.0
+    for cycle in year.ledger.cycles(since_s, until_s, [id]):
+        first = int(cycle.start_s - priced.since_s) // QUARTER_S
+        drawn_kwh = (
+            own_kwh[first : int((cycle.end_s or np.inf) - priced.since_s) // QUARTER_S + 1]
+            if cycle.end_s
+            else own_kwh[:0]
+        )
+        if not (counted[first] and drawn_kwh.any()) or len(drawn_kwh) * QUARTER_S > DAY_S:
+            continue
+        drawn_kwh = drawn_kwh * cycle.kwh / drawn_kwh.sum()
+        midnight = (calendar.day(cycle.start_s).start_s - priced.since_s) // QUARTER_S
+        rows = np.append(first, midnight + half_hours)[:, None] + np.arange(len(drawn_kwh))  # as it ran, then moved
+        rows = rows.clip(max=len(priced) - 1)
+        solar_kwh = np.minimum(drawn_kwh, spare_kwh[rows])
+        costs.append((solar_kwh * export_price[rows] + (drawn_kwh - solar_kwh) * price[rows]).sum(axis=1))
+        sunny_kwh.append(solar_kwh.sum(axis=1))
+        all_kwh += cycle.kwh
+    days = float(priced.watched_s[id] @ counted) / DAY_S
+    if len(costs) < FEWEST_CYCLES or days < 1:
+        return None
+    cost, *moved = np.sum(costs, axis=0).round(9).tolist()
+    best = moved.index(min(moved))
+    in_the_sun = bool(np.sum(sunny_kwh, axis=0)[1 + best] > all_kwh / 3)
+    per_year = (cost - moved[best]) * YEAR_DAYS / days
+    return Move(id, per_year, days, len(costs), all_kwh, cost, moved[best], 30 * best, in_the_sun)
+
+
+def always_on_rise(year: Year) -> Rise | None:
+    """The day that best parts a lower time from a higher one that still lasts, at least a week each."""
+    watts = year.daily_w(ALWAYS_ON)
+    days = np.flatnonzero(~np.isnan(watts))
+    while len(days) >= 2 * WEEK:
+        level_w = watts[days]
+        cut = _change_point(level_w)
+        before_w, after_w = float(np.median(level_w[:cut])), float(np.median(level_w[cut:]))
+        middle_w = (before_w + after_w) / 2
+        steady = min(np.mean(level_w[:cut] < middle_w), np.mean(level_w[cut:] > middle_w)) >= STEADY
+        if (
+            after_w >= max(before_w + RISE_W, before_w * RISE_RATIO)
+            and steady
+            and np.median(level_w[-WEEK:]) > middle_w
+        ):
+            return _rise(year, ALWAYS_ON, year.days[days[cut]].start_s, before_w, after_w)
+        days = days[cut:]  # an earlier fall may hide a later rise
+    return None
+
+
+def _change_point(values: Floats) -> int:
+    """Where a step fits best, by least squares."""
+    cuts = np.arange(WEEK, len(values) - WEEK + 1)
+    deviation = np.cumsum(values - values.mean())[cuts - 1]
+    return int(cuts[np.argmax(deviation**2 / (cuts * (len(values) - cuts)))])
+
+
+def _cold_rise(year: Year, id: str) -> Rise | None:
+    """The last fortnight against all the time before the last four weeks."""
+    watts = year.daily_w(id)
+    days = np.flatnonzero(watts > 0)
+    if len(days) < 3 * COLD_DAYS or days[-COLD_DAYS] < len(watts) - 2 * COLD_DAYS:
+        return None
+    before_w, after_w = float(np.median(watts[days[: -2 * COLD_DAYS]])), float(np.median(watts[days[-COLD_DAYS:]]))
+    if after_w < COLD_RATIO * before_w:
+        return None
+    return _rise(year, id, year.days[days[-COLD_DAYS]].start_s, before_w, after_w)
+
+
+def _rise(year: Year, part: str, since_s: int, before_w: float, after_w: float) -> Rise:
+    """At the price that the part has paid since."""
+    priced = year.priced
+    since = (priced.start_s >= since_s) & priced.has_tariff
+    kwh = float(priced.kwh[part] @ since)
+    price = float(priced.part_costs[part] @ since) / kwh if kwh else None
+    kwh_per_year = (after_w - before_w) * 24 * YEAR_DAYS / 1000
+    return Rise(part, kwh_per_year * (price or 0.0), since_s, before_w, after_w, kwh_per_year, price)

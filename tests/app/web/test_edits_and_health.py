@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from edged.app.daemon.findings import findings
+from edged.io.library import read_library, write_library
+from edged.io.sources.health import Health
+from edged.nilm.devices.library import Library
+from edged.nilm.edits import edits
+from firmware_bridge.messages import Damage
+from tests.support.daemons import KETTLE_AND_TOASTER, Rig, at, write_settings
+from tests.support.histories import command, exported, total, write_recording
+from tests.support.pages import site
+
+
+def test_a_merged_appliance_is_imported_with_its_parts(tmp_path):
+    write_library(tmp_path / "other.yaml", edits.merge(KETTLE_AND_TOASTER, "toaster", "kettle"))
+    with site(tmp_path, Library()) as home:
+        (offer,) = home.post("offered", text=(tmp_path / "other.yaml").read_text())["appliances"]
+        assert home.post("import", id="kettle", other=offer["other"])["id"] == "kettle"
+        assert home.library.wholes == {"kettle_part": "kettle", "kettle": "kettle"}
+        refusal = home.request("POST", "/api/offered", {"text": (tmp_path / "config.yaml").read_text()})
+        assert "that file is no library" in refusal.json["error"]
+
+
+def test_a_forgotten_appliance_comes_back_beside_a_new_one_of_its_name(tmp_path):
+    with site(tmp_path) as home:
+        home.post("forget", id="toaster")
+        revision = home.post("wattage", name="Toaster", power_w=1100)["revision"]
+        home.post("restore", id="toaster")
+        assert [one["name"] for one in home.get("home")["appliances"]] == ["Kettle", "Toaster", "Toaster 2"]
+        assert home.request("POST", "/api/undo", {"revision": revision}).status == 400
+
+
+def test_damaged_lines_are_a_problem_only_while_they_come(tmp_path):
+    health = Health("emontx")
+    with Rig(write_settings(tmp_path), node_health=lambda: {"emontx": health}) as rig:
+        rig.feed([100] * 5)
+        for _ in range(50):
+            health.count(Damage("noise"), rig.now_s - rig.booted_s)
+        assert "damaged" in [finding.kind for finding in findings(rig.daemon)]
+        rig.feed([100] * 13)
+        assert "problem" not in [finding.level for finding in findings(rig.daemon)]
+
+
+@pytest.mark.parametrize(("solar_w", "is_reversed"), [(-3.0, True), (2000.0, False)])
+def test_a_small_export_with_no_sun_is_a_reversed_clamp(tmp_path, solar_w, is_reversed):
+    with Rig(write_settings(tmp_path, channels={"solar": ["emontx.2"]})) as rig:
+        rig.feed([-120] * 5, p2_w=solar_w)
+        assert ("reversed" in [finding.kind for finding in findings(rig.daemon)]) == is_reversed
+
+
+def test_teach_takes_a_mark_by_its_times_and_keeps_it(tmp_path):
+    settings = write_settings(tmp_path, Library())
+    time_s = at("2026-03-01T00:00") + np.arange(10, 86_401, 10)
+    power_w = 100 + 2400 * (np.arange(8640) // 120 == 54)  # once, from 18:00 to 18:20
+    command("import", write_recording(tmp_path / "day.csv", time_s, power_w), "--config", settings)
+
+    def mark(start, end, status=0):
+        return command("teach", "Oven", "--mark", start, end, "--config", settings, status=status)
+
+    assert "no signal is kept" in mark("2025-03-01T17:57", "18:24", 2)
+    assert "no run could be made out" in mark("2026-03-01T03:00", "03:30", 2)
+    assert "Oven is learnt" in mark("2026-03-01T17:57", "18:24")
+    (oven,) = read_library(tmp_path / "state/library.yaml").appliances
+    assert (oven.type, oven.marks) == ("oven", ((at("2026-03-01T17:57"), at("2026-03-01T18:24")),))
+    command("recompute", "--config", settings)
+    assert total(exported(settings)["cycles"], "kwh") == pytest.approx(0.8, rel=0.03)
