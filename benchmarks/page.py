@@ -23,7 +23,12 @@ from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto
 
 DAYS, TRIES, WATCHED_S = 366, 7, 30
-BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.27, "standing_per_day": 0.53}]}
+NIGHT = {"name": "night", "start": "00:30", "end": "07:30", "price_per_kwh": 0.13}
+BILLING = {
+    "currency": "GBP",
+    "tariffs": [{"price_per_kwh": 0.29, "standing_per_day": 0.53, "bands": [NIGHT]}],
+    "alternatives": {"Flat": {"price_per_kwh": 0.25, "standing_per_day": 0.6}},
+}
 FIRST_DRAWN = """
 new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => (window.drawn_ms ??= performance.now()))))
   .observe(document, { subtree: true, attributeFilter: ["data-screen"] });
@@ -31,11 +36,13 @@ new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => (window.
 DRAWN = """
 const done = arguments[1], began = performance.now();
 history.replaceState(null, "", arguments[0]);
-show().then(() => requestAnimationFrame(() => setTimeout(() => done(performance.now() - began))));
+new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => done(performance.now() - began))))
+  .observe(document.querySelector("main"), { attributeFilter: ["data-screen"] });
+dispatchEvent(new Event("redraw"));
 """
 
 
-def time_views(browser, url, pid):
+def time_views(browser, url, pid, busiest):
     day = datetime.now(UTC).date() - timedelta(days=40)
     usages = f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
     browser.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": FIRST_DRAWN})
@@ -45,17 +52,20 @@ def time_views(browser, url, pid):
         browser.driver.refresh()
         times_ms.append(wait_for(lambda: browser.driver.execute_script("return window.drawn_ms")))
     print(f"{'loading the whole page':<24}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}")
-    for screen in ("now", *usages, "appliances", "appliances/fridge", "unnamed", "teach", "health"):
+    until_s = round(time.time())
+    timelines = [f"timeline/{until_s - length_s}/{until_s}" for length_s in (3600, 86_400, 7 * 86_400)]
+    appliances = "appliances", f"appliances/{busiest}", "appliances/always_on"
+    for screen in ("now", *timelines, *usages, "bill", "savings", *appliances, "unnamed", "teach", "health"):
         before = usage(pid)
         times_ms = [browser.driver.execute_async_script(DRAWN, f"#/{screen}") for _ in range(TRIES)]
         own_ms = 1000 * (usage(pid) - before)[0] / TRIES
-        print(f"{screen:<24}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}; daemon {own_ms:3.0f} ms")
+        print(f"{screen:<32}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}; daemon {own_ms:3.0f} ms")
     assert not browser.errors()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="a folder in which the year is made only once")
+    parser.add_argument("--keep", type=Path, help="a state folder; if it has no history, the year is made there")
     keep, home = parser.parse_args().keep, Home(0)
     with (
         tempfile.TemporaryDirectory() as name,
@@ -71,14 +81,15 @@ def main() -> None:
             sum(write_history(config, home, now_s, DAYS))
         with read_history(state) as history:
             notes = Counter(f"{note.device} {note.kind}" for note in history.notes())
-            print(f"{sum(1 for _ in history.events()):,} events; notes in a home with nothing wrong: {dict(notes)}")
+            events = Counter(event.device for event in history.events())
+            print(f"{events.total():,} events; notes in a home with nothing wrong: {dict(notes)}")
         with Running(settings) as daemon, chromium(folder) as browser:
             pid, frames = daemon.process.pid, Frames.join(list(home.frames(now_s, now_s + 900)))
             daemon.wait_for_node()
             threading.Thread(target=Node(cable).send, args=[frames], daemon=True).start()
             print(f"{memory_mb(pid):.0f} MB before any view")
             browser.resize(1280, 800)
-            time_views(browser, f"{config.web.url}/", pid)
+            time_views(browser, f"{config.web.url}/", pid, events.most_common(1)[0][0])
             browser.open(f"{config.web.url}/", "#/now")
             before = usage(pid)
             time.sleep(WATCHED_S)

@@ -14,7 +14,7 @@ from edged.ledger.quarters import HOUSE, IMPORT
 DAY_S = 86_400
 USUAL_DAYS, FEWEST_DAYS = 28, 3  # that a forecast rests on
 WHOLE = 0.9  # the share of a time that must be known for it to be compared
-SPREADS = 2.0  # four bills in five would lie within 1.28 if days were independent, but weather and holidays last
+SPREADS = 2.0  # standard errors; they take days to be independent, which weather and holidays are not
 
 
 @dataclass(frozen=True, slots=True)

@@ -70,15 +70,14 @@ def savings(year: Year) -> list[Saving]:
     rises = [always_on_rise(year), *(_cold_rise(year, id) for id, type in types.items() if type in COLD)]
     moves = [_move(year, id) for id, type in types.items() if type in MOVABLE]
     known_days = max(float(priced.measured_s[priced.has_tariff].sum()) / DAY_S, 1)
-    least = LEAST_SHARE * abs(float(priced.kwh[IMPORT] @ priced.rates.price_per_kwh)) * YEAR_DAYS / known_days
+    least = LEAST_SHARE * abs(float((priced.kwh[IMPORT] * priced.rates.price_per_kwh).sum())) * YEAR_DAYS / known_days
     choices = [choice for choice in (*moves, *_switches(year)) if choice and choice.per_year > least]
     return sorted([*choices, *filter(None, rises)], key=lambda saving: -saving.per_year)
 
 
 def _switches(year: Year) -> Iterator[Switch]:
-    for name, tariff in year.ledger.billing.alternatives.items():
-        if comparison := year.compare(tariff):
-            yield Switch(name, (comparison.own - comparison.other) * YEAR_DAYS / comparison.days, comparison)
+    for name, comparison in year.alternatives.items():
+        yield Switch(name, (comparison.own - comparison.other) * YEAR_DAYS / comparison.days, comparison)
 
 
 def _move(year: Year, id: str) -> Move | None:
@@ -94,13 +93,9 @@ def _move(year: Year, id: str) -> Move | None:
     costs, sunny_kwh, all_kwh = [], [], 0.0
     for cycle in year.ledger.cycles(since_s, until_s, [id]):
         first = int(cycle.start_s - priced.since_s) // QUARTER_S
-        drawn_kwh = (
-            own_kwh[first : int((cycle.end_s or np.inf) - priced.since_s) // QUARTER_S + 1]
-            if cycle.end_s
-            else own_kwh[:0]
-        )
-        if not (counted[first] and drawn_kwh.any()) or len(drawn_kwh) * QUARTER_S > DAY_S:
+        if cycle.end_s is None or cycle.end_s - cycle.start_s > DAY_S or not (counted[first] and cycle.kwh):
             continue
+        drawn_kwh = own_kwh[first : int(cycle.end_s - priced.since_s) // QUARTER_S + 1]
         drawn_kwh = drawn_kwh * cycle.kwh / drawn_kwh.sum()
         midnight = (calendar.day(cycle.start_s).start_s - priced.since_s) // QUARTER_S
         rows = np.append(first, midnight + half_hours)[:, None] + np.arange(len(drawn_kwh))  # as it ran, then moved
@@ -109,7 +104,7 @@ def _move(year: Year, id: str) -> Move | None:
         costs.append((solar_kwh * export_price[rows] + (drawn_kwh - solar_kwh) * price[rows]).sum(axis=1))
         sunny_kwh.append(solar_kwh.sum(axis=1))
         all_kwh += cycle.kwh
-    days = float(priced.watched_s[id] @ counted) / DAY_S
+    days = float(priced.watched_s[id][counted].sum()) / DAY_S
     if len(costs) < FEWEST_CYCLES or days < 1:
         return None
     cost, *moved = np.sum(costs, axis=0).round(9).tolist()
@@ -162,7 +157,7 @@ def _rise(year: Year, part: str, since_s: int, before_w: float, after_w: float) 
     """At the price that the part has paid since."""
     priced = year.priced
     since = (priced.start_s >= since_s) & priced.has_tariff
-    kwh = float(priced.kwh[part] @ since)
-    price = float(priced.part_costs[part] @ since) / kwh if kwh else None
+    kwh = float(priced.kwh[part][since].sum())
+    price = float(priced.part_costs[part][since].sum()) / kwh if kwh else None
     kwh_per_year = (after_w - before_w) * 24 * YEAR_DAYS / 1000
     return Rise(part, kwh_per_year * (price or 0.0), since_s, before_w, after_w, kwh_per_year, price)

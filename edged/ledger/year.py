@@ -68,6 +68,12 @@ class Year:
         whole_s = np.where(watched_s >= WHOLE_DAY * DAY_S, watched_s, np.nan)
         return np.add.reduceat(self.priced.kwh[part], firsts) * 3.6e6 / whole_s
 
+    @cached_property
+    def alternatives(self) -> dict[str, Comparison]:
+        """On those of the settings."""
+        offers = self.ledger.billing.alternatives
+        return {name: comparison for name, tariff in offers.items() if (comparison := self.compare(tariff))}
+
     def compare(self, tariff: Tariff) -> Comparison | None:
         """Over the time that has both readings and a tariff of the home's own."""
         priced = self.priced
@@ -77,8 +83,14 @@ class Year:
         always = tariff.model_copy(update={"since": Tariff.model_fields["since"].default})
         billing = self.ledger.billing.model_copy(update={"tariffs": (always,)})
         rates = self.ledger.rates(billing, priced.since_s, priced.kwh[IMPORT])
-        energy = float((priced.kwh[IMPORT] * rates.price_per_kwh) @ counted)
-        credit = float((priced.kwh[EXPORT] * rates.export_per_kwh) @ counted)
-        standing, own = float(rates.standing @ counted), float(priced.bill @ counted)
-        import_kwh = float(priced.kwh[IMPORT] @ counted)
+        import_kwh, energy, standing, credit, own = (
+            float(amounts[counted].sum())
+            for amounts in (
+                priced.kwh[IMPORT],
+                priced.kwh[IMPORT] * rates.price_per_kwh,
+                rates.standing,
+                priced.kwh[EXPORT] * rates.export_per_kwh,
+                priced.bill,
+            )
+        )
         return Comparison(days, import_kwh, own, energy + standing - credit, energy, standing, credit)

@@ -120,10 +120,12 @@ def _list_unexplained(config: Config) -> None:
 
 def _refuse_if_unsettled(config: Config, name: str) -> None:
     """Or the run before the one that is meant would be struck."""
+    runs = []
     if is_in_use(config.state_dir):
-        id = find(config.household.library().appliances, name).id
-        if (runs := Client(config.web).ask(f"appliance/{id}")["runs"]) and not runs[0]["settled"]:
-            raise InputError(f"its last run has not settled: try again in {config.settle_s / 60:.0f} minutes")
+        with suppress(InputError):  # the daemon may have no page, and the change itself reports an unknown name
+            runs = Client(config.web).ask(f"appliance/{find(config.household.library().appliances, name).id}")["runs"]
+    if runs and not runs[0]["settled"]:
+        raise InputError(f"its last run has not settled: try again within {config.settle_s / 60:.0f} minutes")
 
 
 def _change(config: Config, name: str, other: str | None, option: str, value: Any) -> changes.Change:

@@ -45,11 +45,10 @@ class Offer(Section):
 def advice(scene: Scene) -> Advice:
     if not (year := scene.year):
         return Advice({}, [], {})
-    offers = scene.ledger.billing.alternatives
     return Advice(
         {part: yearly for part in scene.ledger.parts if (yearly := year.yearly(part))},
         savings(year)[:MOST_SHOWN],
-        {name: comparison for name, tariff in offers.items() if (comparison := year.compare(tariff))},
+        year.alternatives,
     )
 
 

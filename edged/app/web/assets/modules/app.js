@@ -98,7 +98,7 @@ function showLogin() {
   password.focus();
 }
 
-export async function show() {
+async function show() {
   const token = (showing = {});
 
   function fail(error) {

@@ -3,7 +3,7 @@
 import { SAVED, get } from "edged/api.js";
 import { attempt } from "edged/changes.js";
 import { chart, legend } from "edged/charts.js";
-import { card, empty, field, fill, h, icon, one, put, ranking, renew } from "edged/dom.js";
+import { card, empty, field, h, icon, one, put, ranking, renew } from "edged/dom.js";
 import { DATE, dated, energy, localText, sum, timeOf } from "edged/formats.js";
 import { listenForGestures } from "edged/gestures.js";
 import { DAY_S, home, setHome } from "edged/home.js";
@@ -69,7 +69,9 @@ export async function timelineScreen(every, fromText, toText) {
     lengths.forEach(({ length_s, button }) =>
       button.setAttribute("aria-current", `${Math.abs((to - from) / length_s - 1) < 0.05}`),
     );
-    fill(one("input", date), { value: localText((from + to) / 2).slice(0, 10) }, []);
+    const day = localText((from + to) / 2).slice(0, 10);
+    const input = one("input", date);
+    if (input !== document.activeElement) Object.assign(input, { value: day, defaultValue: day });
   }
 
   function keepInHistory(since, until) {
