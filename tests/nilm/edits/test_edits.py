@@ -11,7 +11,7 @@ from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.nilm.edits import edits
 from edged.nilm.edits.likeness import twins
-from edged.nilm.edits.names import counted_types
+from edged.nilm.edits.names import counted_types, shown_name
 from edged.nilm.learn.plugs import learn_from_plugs
 from edged.pipeline import Pipeline
 from edged.simulation import Home
@@ -22,8 +22,8 @@ from tests.support.daemons import KETTLE_AND_TOASTER
 def test_any_name_is_refused_or_kept_as_it_is_under_a_new_safe_id(tmp_path_factory, name):
     try:
         library = edits.add(KETTLE_AND_TOASTER, edits.stated(500), name)
-    except InputError:
-        assert not name.strip().isprintable() or not 0 < len(name.strip()) <= 100
+    except InputError as error:
+        assert "what edged calls" in str(error) or not name.strip().isprintable() or not 0 < len(name.strip()) <= 100
         return
     write_library(path := tmp_path_factory.getbasetemp() / "named.yaml", library)
     *_, added = read_library(path).devices
@@ -68,8 +68,8 @@ def test_a_device_whose_whole_was_deleted_by_hand_can_take_in_others():
 
 def test_restoring_never_gives_two_appliances_one_name():
     library = edits.forget(Library().with_devices([Device.from_wattage("kettle", 2000)]), "kettle")
-    with pytest.raises(InputError, match="already an appliance called Kettle"):
-        edits.restore(edits.add(library, edits.stated(3000), "Kettle"), "kettle")
+    restored = edits.restore(edits.add(library, edits.stated(3000), "Kettle"), "kettle")
+    assert [shown_name(device.id, device.name) for device in restored.appliances] == ["Kettle", "Kettle 2"]
 
 
 def test_merged_parts_may_run_together_and_the_whole_is_off_only_when_both_are():
