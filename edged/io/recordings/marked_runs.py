@@ -10,12 +10,13 @@ from edged.io.recordings.report import Report
 from edged.io.recordings.text import read_lines
 from edged.io.recordings.time_columns import plain
 from edged.io.recordings.times import Clock, date_order, either_day
+from edged.io.recordings.timing import DAY_S
 from edged.meter.settings import RESERVED_IDS
 from edged.nilm.devices.device import MAX_MARKS
 from edged.nilm.devices.types import stem_of
 
 COLUMNS = ("device", "start", "end")
-LONGEST_RUN_S = 7 * 86_400
+LONGEST_RUN_DAYS = 7
 
 Row = tuple[int, list[str]]
 
@@ -29,17 +30,22 @@ def read_marked_runs(path: Path, options: Options) -> dict[str, list[tuple[float
     if isinstance(day_first, str):
         raise report.refusal(rows[0][0], either_day(day_first))
     runs: dict[str, list[tuple[float, float]]] = {}
-    clock = Clock(stamps, options, day_first, report)
+    clock = Clock(stamps, options, day_first, report, days_apart=LONGEST_RUN_DAYS)
+    clock.ends_days = False  # a run from 00:00 to 23:59 is no meter's day
     for line, (name, *times) in rows:
         id = stem_of(name)
-        if not id or id in RESERVED_IDS:
-            raise report.refusal(line, f"{name[:60]!r} cannot name a device")
+        if not id:
+            raise report.refusal(
+                line, f"{name[:60]!r} gives no id: use Latin letters, and rename the device afterwards"
+            )
+        if id in RESERVED_IDS:
+            raise report.refusal(line, f"{name[:60]!r} is a total of the house, and cannot name a device")
         start_s, end_s = clock.glance(times).tolist()
         if np.isnan(start_s + end_s):
             raise report.refusal(
                 line, f"{times[not np.isnan(start_s)][:60]!r} is no time; write it as 2026-03-29T18:05"
             )
-        if not 0 < end_s - start_s <= LONGEST_RUN_S:
+        if not 0 < end_s - start_s <= LONGEST_RUN_DAYS * DAY_S:
             raise report.refusal(line, "a run must end after it starts, and within a week")
         runs.setdefault(id, []).append((start_s, end_s))
     return runs

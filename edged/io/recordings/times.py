@@ -113,8 +113,15 @@ class Clock:
     """Reads one file's times, in the file's order, which is what tells the two passes of a repeated hour apart."""
 
     def __init__(
-        self, sample: Sequence[str], options: Options, day_first: bool, report: Report, in_utc: bool = False
+        self,
+        sample: Sequence[str],
+        options: Options,
+        day_first: bool,
+        report: Report,
+        in_utc: bool = False,
+        days_apart: float = 0.05,
     ) -> None:
+        """`days_apart` is the most that the sample's times usually are, if they are a spreadsheet's."""
         self._zone, self._day_first = UTC if in_utc else options.timezone, day_first
         self._start_s = options.start_s or 0.0
         self._recent_s: list[float] = []
@@ -124,7 +131,7 @@ class Clock:
         size = _middle(counts)
         self._per_second = per_second(size)
         # Spreadsheets count days from 1900. As seconds, these would be more than 20 rows a second.
-        self._in_days = 3e4 < size < 7e4 and len(counts) > 1 and _middle(np.abs(np.diff(counts))) < 0.05
+        self._in_days = 3e4 < size < 7e4 and len(counts) > 1 and _middle(np.abs(np.diff(counts))) < days_apart
         self._in_days = self._in_days and options.start_s is None
         if size > 1e8:
             self._start_s = 0.0
