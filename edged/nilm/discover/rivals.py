@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from edged.meter.frames import Frames
 from edged.meter.resample import downsample
 from edged.nilm.devices.background import MAX_LOADS
@@ -21,6 +23,7 @@ from edged.nilm.learn.lesson import Fit, Lesson
 from edged.nilm.learn.plugs import learn_from_plugs
 
 ALIKE = 1.4  # steps that differ by less than this ratio may be confused
+APART = 0.2  # the share of its energy that another appliance uses at other times, at the least
 FEWEST_DAYS = 1.0
 
 
@@ -35,6 +38,7 @@ def learn_with_rivals(blocks: Iterable[Frames], recogniser: Recogniser | None = 
     found = sorted(propose(survey, known, recogniser or shipped()), key=lambda load: -load.energy_j)
     # A plug that was out for a while leaves runs that are its own appliance's.
     found = [load for load in found if load.device.suggestion not in {own.device.id for own in known} - {"fridge"}]
+    found = [load for load in found if not any(_is_twin(survey, load, own) for own in known)]
     rivals = [load for load in found if any(_may_be_confused(load.device, own.device) for own in known)][:MAX_LOADS]
     if not rivals:
         return lesson
@@ -62,6 +66,20 @@ def _as_load(survey: Survey, device: Device, fit: Fit) -> Load:
         if stay.end_s > from_s
     ]
     return Load(device, stays)
+
+
+def _is_twin(survey: Survey, load: Load, own: Load) -> bool:
+    """Whether it is that appliance found again: it runs only when that does, or while that one's plug is out."""
+    load_w, own_w = load.power_w(survey), own.power_w(survey)
+    is_watched = np.zeros(len(load_w), bool)
+    # A plug that is out may read zero, which shows as its longest rest.
+    longest = max(own.stays, key=lambda stay: 0 if stay.mode else stay.lasts_s, default=None)
+    for stay in own.stays:
+        if stay is not longest or stay.lasts_s > survey.days * 86400 / 2:
+            is_watched[survey.row(stay.start_s) : survey.row(stay.end_s)] = True
+    is_alike = (own_w > load_w / ALIKE) & (own_w < load_w * ALIKE)
+    is_apart = load_w[is_watched & ~is_alike].sum() > APART * load_w.sum()
+    return not is_apart and _may_be_confused(load.device, own.device)
 
 
 def _may_be_confused(one: Device, other: Device) -> bool:

@@ -28,7 +28,7 @@ class Lesson:
     background: Background | None = None
 
     def added_to(self, library: Library) -> Library:
-        """A device that is learnt again keeps the name and the type that its owner gave it."""
-        labels = {device.id: {"name": device.name, "type": device.type} for device in library.devices}
+        """A device that is learnt again keeps the name, the type and the marks that its owner gave it."""
+        labels = {device.id: device.model_dump(include={"name", "type", "marks"}) for device in library.devices}
         devices = [fit.device.model_copy(update=labels.get(fit.id)) for fit in self.fits if fit.device]
         return library.with_devices(devices).model_copy(update={"background": self.background or library.background})

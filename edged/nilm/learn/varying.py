@@ -78,7 +78,8 @@ def fit_range(stays: Sequence[Stay], steps: Sequence[Stay], drifts: Floats) -> R
     lasts_s, watts, wander_w = np.array([level for stay in stays for level in stay.levels]).T
     usual_w = weighted_median(watts, lasts_s)
     _, levels_w, speeds_w, _ = drifts[edges_s.searchsorted(drifts[:, 0]) % 2 == 1].T
-    within = [stay for stay in steps if edges_s.searchsorted(stay.start_s) % 2]
+    stops_s = {stay.end_s for stay in stays}
+    within = [stay for stay in steps if edges_s.searchsorted(stay.start_s) % 2 and stay.start_s not in stops_s]
     # Small steps count for little: they are lost among the house's own.
     sizes_w = np.array([0.3 * usual_w, *(abs(stay.plug_step_w) for stay in within)])
     large = sizes_w > 0.1 * usual_w
