@@ -26,5 +26,5 @@ RUN useradd --uid 1000 --user-group --groups dialout --home-dir /data --no-creat
 USER ${ADDON_USER:-edged}
 VOLUME /data
 EXPOSE 8230
-HEALTHCHECK --interval=60s --timeout=30s --start-period=120s CMD ["/opt/edged/bin/python", "-m", "edged.app.container", "health"]
+HEALTHCHECK --interval=300s --retries=2 --timeout=30s --start-period=120s CMD ["/opt/edged/bin/python", "-m", "edged.app.container", "health"]
 CMD ["/opt/edged/bin/python", "-m", "edged.app.container", "start"]

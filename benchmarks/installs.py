@@ -1,17 +1,19 @@
 """The image, the add-on and the service, each installed in a fresh Debian tree and made to measure. Needs root.
 
     debootstrap --variant=minbase bookworm TREE
-    python -m benchmarks.installs TREE image addon service
+    python -m benchmarks.installs TREE image          # or addon, or service
 
 It needs no Docker engine: it follows the Dockerfile's steps itself, with systemd-nspawn for the container.
 """
 
 import argparse
+import ctypes
 import json
 import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import threading
@@ -27,6 +29,7 @@ from tests.support.servers import Mosquitto
 
 PROJECT = Path(__file__).parents[1]
 NSPAWN = ["systemd-nspawn", "--quiet", "--register=no", "--keep-unit", "--resolv-conf=copy-host", "--console=pipe"]
+NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 PASSWORD, PORT = "a long password", "/dev/ttyUSB0"
 TRUST = ["--bind-ro=/etc/ssl/certs/ca-certificates.crt:/trust.crt", "--setenv=PIP_CERT=/trust.crt"]  # this machine's
 
@@ -65,6 +68,12 @@ def build(tree, **arguments):
         else:
             others[instruction] = expanded(rest, arguments) if instruction == "USER" else rest
     return others
+
+
+def leave_the_network():
+    """A container's page listens on every address, so from here on there is only a loopback of our own."""
+    assert ctypes.CDLL(None).unshare(NEW_NETWORK) == 0
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
 
 def expanded(text, arguments):
@@ -108,6 +117,7 @@ def inside(pid, *command, check=True):
         str(pid),
         "--all",
         "env",
+        "--ignore-environment",
         "PIP_CERT=/trust.crt",
         "PATH=/usr/local/bin:/usr/sbin:/usr/bin",
     ]
@@ -157,6 +167,7 @@ def as_started(pid):
 
 def image(tree, folder):
     steps = build(tree)
+    leave_the_network()
     size = subprocess.check_output(["du", "-sm", tree], text=True).split()[0]
     health = json.loads(steps["HEALTHCHECK"].partition("CMD")[2])
     (volume := folder / "volume").mkdir()
@@ -177,6 +188,7 @@ def image(tree, folder):
 
 def addon(tree, folder):
     steps = build(tree, BUILD_VERSION="0.1.0")
+    leave_the_network()
     with (tree / "etc/hosts").open("a") as hosts:
         hosts.write("127.0.0.1 localhost supervisor\n")
     for name in ("data", "config"):
@@ -196,6 +208,7 @@ def service(tree, folder):
     def main_pid():
         return inside(pid, "systemctl", "show", "--property=MainPID", "--value", "edged")
 
+    socket.create_server(("127.0.0.1", 8230)).close()  # the installer needs the network, so the port must be free
     packages = "apt-get -qq update && apt-get -qq install --no-install-recommends systemd dbus python3 make procps"
     subprocess.run([*NSPAWN, "-D", tree, "sh", "-c", packages], check=True, stdout=subprocess.DEVNULL)
     copy_project(tree / "src")
@@ -224,14 +237,13 @@ def main():
     ways = {"image": image, "addon": addon, "service": service}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tree", type=Path, help="it is copied, not changed")
-    parser.add_argument("ways", nargs="+", choices=ways)
+    parser.add_argument("way", choices=ways)
     given = parser.parse_args()
     find_unpacked_programs()
-    for way in given.ways:
-        with tempfile.TemporaryDirectory() as name:
-            subprocess.run(["cp", "-a", given.tree, tree := Path(name, "tree")], check=True)
-            for finding in ways[way](tree, Path(name)):
-                print(finding, flush=True)
+    with tempfile.TemporaryDirectory() as name:
+        subprocess.run(["cp", "-a", given.tree, tree := Path(name, given.way)], check=True)
+        for finding in ways[given.way](tree, Path(name)):
+            print(finding, flush=True)
 
 
 if __name__ == "__main__":

@@ -166,7 +166,8 @@ def the_energy_dashboard(hass):
     ]
     hass.ask("energy/save_prefs", energy_sources=[grid, solar], device_consumption=devices)
     seen(lambda: not any(issues for part in hass.ask("energy/validate").values() for issues in part), "statistics", 420)
-    assert not hass.ask("recorder/validate_statistics")
+    issues = {id: issue for id, issue in hass.ask("recorder/validate_statistics").items() if ".edged_" in id}
+    assert not issues, issues
     yield f"energy/validate is clean: {json.dumps(hass.ask('energy/validate'))}"
 
 

@@ -3,14 +3,14 @@
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from edged.app.config import Config
 from edged.base.errors import InputError
 from edged.io.recordings import Options, Recordings
-from edged.io.recordings.columns import BATTERY, GRID, OUTDOOR, PLUG, SOLAR
+from edged.io.recordings.columns import BATTERY, GRID, IMPORT, OUTDOOR, PLUG, POWERS, SOLAR
 from edged.io.sources.home_assistant.recorder import states_of, write_history, write_statistics
 from edged.io.sources.home_assistant.session import logged_in
 
@@ -21,22 +21,27 @@ def fetched(config: Config, options: Options) -> Iterator[list[Recordings]]:
     if not config.home_assistant:
         raise InputError("the settings need a `home_assistant` section, with its address and a token")
     columns = dict(options.columns) or _columns_of(config)
-    entities = {entity for text in columns.values() for entity in re.findall(r"[a-z][a-z0-9_]*\.[a-z0-9_]+", text)}
+    entities = _entities_in(columns.values())
+    supplies = _entities_in(text for quantity, text in columns.items() if quantity in (*POWERS, IMPORT))
     if not entities:
         raise InputError("name the entities, as in --grid sensor.grid_power, or --import sensor.a --export sensor.b")
     with tempfile.TemporaryDirectory() as folder:
         history, statistics = Path(folder, "Home Assistant history"), Path(folder, "Home Assistant statistics")
         with logged_in(config.home_assistant) as session:
             states, now_s = states_of(session, entities), time.time()
-            has_history = write_history(session, states, now_s, history)
+            has_history = write_history(session, states, supplies, now_s, history)
             has_statistics = write_statistics(session, states, now_s, statistics)
         if not (has_history or has_statistics):
             raise InputError(f"Home Assistant's recorder has nothing of {', '.join(sorted(entities))}")
         zone = config.home.timezone
-        changes = Options(columns, unit="W", timezone=zone, stamps="change")
-        means = Options(columns, unit="W", timezone=zone, stamps="start")
+        changes = Options(columns, unit="W", totals=False, timezone=zone, stamps="change")
+        means = Options(columns, unit="W", totals=False, timezone=zone, stamps="start")
         parts = [(history, changes)] * has_history + [(statistics, means)] * has_statistics
         yield [Recordings([path], how) for path, how in parts]
+
+
+def _entities_in(sums: Iterable[str]) -> set[str]:
+    return {entity for text in sums for entity in re.findall(r"[a-z][a-z0-9_]*\.[a-z0-9_]+", text)}
 
 
 def _columns_of(config: Config) -> dict[str, str]:

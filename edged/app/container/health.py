@@ -14,10 +14,14 @@ STUCK_S = 90.0  # ten saves
 
 def trouble(settings: Path) -> str | None:
     try:
-        if unfinished := read_unfinished(settings):
+        unfinished = read_unfinished(settings)
+        state_dir = (unfinished or read_config(settings)).state_dir
+    except InputError:
+        return None  # the owner is editing them, and a restart would only stop a daemon that works
+    try:
+        if unfinished and not is_in_use(state_dir):
             socket.create_connection(("127.0.0.1", unfinished.web.port), 5).close()
             return None
-        state_dir = read_config(settings).state_dir
         if not is_in_use(state_dir):
             return "the daemon is not running"
         with read_history(state_dir) as history:

@@ -69,7 +69,8 @@ class Outputs:
 
     def take(self, records: Records) -> None:
         if len(records.frames):
-            self._unestimated = Frames.join([self._unestimated, records.frames])
+            earlier = self._unestimated[self._unestimated.time_s < records.frames.time_s[0]]  # a clock may go back
+            self._unestimated = Frames.join([earlier, records.frames])
         if len(records.live):
             self._note_live(records.live)
             self._note_supply(records.live.time_s.item(-1))

@@ -51,6 +51,8 @@ def test_a_daemon_is_healthy_with_its_node_missing_and_not_when_it_is_stuck_or_g
         monkeypatch.setattr(health, "STUCK_S", -1)
         assert "saved nothing" in health.trouble(settings)
     assert "not running" in health.trouble(settings)
+    settings.write_text("nodes: [half typed")
+    assert health.trouble(settings) is None
 
 
 def test_the_add_on_s_description_agrees_with_the_project_and_asks_for_no_more_than_it_uses():

@@ -141,7 +141,7 @@ def test_the_recorder_s_changes_and_its_older_statistics_are_imported_once(tmp_p
     changes = [(start_s + 60 * minute, -1 - 2 * (minute % 2)) for minute in range(120)]
     home_assistant.history = {
         "sensor.grid": [*changes, (end_s, "unavailable")],
-        "sensor.roof": [(start_s, 500), (end_s, "unavailable")],
+        "sensor.roof": [*((at_s, 500) for at_s, _ in changes), (end_s, "unavailable")],
     }
     hours_ms = [1000 * (end_s - 3600 * hour) for hour in range(50, 0, -1)]
     for name, mean_w in {"grid": -300, "roof": 100}.items():
@@ -150,6 +150,23 @@ def test_the_recorder_s_changes_and_its_older_statistics_are_imported_once(tmp_p
     expected = {"house": 2 * 2.5 + 48 * 0.4, "import": 2 * 2 + 48 * 0.3, "export": 0, "solar": 2 * 0.5 + 48 * 0.1}
     assert imported_kwh(settings) == pytest.approx(expected, abs=0.01)
     assert imported_kwh(settings) == pytest.approx(expected, abs=0.01)
+
+
+def test_no_energy_is_made_up_for_the_time_that_home_assistant_was_stopped(tmp_path, home_assistant):
+    start_s = time.time() - 4 * 86_400
+    home_assistant.set("sensor.grid", 1000)
+    an_hour = [(start_s + 10 * step, 1000 + step % 2) for step in range(360)]
+    home_assistant.history["sensor.grid"] = an_hour + [(at_s + 2 * 86_400, watts) for at_s, watts in an_hour]
+    settings = entity_settings(tmp_path, home_assistant, channels={"grid": ["grid"]})
+    assert imported_kwh(settings)["house"] == pytest.approx(2, abs=0.01)
+
+
+def test_check_shows_an_entity_s_watts_and_names_one_that_is_missing(tmp_path, home_assistant):
+    home_assistant.set("sensor.grid", 0.42, "kW")
+    settings = entity_settings(tmp_path, home_assistant, channels={"grid": ["grid"]})
+    output = CliRunner().invoke(main, ["check", "--config", str(settings), "--seconds", "1"]).output
+    assert "grid.1 grid 420 W" in " ".join(output.split())
+    assert "has no entity sensor.roof" in output
 
 
 def test_the_energy_dashboard_s_counters_can_be_named(tmp_path, home_assistant):

@@ -1,15 +1,21 @@
 """The recorder's past, written as the files that the reader of recordings knows."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
+
+from edged.base.arrays import Floats
 from edged.io.sources.home_assistant.session import HomeAssistantError, Session
-from edged.io.sources.home_assistant.states import CELSIUS, KILOWATT_HOURS, WATTS, State
+from edged.io.sources.home_assistant.states import CELSIUS, FROZEN_S, KILOWATT_HOURS, WATTS, State
+from edged.meter.house import IDLE_W
 
 DAY_S = 86_400
-QUIET_DAYS = 7  # with no change for so long, the recorder is taken to have nothing earlier
+REPORT_S = 10.0  # how long the last value before an outage is believed
+QUIET_DAYS = 11  # longer than the recorder keeps by default: with no change for so long, it has nothing earlier
 STATISTICS_UNITS = {"power": "W", "apparent_power": "VA", "energy": "kWh", "temperature": "°C"}
 
 
@@ -24,18 +30,23 @@ def states_of(session: Session, entities: set[str]) -> dict[str, State]:
     return dict(session.states)
 
 
-def write_history(session: Session, states: Mapping[str, State], until_s: float, path: Path) -> bool:
+def write_history(
+    session: Session, states: Mapping[str, State], supplies: Collection[str], until_s: float, path: Path
+) -> bool:
     """Every change that the recorder still has, in W and °C. False if there is none, or energy is among them."""
     if any(state.unit in KILOWATT_HOURS for state in states.values()):
         return False
-    days, quiet, end_s = list[str](), 0, until_s
-    while quiet < QUIET_DAYS:
-        days.append("".join(_changes(session, states, end_s - DAY_S, end_s)))
-        quiet, end_s = 0 if days[-1] else quiet + 1, end_s - DAY_S
-    closing = (f"{entity},unavailable,{_written(until_s)}\n" for entity in states)  # the last value holds until then
+    has_supply = False
     with path.open("w") as file:
-        file.writelines(["entity_id,state,last_changed\n", *reversed(days), *closing])
-    return any(days)
+        file.write("entity_id,state,last_changed\n")
+        for entity, state in states.items():
+            changes = _changes(session, state, until_s)
+            if entity in supplies:
+                has_supply |= len(changes) > 1
+                changes = _with_outages(changes)
+            for time_s, value in changes:
+                file.write(f"{entity},{'unavailable' if math.isnan(value) else f'{value:.3f}'},{_written(time_s)}\n")
+    return has_supply
 
 
 def write_statistics(session: Session, states: Mapping[str, State], until_s: float, path: Path) -> bool:
@@ -62,22 +73,33 @@ def write_statistics(session: Session, states: Mapping[str, State], until_s: flo
     return len(hours) > 1
 
 
-def _changes(session: Session, states: Mapping[str, State], since_s: float, until_s: float) -> Iterator[str]:
-    for entity, state in states.items():
+def _changes(session: Session, state: State, until_s: float) -> Floats:
+    """Rows of a time and a value, which is NaN while there is none. The last row ends the value before it."""
+    days, quiet, end_s = [np.array([[until_s, np.nan]])], 0, until_s
+    while quiet < QUIET_DAYS:
         found = session.ask(
             "history/history_during_period",
-            entity_ids=[entity],
-            start_time=_written(since_s),
-            end_time=_written(until_s),
+            entity_ids=[state.entity],
+            start_time=_written(end_s - DAY_S),
+            end_time=_written(end_s),
             include_start_time_state=False,
             significant_changes_only=False,
             minimal_response=True,
             no_attributes=True,
         )
-        for row in found.get(entity, ()):
-            then = replace(state, text=row["s"])
-            value = then.power_w if then.unit in WATTS else then.temperature_c
-            yield f"{entity},{'unavailable' if value is None else f'{value:.3f}'},{_written(row['lu'])}\n"
+        past = ((row["lu"], replace(state, text=row["s"])) for row in found.get(state.entity, ()))
+        rows = [(time_s, then.power_w if then.unit in WATTS else then.temperature_c) for time_s, then in past]
+        days.append(np.array(rows, np.float64).reshape(-1, 2))
+        quiet, end_s = 0 if rows else quiet + 1, end_s - DAY_S
+    return np.concatenate(days[::-1])
+
+
+def _with_outages(changes: Floats) -> Floats:
+    """The recorder says nothing of the time when Home Assistant was stopped, so a supply would seem to stand still."""
+    time_s, power_w = changes.T
+    frozen = np.flatnonzero((np.diff(time_s) > FROZEN_S) & (np.abs(power_w[:-1]) >= IDLE_W))
+    ends = np.column_stack([time_s[frozen] + REPORT_S, np.full(len(frozen), np.nan)])
+    return np.insert(changes, frozen + 1, ends, axis=0)
 
 
 def _written(time_s: float) -> str:

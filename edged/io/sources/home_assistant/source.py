@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from edged.io.sources.health import Health
 from edged.io.sources.home_assistant.follower import Follower
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
-from edged.io.sources.home_assistant.states import State
+from edged.io.sources.home_assistant.states import FROZEN_S, State
 from edged.io.sources.serial import Clock, Deliver
 from edged.meter.house import IDLE_W
 from edged.meter.meter import Arrival
@@ -19,7 +19,6 @@ from firmware_bridge.keys import SOLE
 from firmware_bridge.messages import Reading
 
 REPEAT_S = 6.0  # out of step with sensors that report every 5 or 10 s
-FROZEN_S = 1800.0  # no working supply reads the same for so long
 
 
 class EntitySource:

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
+FROZEN_S = 1800.0  # no supply that is at work reads the same for so long
 WATTS = {"mW": 1e-3, "W": 1.0, "kW": 1e3, "MW": 1e6, "VA": 1.0, "kVA": 1e3}
 KILOWATT_HOURS = {"Wh": 1e-3, "kWh": 1.0, "MWh": 1e3}
 CELSIUS = {"°C": (0.0, 1.0), "°F": (32.0, 5 / 9), "K": (273.15, 1.0)}  # its value at freezing, and the size of a degree
