@@ -76,7 +76,7 @@ function list(candidate) {
 /** @param {Setup} setup */
 function draw(setup) {
   for (const section of setup.given) find(`[data-section=${section}]`, HTMLElement).hidden = true;
-  for (const port of setup.ports) offer(find("#port [name=port]", HTMLSelectElement), port, port);
+  for (const port of setup.ports) offer(find("#port [name=port]", HTMLSelectElement), port, port.replace(/.*\//, ""));
   for (const { entity, name } of setup.prices) offer(find("#follow select", HTMLSelectElement), entity, name);
   for (const candidate of setup.candidates) list(candidate);
   show("port", setup.ports.length > 0);
