@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from tests.support.daemons import Cable, Running, memory_mb, write_settings
 from tests.support.programs import wait_for
 from tests.support.servers import Influxd, Mosquitto
 
-DAYS, TRIES, WATCHED_S = 366, 7, 30
+DAYS, TRIES, WATCHED_S = 366, 7, 15
 NIGHT = {"name": "night", "start": "00:30", "end": "07:30", "price_per_kwh": 0.13}
 BILLING = {
     "currency": "GBP",
@@ -42,24 +43,37 @@ dispatchEvent(new Event("redraw"));
 """
 
 
+def browser_cpu_s(browser):
+    """Of the page's own thread. Unlike the time until it is drawn, this holds on a busy machine too."""
+    metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
 def time_views(browser, url, pid, busiest):
     day = datetime.now(UTC).date() - timedelta(days=40)
     usages = f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
     browser.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": FIRST_DRAWN})
     browser.open(url, "#/now")
-    times_ms = []
-    for _ in range(TRIES):
+    browser.driver.execute_cdp_cmd("Performance.enable", {})
+
+    def measure(name, draw):
+        before_s = np.array([usage(pid)[0], browser_cpu_s(browser)])
+        times_ms = [draw() for _ in range(TRIES)]
+        daemon_ms, browser_ms = 1000 * ([usage(pid)[0], browser_cpu_s(browser)] - before_s) / TRIES
+        drawn = f"{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}"
+        own = "" if draw is reload else f", browser {browser_ms:3.0f} ms"  # a reload resets its count
+        print(f"{name:<32}{drawn}; processor: daemon {daemon_ms:3.0f} ms{own}")
+
+    def reload():
         browser.driver.refresh()
-        times_ms.append(wait_for(lambda: browser.driver.execute_script("return window.drawn_ms")))
-    print(f"{'loading the whole page':<24}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}")
+        return wait_for(lambda: browser.driver.execute_script("return window.drawn_ms"))
+
+    measure("loading the whole page", reload)
     until_s = round(time.time())
     timelines = [f"timeline/{until_s - length_s}/{until_s}" for length_s in (3600, 86_400, 7 * 86_400)]
     appliances = "appliances", f"appliances/{busiest}", "appliances/always_on"
     for screen in ("now", *timelines, *usages, "bill", "savings", *appliances, "unnamed", "teach", "health"):
-        before = usage(pid)
-        times_ms = [browser.driver.execute_async_script(DRAWN, f"#/{screen}") for _ in range(TRIES)]
-        own_ms = 1000 * (usage(pid) - before)[0] / TRIES
-        print(f"{screen:<32}{np.median(times_ms):6.0f} ms, at worst {max(times_ms):4.0f}; daemon {own_ms:3.0f} ms")
+        measure(screen, partial(browser.driver.execute_async_script, DRAWN, f"#/{screen}"))
     assert not browser.errors()
 
 

@@ -9,12 +9,14 @@ from edged.app.daemon.daemon import Daemon
 from edged.base.errors import InputError
 from edged.io.sources.health import Health
 from edged.io.store.history import read_history
+from edged.ledger import MEASURED
 from edged.meter.meter import Arrival
 from edged.meter.pace import GAP_SPACINGS, rate_hz
 
 STALE_S = 120.0  # an older reading, or damaged line, says nothing of the node now
 QUICKEST_ALARM_S = 5.0
 MOSTLY = 0.5
+FEWEST_KWH = 0.5  # the share of the first minutes says nothing
 
 
 def findings(daemon: Daemon) -> Iterator[Finding]:
@@ -67,6 +69,7 @@ def _patience_s(readings: list[Arrival]) -> float:
 def _saved(daemon: Daemon) -> Iterator[Finding]:
     with read_history(daemon.config.state_dir) as history:
         share, backlogs = history.state.get("health", {}).get("unexplained_share"), history.backlogs()
+        settled_kwh = sum(kwh for name, kwh in history.rollup.totals_kwh.items() if name not in MEASURED)
     for sink, problem in daemon.outputs.problems().items():
         backlog = backlogs[sink]
         if problem:
@@ -75,7 +78,7 @@ def _saved(daemon: Daemon) -> Iterator[Finding]:
             yield Finding("ok", "sink", sink, "delivering")
         if backlog.dropped or backlog.refused:
             yield Finding("note", "lost", sink, f"{backlog.dropped:,} points dropped and {backlog.refused:,} refused")
-    if share is not None:
+    if share is not None and settled_kwh >= FEWEST_KWH:
         advice = ". Teach an appliance, or give it some days to find more" * (share > MOSTLY)
         yield Finding(
             "note" if advice else "ok", "share", "appliances", f"{share:.0%} of recent energy is unexplained{advice}"

@@ -12,7 +12,13 @@ from edged.ledger import EXPORT, SOLAR
 from edged.ledger.power import Power, power
 
 COLUMNS = 720
-REPORT_DAYS = {10: 2, 30: 7, 180: 60, 900: 400}  # each spacing in seconds, and how many days of it a report holds
+REPORT_DAYS = {
+    10: 2,
+    30: 7,
+    60: 14,
+    180: 60,
+    900: 400,
+}  # each spacing in seconds, and how many days of it a report holds
 LATEST_S = 2e11
 
 

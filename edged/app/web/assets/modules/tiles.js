@@ -5,7 +5,7 @@ import { multiples } from "edged/charts.js";
 import { home, of } from "edged/home.js";
 
 const COLUMNS = 720;
-const SPACINGS_S = [10, 30, 180, 900];
+const SPACINGS_S = [10, 30, 60, 180, 900];
 const MOST_COLUMNS = 800;
 const MOST_KEPT = 60;
 const UNSETTLED_S = 3 * 3600; // a tile that ends later than this before now may still change
