@@ -23,6 +23,7 @@ from edged.nilm.learn.lesson import Fit, Lesson
 from edged.nilm.learn.plugs import learn_from_plugs
 
 ALIKE = 1.4  # steps that differ by less than this ratio may be confused
+SAME_SIZE = 0.05
 APART = 0.2  # the share of its energy that another appliance uses at other times, at the least
 FEWEST_DAYS = 1.0
 
@@ -74,8 +75,9 @@ def _is_twin(survey: Survey, load: Load, own: Load) -> bool:
     is_watched = np.zeros(len(load_w), bool)
     # A plug that is out may read zero, which shows as its longest rest.
     longest = max(own.stays, key=lambda stay: 0 if stay.mode else stay.lasts_s, default=None)
+    is_same_size = abs(load.largest_w - own.largest_w + own.device.standby_w) < SAME_SIZE * load.largest_w
     for stay in own.stays:
-        if stay is not longest or stay.lasts_s > survey.days * 86400 / 2:
+        if stay is not longest or not is_same_size or stay.lasts_s > survey.days * 86400 / 2:
             is_watched[survey.row(stay.start_s) : survey.row(stay.end_s)] = True
     is_alike = (own_w > load_w / ALIKE) & (own_w < load_w * ALIKE)
     is_apart = load_w[is_watched & ~is_alike].sum() > APART * load_w.sum()
