@@ -7,21 +7,21 @@ The error is misassigned energy over true appliance energy, as in `edged score`.
 
 import sys
 import time
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from itertools import cycle
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.replay import START_S
 from edged.io.recordings import read_recordings
 from edged.meter.frames import Frames
-from edged.nilm.bank.bank import Bank
+from edged.nilm.bank.bank import DEFAULTS, Bank
+from edged.nilm.bank.tuning import Tuning
 from edged.nilm.devices.background import Background
 from edged.nilm.devices.library import Library
+from edged.nilm.discover.rivals import learn_with_rivals
 from edged.nilm.learn.alone import learn_alone
 from edged.nilm.learn.lesson import Lesson
 from edged.nilm.learn.plugs import learn_from_plugs
@@ -43,7 +43,7 @@ def frames_of(case, part="test"):
 @cache
 def library_of(case, part="train"):
     if (FOLDER / case / part).is_dir():
-        return learn_from_plugs([frames_of(case, part)]).added_to(Library())
+        return learn_with_rivals([frames_of(case, part)]).added_to(Library())
     fits = [
         learn_alone(folder.name, [Frames.join(list(read_recordings([path]))) for path in sorted(folder.glob("*.gz"))])
         for folder in sorted((FOLDER / case / "teach").iterdir())
@@ -51,9 +51,9 @@ def library_of(case, part="train"):
     return Lesson(fits).added_to(Library())
 
 
-def scored(library, frames):
+def scored(library, frames, tuning=DEFAULTS):
     """The settled score, the live one, and the settled events."""
-    bank, settled, live, events = Bank(library), Score(library), Score(library), []
+    bank, settled, live, events = Bank(library, tuning=tuning), Score(library), Score(library), []
     for given, split in ((frames, bank.feed(frames)), (frames[:0], bank.flush())):
         settled.add(given, split.settled)
         live.add(given, split.live)
@@ -116,6 +116,10 @@ def without(*columns):
     return lambda frames: replace(frames, **dict.fromkeys(columns, np.full(len(frames), np.nan)))
 
 
+def without_rivals(library):
+    return library.model_copy(update={"background": library.background.model_copy(update={"loads": ()})})
+
+
 IDEAS = {
     "Nothing": {},
     "Starts (transients)": {"library": in_every_mode(lambda _: {"start": None})},
@@ -124,15 +128,17 @@ IDEAS = {
     "Flutter": {"library": in_every_mode(lambda _: {"flutter_w": 0})},
     "Voltage": {"library": in_every_mode(lambda _: {"rated_v": None})},
     "The home's own background": {"library": lambda library: library.model_copy(update={"background": Background()})},
-    "Many hypotheses": {"hypotheses.MOST_HYPOTHESES": 1},
-    "Unknown loads in pairs": {"unknown.UNDONE": (1e-9, 1e-9)},
-    "Busy spells": {"unknown.BUSY": 0, "unknown.QUIET": 1, "explaining.ACTIVE_S": 1e-3},
-    "Coinciding switches": {"evidence.COINCIDENT_W": 1e9, "explaining.TOGETHER_S": 0, "explaining.ACCOMPANIED": 1},
-    "Missed switches": {"search.MOST_UNSEEN": 0},
-    "Loose sizes": {"evidence.LOOSE_SHARE": 0, "evidence.SAG_PER_W": 0},
-    "The level of the house": {"levels.LEVEL_S": 1e12, "levels.BELOW_FLOOR_S": 1e12},
-    "Drift": {"drift.RATE": 0},
-    "The supply": {"drift.SUPPLY_RATE": 0},
+    "Rivals in the background": {"library": without_rivals},
+    "Many hypotheses": {"hypotheses": 1},
+    "Fairness to large loads": {"fairness": 0},
+    "Unknown loads in pairs": {"unknown_shape": 1e-9},
+    "Busy spells": {"excitation": 0, "spontaneous": 1},
+    "Coinciding switches": {"company_w": 1e9, "together": 0},
+    "Loose sizes": {"loose_share": 0, "sag_per_w": 0},
+    "Overdue runs": {"overdue": 0},
+    "The level of the house": {"level_s": 1e12, "below_floor_s": 1e12},
+    "Ageing": {"ageing": 0},
+    "The supply": {"supply": 0},
 }
 
 
@@ -153,13 +159,10 @@ def ideas():
     tests["ageing, simulated"] = ageing()
     print(f"| Switched off | {' | '.join(tests)} |")
     for name, idea in IDEAS.items():
-        patches = dict(idea)
-        library, frames = (patches.pop(part, lambda same: same) for part in ("library", "frames"))
-        given = [(library(learnt), frames(test)) for learnt, test in tests.values()]
-        with ExitStack() as stack:
-            for constant, value in patches.items():
-                stack.enter_context(patch(f"edged.nilm.bank.{constant}", value))
-            print(f"| {name} | {' | '.join(f'{scored(*case)[0].error:.3f}' for case in given)} |", flush=True)
+        values = dict(idea)
+        library, frames = (values.pop(part, lambda same: same) for part in ("library", "frames"))
+        errors = [scored(library(learnt), frames(test), Tuning(**values))[0].error for learnt, test in tests.values()]
+        print(f"| {name} | {' | '.join(f'{error:.3f}' for error in errors)} |", flush=True)
 
 
 def judged_events(case, train="train", test="test"):

@@ -1,6 +1,6 @@
-"""Discovery beyond the scorer: single days, simulated homes, mains with no appliances, and the daemon's job.
+"""Discovery beyond the scorer: simulated homes, mains with no appliances, and the daemon's job.
 
-python -m benchmarks.discovery days|homes|strays|job|busy
+python -m benchmarks.discovery homes|strays|job|busy
 """
 
 import sys
@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.replay import cost
-from edged.io.recordings import read_recordings
 from edged.io.store.raw import End, append
 from edged.meter.frames import Frames
 from edged.nilm.bank.bank import Bank
@@ -21,7 +20,6 @@ from edged.simulation import Home
 from tests.support.daemons import write_settings
 from tests.support.strays import strays as stray_mains
 
-CASES = Path(__file__).parents[2] / "shared/data/cases"
 START_S, DAY_S = 1_772_409_600, 86_400
 
 
@@ -40,20 +38,6 @@ def best_loads(library, frames):
         if errors and min(errors) < 1:
             best[plug] = library.devices[np.argmin(errors)], min(errors)
     return best
-
-
-def days():
-    for case in ("redd1", "redd3", "refit2"):
-        frames = Frames.join(list(read_recordings(sorted((CASES / case).glob("*/*.csv.gz")))))
-        day = frames.span_s.cumsum() // DAY_S
-        each = [frames[day == index] for index in range(int(day[-1]))]
-        fridges = [best_loads(discovered([one]), one).get("fridge") for one in each]
-        found = [fridge for fridge in fridges if fridge and fridge[1] < 0.6]
-        print(
-            f"{case}: the fridge is found on {len(found)} of {len(each)} days (the first: {fridges[0] in found}),",
-            f"suggested as one on {sum(device.suggestion == 'fridge' for device, _ in found)},",
-            f"median error {np.median([error for _, error in found]):.2f}",
-        )
 
 
 def homes():
@@ -97,4 +81,4 @@ def job(switches_per_day=None):
 
 
 if __name__ == "__main__":
-    {"days": days, "homes": homes, "strays": strays, "job": job, "busy": lambda: job(3000)}[sys.argv[1]]()
+    {"homes": homes, "strays": strays, "job": job, "busy": lambda: job(3000)}[sys.argv[1]]()

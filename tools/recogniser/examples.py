@@ -37,7 +37,8 @@ TRACEBASE = {
     "WaterKettle": "kettle",
 }
 COMPOSED = {"car": "refit2", "heating": "refit2", "cooling": "refit20"}  # and the houses that they were laid over
-DRAWS = 700  # homes that are made by laying appliances over a real one
+DRAWS = 900  # homes that are made by laying appliances over a real one
+MISCALIBRATED = 0.3  # of those, as by a clamp with no voltage sensor
 REAL_SHARE = 0.5  # of the appliances that are laid over a home
 
 
@@ -76,8 +77,8 @@ def type_of(plug: str) -> str:
 
 
 def read_homes(data: Path) -> list[Recording]:
-    paths = [path for path in sorted(data.glob("homes/*/*/*.csv.gz")) if path.parent.name not in COMPOSED]
-    homes = [Recording(path.parent.name, Frames.join(list(read_recordings([path])))) for path in paths]
+    paths = [path for path in sorted(data.glob("homes/*/*/*.csv.gz")) if path.parent.name != "car"]
+    homes = [Recording(house_of(path.parent.name), Frames.join(list(read_recordings([path])))) for path in paths]
     year = Frames.join(list(read_recordings([data / "years/refit20_30s.csv.gz"])))
     fortnight = 14 * DAY_S // 30
     return homes + [
@@ -143,6 +144,9 @@ def _laid_over(home: Recording, plugs: list[Plug], random: np.random.Generator) 
             added[id] = _in_use(frames, variant, plug, random)
             sources[id] = plug.house if plug else home.house
     frames = replace(frames, house_w=house_w + sum(added.values()), plugs_w=added)
+    if random.random() < MISCALIBRATED:
+        gain = random.uniform(0.9, 1.25)
+        frames = replace(frames, house_w=gain * frames.house_w, plugs_w={id: gain * w for id, w in added.items()})
     frames = downsample(frames, random.choice([1, 1, 10, 30, 60]))
     yield from _labelled(frames, sources, home, is_real=False)
 

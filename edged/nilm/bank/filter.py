@@ -139,7 +139,7 @@ class Filter:
                         if child is not None:
                             child.move = move
                     move = move.following
-        self._hypotheses = beam.prune(tuning.hypotheses, least_share)
+        self._hypotheses = beam.prune(tuning.hypotheses, least_share, tuning.fairness)
         self.log_likelihood += math.log(normalise(self._hypotheses))
         self._unknown.note(edge, unknown_weight / total_weight)
         self._switches.note_edge()
@@ -209,7 +209,7 @@ class Filter:
             child.weight *= self._likelihood(child, observation, elapsed_s if is_due else 0.0)
         if not math.isnan(observation.flutter_w):
             self._levels.note_flutter(observation)
-        self._hypotheses = beam.prune(tuning.hypotheses, tuning.least_weight)
+        self._hypotheses = beam.prune(tuning.hypotheses, tuning.least_weight, tuning.fairness)
         self.log_likelihood += math.log(normalise(self._hypotheses))
 
     def _within_edge(self, parent: Hypothesis, second: Move, edge: Observation) -> float:
@@ -305,7 +305,7 @@ class Filter:
                 child.weight *= self._levels.possible(child, observation)
                 if is_last and self._levels.lows_w:
                     child.weight *= self._levels.level_likelihood(child, observation, tuning.level_s)
-            self._hypotheses = self._beam.prune(tuning.hypotheses, tuning.least_weight)
+            self._hypotheses = self._beam.prune(tuning.hypotheses, tuning.least_weight, tuning.fairness)
             normalise(self._hypotheses)
 
     def _usual_run(self, device: DeviceModel, index: int, observation: Observation) -> Run:

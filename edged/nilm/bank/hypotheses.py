@@ -1,11 +1,13 @@
 """The accounts of the house that the filter keeps, and how they are merged and pruned: (8) of docs/model.md."""
 
+import math
+
 import cython
 
 from edged.nilm.bank.runs import Move, Run
 from edged.nilm.bank.unknown import OpenLoad
 
-NEGLIGIBLE = 0.003  # a branch with less of a merged weight is not worth tracing back
+NEGLIGIBLE = 0.01  # a branch with less of a merged weight is not worth tracing back
 SLOTS = 1024  # of the table in which equal keys meet
 
 
@@ -24,7 +26,8 @@ class Hypothesis:
         self.support = 0.0  # the smoother's posterior
 
         # Sums over its runs.
-        self.key = 0
+        self.key = self.large_key = 0
+        self.rank = 0.0
         self.watts = self.least_w = self.variance = self.flutter = self.drift = self.spread = 0.0
 
         self.move: Move | None = None  # that made it, if any did
@@ -40,6 +43,7 @@ class Hypothesis:
     def count(self, run: Run, sign: float) -> None:
         """Take a run into the sums, or out of them."""
         self.key ^= run.key
+        self.large_key ^= run.mode.large_key
         if run.steady_w:
             self.watts += sign * run.watts
             self.least_w += sign * run.least_w
@@ -51,6 +55,7 @@ class Hypothesis:
 
     def recount(self) -> None:
         self.key = 0 if self.open_loads is None else self.open_loads.key
+        self.large_key = 0
         self.watts = self.least_w = self.variance = self.flutter = self.drift = self.spread = 0.0
         for run in self.runs:
             self.count(run, 1.0)
@@ -79,6 +84,7 @@ class Beam:
     def __init__(self) -> None:
         self.merged: list[Hypothesis] = []
         self._slots: list[Hypothesis | None] = [None] * SLOTS
+        self._leaders = [0.0 for _ in range(SLOTS)]
         self.best_weight = 0.0
 
     def add(self, parent: Hypothesis, run: Run | None, open_loads: OpenLoad | None, weight: float) -> Hypothesis | None:
@@ -113,6 +119,7 @@ class Beam:
         child.move = None
         child.closed = None
         child.closed_share = 0.0
+        child.large_key = parent.large_key
         child.watts = parent.watts
         child.least_w = parent.least_w
         child.variance = parent.variance
@@ -125,20 +132,33 @@ class Beam:
         child.key = key
         return child
 
-    def prune(self, most: int, least_weight: float) -> list[Hypothesis]:
-        """The likeliest, with the best of them first. The beam is then empty."""
+    def prune(self, most: int, least_weight: float, fairness: float) -> list[Hypothesis]:
+        """The likeliest, with the best of them first. The beam is then empty.
+
+        Doubts about small loads multiply, and would crowd out another account of the large ones that only hindsight can
+        prove. So each hypothesis is ranked partly against the best of those that agree with it on the large devices.
+        """
         best = self.merged[0]
         for child in self.merged:
             self._slots[child.key % SLOTS] = None
             child._same_slot = None
+            slot = child.large_key % SLOTS
+            self._leaders[slot] = max(self._leaders[slot], child.weight)
             if child.weight > best.weight:
                 best = child
         least = best.weight * least_weight
+        for child in self.merged:
+            child.rank = 0.0
+            if child.weight > least and len(self.merged) <= most:
+                child.rank = child.weight
+            elif child.weight > least:
+                child.rank = child.weight * math.pow(best.weight / self._leaders[child.large_key % SLOTS], fairness)
         while len(self.merged) > most and self._count_above(least) > most:
             least *= 1.5
         survivors = [best]
         for child in self.merged:
-            if child.weight > least and child is not best:
+            self._leaders[child.large_key % SLOTS] = 0.0
+            if child.rank > least and child is not best:
                 survivors.append(child)
         for child in survivors:
             if child._changed is not None:
@@ -150,7 +170,7 @@ class Beam:
     def _count_above(self, least: float) -> int:
         count = 0
         for child in self.merged:
-            if child.weight > least:
+            if child.rank > least:
                 count += 1
         return count
 

@@ -18,6 +18,7 @@ STEP_SPREAD = 0.015  # of one step
 UNSEEN_SPREAD = 0.05  # of a step that is known only as the difference of two running modes
 REACTIVE_SPREAD = 0.1
 SPREAD_W = 3.0  # of any step, however small
+LARGE_W = 600.0  # a device with a mode above this is a large one
 ON_SHARE = 0.01  # of the time
 
 
@@ -33,6 +34,8 @@ def lay_out(devices: Sequence[Device], generic: GenericStarts, tuning: Tuning) -
             _size(mode, device.modes[name])
             model.modes.append(mode)
         model.largest_w = max(mode.mains_w for mode in model.modes)
+        for mode in model.modes:
+            mode.large_key = mode.key if model.largest_w > LARGE_W else 0
         _connect(model, device, tuning)
         models.append(model)
     return models

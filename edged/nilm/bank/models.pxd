@@ -19,7 +19,7 @@ cdef class ModeModel:
     cdef readonly DeviceModel device
     cdef readonly str name
     cdef readonly Start start
-    cdef public unsigned long long key
+    cdef public unsigned long long key, large_key
     cdef public list[SwitchModel] switches
     cdef public double plug_w, mains_w, min_w, max_w, spread_w, wander_w, flutter_w, rated_v, share
     cdef public bint is_varying, is_by_hand

@@ -26,6 +26,7 @@ class ModeModel:
         self.name = name
         self.start = start
         self.key = 0  # tells it from every other mode
+        self.large_key = 0  # the same, if its device is a large one
         self.switches: list[SwitchModel] = []
 
         self.plug_w = self.mains_w = self.min_w = self.max_w = 0.0

@@ -7,10 +7,9 @@ from edged.nilm.bank.filter import Posterior
 from edged.nilm.bank.hypotheses import Hypothesis
 from edged.nilm.bank.runs import Run
 
-NEGLIGIBLE = 1e-5  # of the support
+NEGLIGIBLE = 1e-4  # of the support
 AGREED = 0.995  # an observation is decided early once the hypotheses agree this far on every device
-# A backward pass costs as much as there is to decide, so one is made after this share of that time.
-PATIENCE = 1.0 / 6  # compiled, 1 / 6 would be C's, which is 0
+PATIENCE = 0.2  # a backward pass costs as much as there is to decide, so one is made after this share of that time
 
 
 class Smoother:

@@ -38,4 +38,5 @@ cdef class Tuning:
     cdef readonly double supply
     cdef readonly int hypotheses
     cdef readonly double least_weight
+    cdef readonly double fairness
     cdef readonly double age_class

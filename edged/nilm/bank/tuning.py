@@ -58,6 +58,7 @@ class Tuning:
     supply: float = 0.25  # and how much of a large start's is put down to the voltage, where that is not measured
 
     # The beam (8)
-    hypotheses: int = 48
-    least_weight: float = 1e-4  # beside the best
+    hypotheses: int = 24
+    least_weight: float = 5e-4  # beside the best
+    fairness: float = 0.55  # how far an account of the large devices is shielded from variants of the likeliest
     age_class: float = 0.4  # hypotheses whose modes are this near in log age have the same future

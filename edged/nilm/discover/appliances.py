@@ -98,7 +98,8 @@ def _programme(
     for use, pump in zip(uses, around, strict=True):
         if not pump or pump not in pumps:
             pump = Pulse(use[0].start_s - lead_s, use[-1].end_s + tail_s, low.watts, None, None)
-        if pump.start_s < use[0].start_s - survey.period_s:
+        # A lead that the mains does not show would only give the bank more to be unsure of.
+        if pump.start_s < use[0].start_s - survey.period_s and (pumps or variant.flutter_w[0]):
             yield low._replace(time_s=pump.start_s, edge=pump.rise)
         for pulse in use:
             yield from _burst(survey, pulse, size_w, low)

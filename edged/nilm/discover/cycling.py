@@ -26,10 +26,10 @@ SIZES_W = (14.0, 330.0)
 LENGTHS_S = (180.0, 4 * 3600.0)
 WIDTHS = ((0.07, 0.2), (0.22, 0.06))  # in logs: one load's pulses agree closely in size, or else in length
 FEWEST_PULSES = 4
-MOST_TRIES, MOST_FAILURES = 9, 3
+MOST_TRIES, MOST_FAILURES = 8, 3
 REFITS = 2
 LEAST_GAIN, LEAST_GAIN_A_RUN = 8.0, 0.2  # in log likelihood
-LEAST_SHOWN = 0.35  # of its switches, by an edge of their own
+LEAST_SHOWN = 0.3  # of its switches, by an edge of their own
 
 # The logs of a fridge's or a freezer's watts, minutes on and minutes off: their means and their deviations.
 FRIDGE = np.array([[4.65, 3.15, 3.7], [0.42, 0.62, 0.75]])
@@ -69,18 +69,21 @@ class _Search:
         self._log_likelihood = self._decode(self.loads).log_likelihood
 
     def try_the_densest(self) -> None:
-        weights, failures = np.exp(self._figures.sum(axis=1) / 2), 0
+        tries = failures = 0
+        weights = np.exp(self._figures.sum(axis=1) / 4)
         untried = np.array([LENGTHS_S[0] < pulse.lasts_s < LENGTHS_S[1] for pulse in self._pulses], bool)
-        for _ in range(MOST_TRIES):
+        for _ in range(3 * MOST_TRIES):
             free = untried & self._unclaimed()
             members = max(
                 (_densest(self._figures / widths, free, weights) for widths in WIDTHS),
                 key=lambda members: weights[members].sum(),
             )
-            if members.sum() < FEWEST_PULSES or failures >= MOST_FAILURES:
-                return
             untried &= ~members
-            failures += not self._try(members, is_marked=False)
+            if members.sum() >= FEWEST_PULSES:
+                tries += 1
+                failures += not self._try(members, is_marked=False)
+            if failures >= MOST_FAILURES or tries >= MOST_TRIES or not members.any():
+                return
 
     def try_like(self, marked: Sequence[Pulse]) -> bool:
         """A load of the marked pulses, and of the others like them."""
@@ -102,6 +105,8 @@ class _Search:
         runs = sum(bool(stay.mode) for stay in load.stays)
         if not is_marked:
             is_shown = len(load.edges) > 2 * LEAST_SHOWN * runs and _traits(load)[1] * 60 > LENGTHS_S[0] / 2
+            if named(load).device.suggestion:  # nearly every home has one, and most have more
+                gain += LEAST_GAIN + LEAST_GAIN_A_RUN * runs / 2
             if runs < FEWEST_PULSES or gain < LEAST_GAIN + LEAST_GAIN_A_RUN * runs or not is_shown:
                 return False
         self.loads = [*self.loads[: self._known], *decoding.loads[self._known : -1], load if runs else proposal]
@@ -124,7 +129,8 @@ def _figures(pulse: Pulse) -> tuple[float, float]:
 
 def named(load: Load) -> Load:
     """A fridge is told by its size and its rhythm, and by keeping to that rhythm day and night."""
-    traits = np.log(_traits(load))
+    # A meter that gives apparent power may show only a third of a small compressor.
+    traits = np.log(np.maximum(_traits(load), (55, 0.01, 0.01)))
     fridge, other = (
         -0.5 * (((traits - mean) / deviation) ** 2).sum() - np.log(deviation).sum()
         for mean, deviation in (FRIDGE, OTHERS)

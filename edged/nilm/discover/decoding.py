@@ -18,8 +18,8 @@ from edged.nilm.discover.survey import Survey
 from edged.nilm.learn.background import Rest
 
 HINDSIGHT_S = 7200.0  # nobody waits for these estimates
-QUICK = Tuning(hypotheses=16, least_weight=1e-3, ageing=0)
-THOROUGH = Tuning(ageing=0)
+QUICK = Tuning(hypotheses=12, least_weight=1e-3, ageing=0)
+THOROUGH = Tuning(hypotheses=48, ageing=0)
 BLOCK = 20_000  # frames
 SAME_STEP = 0.3  # an edge further than this share from a switch's step had company
 

@@ -20,6 +20,7 @@ from edged.nilm.learn.traces import drifts
 from edged.nilm.learn.varying import LEAST_W, fit_range
 
 OPENING_S = 420.0  # briefer loads are taken off the house
+DIP_S = 900.0
 STRIDE_S = 240.0  # the plateau's moves are measured over this long
 SMOOTH = 0.6  # a varying load moves smoothly by at least this share of its peak
 LEAST_SHARE = 0.2  # of the house's energy
@@ -55,11 +56,23 @@ def find_varying(survey: Survey, pulses: Sequence[Pulse], explained_w: Floats, m
         marked = next((id for id, spans in marks.items() if _are_marked(survey, own, id, spans, suggestion)), None)
         is_large = len(own) > 2 and own_j > max(LEAST_SHARE * house_j, LEAST_KWH * 3.6e6)
         is_most = own_j > 0.25 * sum(plateau.energy_j for plateau in smooth) and own_j > 0.5 * alike_j
-        spans = [plateau.rows for plateau in own]
+        spans = _widened(survey, own, power_w)
         if is_most and (is_large or marked) and (load := fit_plateaus(survey, spans, power_w, paired)):
             marked = marked or next((id for id in marks if type_of(id) == suggestion), None)
             loads.append(replace(load, marked=marked).suggested(suggestion, min(0.6 + own_j / house_j, 0.9)))
     return loads
+
+
+def _widened(survey: Survey, plateaus: Sequence[Plateau], power_w: Floats) -> list[slice]:
+    """A load that dips, or idles for some minutes, is still on."""
+    on = np.zeros(len(power_w), bool)
+    for plateau in plateaus:
+        on[plateau.rows] = True
+    for first, end in true_spans(power_w > LEAST_W / 2).tolist():
+        on[first:end] = on[first:end].any()
+    for first, end in true_spans(~on).tolist():
+        on[first:end] = 0 < first < end < len(on) and (end - first) * survey.period_s < DIP_S
+    return [slice(*rows) for rows in true_spans(on).tolist()]
 
 
 def _are_marked(survey: Survey, plateaus: Sequence[Plateau], id: str, spans: Sequence[Span], type: str) -> bool:

@@ -8,6 +8,7 @@ from edged.base.arrays import Floats
 from edged.nilm.discover.appliances import fit_group
 from edged.nilm.discover.cycling import SIZES_W, find_cycling, is_cycling
 from edged.nilm.discover.decoding import background_beside, decode
+from edged.nilm.discover.defrosts import with_defrosts
 from edged.nilm.discover.groups import Group, find_groups
 from edged.nilm.discover.loads import Load
 from edged.nilm.discover.marks import Marks
@@ -45,6 +46,11 @@ def propose(survey: Survey, known: Sequence[Load], recogniser: Recogniser, marks
 
     beside = [load for load in (*known, *varying) if load.is_varying or load.largest_w < 2 * SIZES_W[1]]
     cycling = find_cycling(survey, pulses, beside, small)
+    claimed = {edge for load in (*known, *cycling) for edge in load.edges}
+    for place, load in enumerate(cycling):
+        if load.device.suggestion == "fridge":
+            cycling[place] = with_defrosts(survey, load, claimed)
+            claimed.update(cycling[place].edges)
     return _confirmed(survey, known, [*varying, *appliances, *cycling])
 
 

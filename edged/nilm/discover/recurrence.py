@@ -9,6 +9,7 @@ from edged.base.arrays import Flags, Floats
 from edged.nilm.discover.pulses import Pulse
 
 SIZE_WIDTHS = (0.025, 0.35)  # in logs: the same, and the neighbourhood that shows what chance would bring
+LOOSE_SIZE_WIDTHS = (0.07, 0.45)  # a compressor draws more on a hot day
 LENGTH_WIDTHS = (0.06, 0.7)
 SPREAD_W = 100.0  # added to sizes, so that small loads spread as large ones do
 CHANCE = 1e-3  # in a day; more days give chance more tries
@@ -23,7 +24,8 @@ def has_recurring_load(pulses: Sequence[Pulse], period_s: float, days: float) ->
     sizes_w, lengths_s = np.reshape([(pulse.size_w, pulse.lasts_s) for pulse in pulses], (-1, 2)).T
     sizes, lengths = (np.abs(values[:, None] - values) for values in (np.log(sizes_w + SPREAD_W), np.log(lengths_s)))
     is_large, is_long = sizes_w > SPREAD_W / 2, lengths_s > 25 * period_s
-    by_size = _least_chance(sizes[is_large], lengths[is_large] < 2 * LENGTH_WIDTHS[1], *SIZE_WIDTHS)
+    as_long = lengths[is_large] < 2 * LENGTH_WIDTHS[1]
+    by_size = min(_least_chance(sizes[is_large], as_long, *widths) for widths in (SIZE_WIDTHS, LOOSE_SIZE_WIDTHS))
     by_length = _least_chance(lengths[is_long], sizes[is_long] < SIZE_WIDTHS[1] / 2, *LENGTH_WIDTHS)
     return min(by_size, by_length) * max(days, 1) ** 2 < CHANCE
 
