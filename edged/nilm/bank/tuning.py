@@ -19,7 +19,7 @@ class Tuning:
     overdue: float = 2.5  # a run far longer than any before ends this often in each such length
 
     # Unknown loads (3)
-    spontaneous: float = 0.6  # the share of their steps that come out of the blue
+    spontaneous: float = 0.7  # the share of their steps that come out of the blue
     excitation: float = 0.2  # the further steps that each one brings on
     excitation_s: float = 600.0  # and for how long
     unpaired: float = 0.7  # a fall that ends no open load is this much rarer than a rise
@@ -43,22 +43,22 @@ class Tuning:
 
     # The level and the flutter of the house (10, 11)
     level_spread: float = 0.05  # loads do not quite add up: the voltage sags, and some meters give apparent power
-    level_s: float = 3600.0  # the rest of the house takes a fresh level about this often
+    level_s: float = 2700.0  # the rest of the house takes a fresh level about this often
     below_floor_s: float = 1200.0  # and a level below the floor counts anew this often
-    busy_w: float = 250.0  # how far above its floor and its open loads a busy house is
-    open_s: float = 1200.0  # an open load of this age has as likely as not gone off unseen
-    flutter_s: float = 400.0  # the rest of the house takes a fresh flutter about this often
+    busy_w: float = 200.0  # how far above its floor and its open loads a busy house is
+    open_s: float = 800.0  # an open load of this age has as likely as not gone off unseen
+    flutter_s: float = 300.0  # the rest of the house takes a fresh flutter about this often
 
     # Varying loads (12, 13)
     calm: float = 0.6  # the share of the time in which one holds still
-    follow_s: float = 1200.0  # what nothing else explains passes to one in about this time
+    follow_s: float = 800.0  # what nothing else explains passes to one in about this time
 
     # Sizes that move (14)
     ageing: float = 0.025  # how much of a sure start's surprise goes into its device's size
     supply: float = 0.25  # and how much of a large start's is put down to the voltage, where that is not measured
 
     # The beam (8)
-    hypotheses: int = 24
+    hypotheses: int = 32
     least_weight: float = 5e-4  # beside the best
     fairness: float = 0.55  # how far an account of the large devices is shielded from variants of the likeliest
     age_class: float = 0.4  # hypotheses whose modes are this near in log age have the same future

@@ -8,10 +8,11 @@ from edged.nilm.bank.observations import Observation
 from edged.nilm.discover.loads import Entry, Load, fit_load, stays_of
 from edged.nilm.discover.survey import Survey
 
-SIZES_W = (200.0, 800.0)
+SIZES_W = (280.0, 800.0)
 LENGTHS_S = (360.0, 2700.0)
 SAME_SIZE, SAME_LENGTH = 0.1, 0.35  # in logs
-FEWEST, MOST_A_DAY = 3, 4.0
+FEWEST = 3
+A_DAY = (0.45, 4.0)
 DEFROST = 2  # its mode
 
 
@@ -20,7 +21,8 @@ def with_defrosts(survey: Survey, fridge: Load, claimed: set[Observation]) -> Lo
     pairs = _candidates(survey, fridge, [edge for edge in survey.edges if edge not in claimed])
     figures = np.reshape([np.log((-fall.step_w, fall.time_s - rise.time_s)) for rise, fall in pairs], (-1, 2))
     alike = (np.abs(figures[:, None] - figures) < (SAME_SIZE, SAME_LENGTH)).all(axis=2)
-    if not pairs or not FEWEST <= alike.sum(axis=1).max() <= MOST_A_DAY * survey.days:
+    count = alike.sum(axis=1).max(initial=0)
+    if count < max(FEWEST, 0.4 * len(pairs)) or not A_DAY[0] < count / survey.days < A_DAY[1]:
         return fridge
     defrosts = [pair for pair, is_own in zip(pairs, alike[alike.sum(axis=1).argmax()], strict=True) if is_own]
     entries = [Entry(stay.start_s, stay.mode, stay.level_w, stay.edge) for stay in fridge.stays]
@@ -41,7 +43,7 @@ def _candidates(survey: Survey, fridge: Load, edges: list[Observation]) -> list[
     runs = [stay for stay in fridge.stays if stay.mode]
     starts_s = np.array([run.start_s for run in runs])
     compressor_w = fridge.largest_w
-    large = [edge for edge in edges if abs(edge.step_w) > SIZES_W[0] / 2]
+    large = [edge for edge in edges if abs(edge.step_w) > 100]
     pairs = []
     for index, rise in enumerate(large):
         place = int(starts_s.searchsorted(rise.time_s)) - 1

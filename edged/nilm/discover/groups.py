@@ -72,7 +72,9 @@ def find_groups(survey: Survey, pulses: Sequence[Pulse], recogniser: Recogniser,
             [trains[place] for place in places], survey.period_s, 4 if type in ONE_A_HOME else 1.25
         ):
             chosen = places[members]
-            probability = float(np.average(probabilities[chosen, column], weights=weights[chosen]))
+            # Trains err together, so many are only a little surer than one.
+            pooled = np.average(probabilities[chosen], axis=0, weights=weights[chosen]) ** (1 + 0.2 * log(len(chosen)))
+            probability = float(pooled[column] / pooled.sum())
             ids: list[str | None] = list(dict.fromkeys(owners[p] for p in chosen.tolist() if p in owners)) or [None]
             # Where two marked appliances cannot be told apart, the first gets the trains that neither has marked.
             for owner in ids:
