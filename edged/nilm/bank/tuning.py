@@ -30,7 +30,7 @@ class Tuning:
     # A switch's edge (5, 6)
     start_weight: float = 0.5  # neighbouring frames err together, so each counts for less than one
     surest_start: float = 6.0  # in log odds: no start fits so well that it settles the matter
-    odd_reactive: float = 0.05  # the weight left to a reactive step that is unlike the usual
+    odd_reactive: float = 0.13  # the weight left to a reactive step that is unlike the usual
     loose: float = 0.1  # some runs differ by this much: another setting, or another load beneath
     loose_share: float = 0.08
     sag_per_w: float = 1.5e-5  # each watt beneath a step makes it less sure, as the voltage gives way
@@ -59,6 +59,6 @@ class Tuning:
 
     # The beam (8)
     hypotheses: int = 32
-    least_weight: float = 5e-4  # beside the best
+    least_weight: float = 2e-4  # beside the best
     fairness: float = 0.55  # how far an account of the large devices is shielded from variants of the likeliest
     age_class: float = 0.4  # hypotheses whose modes are this near in log age have the same future

@@ -248,8 +248,8 @@ def test_10_the_level_is_likeliest_where_the_rest_is_idle_and_counts_by_the_time
 
     assert levels_w[likelihoods(120).argmax()] == FLOOR_W + 1000
     assert_allclose(likelihoods(120) ** 5, likelihoods(600))
-    above, below = (likelihoods(600)[levels_w == FLOOR_W + 1000 + rest_w] for rest_w in (500, -500))
-    assert below < above / 5
+    above, below = (likelihoods(TUNING.below_floor_s)[levels_w == FLOOR_W + 1000 + rest_w] for rest_w in (500, -500))
+    assert below < above / 15
 
 
 @pytest.mark.parametrize("flutter_w", [0, 40])
