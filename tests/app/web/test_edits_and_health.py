@@ -4,6 +4,7 @@ import pytest
 from edged.app.daemon.findings import findings
 from edged.io.library import read_library, write_library
 from edged.io.sources.health import Health
+from edged.io.store.database import sole_use
 from edged.nilm.devices.library import Library
 from edged.nilm.edits import edits
 from firmware_bridge.messages import Damage
@@ -65,3 +66,13 @@ def test_teach_takes_a_mark_by_its_times_and_keeps_it(tmp_path):
     assert (oven.type, oven.marks) == ("oven", ((at("2026-03-01T17:57"), at("2026-03-01T18:24")),))
     command("recompute", "--config", settings)
     assert total(exported(settings)["cycles"], "kwh") == pytest.approx(0.8, rel=0.03)
+
+
+def test_teach_strikes_no_earlier_run_while_the_last_has_not_settled(tmp_path, monkeypatch):
+    with site(tmp_path) as home, sole_use(tmp_path / "state"):
+        home.run(2000, 180)
+        monkeypatch.setattr(home.rig.daemon, "commit", lambda **_: None)  # however soon the bank is sure
+        home.rig.feed([2100] * 18 + [100] * 12)
+        said = command("teach", "Kettle", "--not-at", "last", "--config", tmp_path / "config.yaml", status=2)
+        assert "its last run has not settled" in said
+        assert not home.library.corrections

@@ -118,7 +118,7 @@ def test_a_server_that_trickles_its_answer_is_reported(monkeypatch, start):
     with socket.create_server(("127.0.0.1", 0)) as server:
         finished, thread = threading.Event(), threading.Thread(target=trickle)
         thread.start()
-        with pytest.raises(UnavailableError, match=r"took over 0\.2 s to answer"):
+        with pytest.raises(UnavailableError, match=r"took over 0\.2 s to answer.*restart it"):
             InfluxWriter(InfluxSettings(url=f"http://127.0.0.1:{server.getsockname()[1]}")).write(GOOD)
         thread.join()
     assert not finished.is_set()
