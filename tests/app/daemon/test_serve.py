@@ -57,10 +57,12 @@ def test_a_dead_node_s_retained_message_gives_no_energy_and_leaves_the_input_una
         health = Client(read_config(settings).web)
         wait_for(lambda: "retained" in str(health.ask("health")), "the retained message")
         wait_for(lambda: heard.texts("edged/flat7/input"))
+        wait_for(lambda: heard.texts("edged/flat7/sensors/problems"), "the problem sensor, which needs no readings")
         daemon.stop()
     wait_for(lambda: heard.texts("edged/flat7/status")[-1] == "offline")
     assert set(heard.texts("edged/flat7/input")) == {"offline"}
-    assert {message.topic for message in heard.messages} == {"edged/flat7/input", "edged/flat7/status"}
+    topics = {message.topic.removeprefix("edged/flat7/") for message in heard.messages}
+    assert topics == {"input", "status", "sensors/problems"}
     with read_history(tmp_path / "state") as history:
         assert "no readings are arriving" in history.state["health"]["problems"]
         assert not any(history.state["pipeline"]["rollup"]["totals_uj"].values())
