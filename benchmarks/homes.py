@@ -22,6 +22,7 @@ import numpy as np
 from edged.io.recordings import read_recordings
 from edged.meter.frames import Frames
 from edged.nilm.bank.bank import Bank
+from edged.nilm.devices.device import LIKELY
 from edged.nilm.devices.library import Library
 from edged.nilm.discover.recogniser import shipped
 from edged.nilm.discover.rivals import learn_with_rivals
@@ -32,7 +33,7 @@ from tools.recogniser.network import fit
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared/data"
 WAYS = ("blind", "named", "marked", "plugs")
-WORST, LIKELY = 1.25, 0.7
+WORST = 1.25
 FOLDS = (
     {"refit2", "redd1", "refit10", "refit6"},
     {"refit20", "redd3", "refit13", "refit8"},

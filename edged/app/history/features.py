@@ -9,10 +9,9 @@ from edged.gemello.profile import MonthOfUse, profile
 from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
 from edged.io.store.history import has_history
+from edged.nilm.devices.device import LIKELY
 from edged.nilm.devices.library import Library
 from edged.nilm.edits.names import counted_types
-
-LIKELY = 0.7
 
 
 def use_of(household: Household) -> tuple[Series, list[MonthOfUse]]:

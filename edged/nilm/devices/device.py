@@ -10,6 +10,7 @@ from edged.nilm.devices.dynamics import Dynamics
 
 OFF = "off"
 MAX_MODES = 24
+LIKELY = 0.7  # a suggestion with this probability is shown as likely
 MAX_MARKS = 1000
 MAX_SIZE = 1e6  # far above any home's watts, and far below where the bank's squares of them overflow
 

@@ -31,15 +31,16 @@ REFITS = 2
 LEAST_GAIN, LEAST_GAIN_A_RUN = 8.0, 0.2  # in log likelihood
 LEAST_SHOWN = 0.3  # of its switches, by an edge of their own
 
-# The logs of a fridge's or a freezer's watts, minutes on and minutes off: their means and their deviations.
+# The means and the deviations of the logs of watts, minutes on and minutes off: as the plugs of 38 fridges and freezers
+# show them, and broadly for other small loads.
 FRIDGE = np.array([[4.65, 3.15, 3.7], [0.42, 0.62, 0.75]])
 OTHERS = np.array([[4.6, 2.9, 4.6], [1.0, 1.3, 1.6]])
 
 
 def is_cycling(survey: Survey, id: str, pulses: Sequence[Pulse], spans: Sequence[Span]) -> bool:
     """Whether these marks are of a small load."""
-    if type := type_of(id):
-        return type in ("fridge", "freezer") or not variants(type)
+    if (type := type_of(id)) in ("fridge", "freezer") or variants(type):
+        return not variants(type)
     sizes_w = [pulse.size_w for pulse in filling(survey, pulses, spans)]
     return bool(sizes_w) and median(sizes_w) < SIZES_W[1]
 

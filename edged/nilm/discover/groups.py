@@ -28,7 +28,7 @@ MOST_TRAINS = 3000  # with the most energy
 NEIGHBOURHOOD = 0.4  # in log size: the pulses this near show how many chance would bring
 CHANCE = 0.01
 SURE, SURE_KWH = 0.4, 0.05  # a few trains will do, if their type is this likely and they take this much
-LEAST_W = 1.0  # on average
+LEAST_W = 0.5  # on average: 4 kWh a year
 
 
 @dataclass(frozen=True)

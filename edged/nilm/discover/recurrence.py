@@ -12,7 +12,7 @@ SIZE_WIDTHS = (0.025, 0.35)  # in logs: the same, and the neighbourhood that sho
 LOOSE_SIZE_WIDTHS = (0.07, 0.45)  # a compressor draws more on a hot day
 LENGTH_WIDTHS = (0.06, 0.7)
 SPREAD_W = 100.0  # added to sizes, so that small loads spread as large ones do
-CHANCE = 1e-3  # in a day; more days give chance more tries
+CHANCE = 1e-3  # in a day; more days and more pulses give chance more tries
 MOST_PULSES = 1500
 
 
@@ -27,7 +27,7 @@ def has_recurring_load(pulses: Sequence[Pulse], period_s: float, days: float) ->
     as_long = lengths[is_large] < 2 * LENGTH_WIDTHS[1]
     by_size = min(_least_chance(sizes[is_large], as_long, *widths) for widths in (SIZE_WIDTHS, LOOSE_SIZE_WIDTHS))
     by_length = _least_chance(lengths[is_long], sizes[is_long] < SIZE_WIDTHS[1] / 2, *LENGTH_WIDTHS)
-    return min(by_size, by_length) * max(days, 1) ** 2 < CHANCE
+    return min(by_size, by_length) * max(min(days**2, len(pulses) / 4), 1) < CHANCE
 
 
 def _least_chance(apart: Floats, peers: Flags, same: float, neighbourhood: float) -> float:

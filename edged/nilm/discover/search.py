@@ -1,7 +1,7 @@
 """Discovery: what the mains shows beside the appliances that the owner stands for, under ids that last."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -52,6 +52,7 @@ def _search(
     remarked = {member for id in marks for member in library.members(id)}
     devices = [device for device in (*library.devices, *library.forgotten) if device.id not in metered]
     loads = decode(survey, devices, library.background).loads if devices else []
+    # What the owner has merged, corrected or forgotten is theirs, though it has no name.
     settled = {*library.merged, *library.merged.values(), *(each.to for each in library.corrections)}
     settled |= {device.id for device in library.forgotten}
     old = [load for load in loads if load.device.discovered and load.device.id not in settled | remarked]
@@ -62,30 +63,37 @@ def _search(
     marked = list(_marked([load for load in proposals if load.marked], library, every_mark, ids))
     unnamed = sorted((load for load in proposals if not load.marked), key=lambda load: -load.energy_j)
     unnamed = [load for load in unnamed if not any(_overlap(survey, load, [other]) > SAME_LOAD for other in known)]
-    room = min(MOST_UNNAMED, MAX_DEVICES - len(library.devices) - len(marked) + len(old))
-
-    found, waiting = list(marked), list(old)
-    for load in unnamed[:room]:
-        twin = max(waiting, key=lambda other: _overlap(survey, other, [load]), default=None)
-        if twin and _overlap(survey, twin, [load]) > SAME_LOAD:
-            waiting.remove(twin)
-            if _is_better(survey, load, twin):
-                found.append(_unnamed(load, twin.device.id))
-        elif sum(each.device.id not in library.used_ids for each in found) + len(old) < MOST_UNNAMED:
-            found.append(_unnamed(load, next(ids)))
+    room = min(MOST_UNNAMED - len(old), MAX_DEVICES - len(library.devices) - len(marked))
+    found, unmatched = _under_ids(survey, unnamed, old, islice(ids, max(room, 0)))
 
     merged = {load.device.id: load.marked for load in marked if load.marked and load.marked != load.device.id}
-    superseded = [load for load in waiting if _overlap(survey, load, proposals) > SAME_LOAD]
+    superseded = [load for load in unmatched if _overlap(survey, load, proposals) > SAME_LOAD]
     for load in superseded:
         if whole := next((own.marked for own in marked if _overlap(survey, load, [own]) > SAME_LOAD), None):
             merged[load.device.id] = whole
     replaced = [id for id in remarked - set(marks) if any(load.marked == library.wholes.get(id) for load in marked)]
     return Findings(
-        devices=tuple(load.device for load in found),
+        devices=tuple(load.device for load in (*marked, *found)),
         dropped=(*(load.device.id for load in superseded), *replaced),
         merged=merged,
         background=background_beside(survey, [*known, *proposals]) if survey.days > 1 / 24 else None,
     )
+
+
+def _under_ids(
+    survey: Survey, loads: Sequence[Load], old: Sequence[Load], new_ids: Iterator[str]
+) -> tuple[list[Load], list[Load]]:
+    """Each load takes the id of the old one that had its runs, or else a new one. Also returns the old ones left."""
+    found, unmatched = [], list(old)
+    for load in loads:
+        overlaps = [_overlap(survey, other, [load]) for other in unmatched]
+        if max(overlaps, default=0) > SAME_LOAD:
+            twin = unmatched.pop(int(np.argmax(overlaps)))
+            if _is_better(survey, load, twin):
+                found.append(_unnamed(load, twin.device.id))
+        elif id := next(new_ids, None):
+            found.append(_unnamed(load, id))
+    return found, unmatched
 
 
 def _free_ids(library: Library) -> Iterator[str]:
