@@ -98,9 +98,8 @@ def slow(folder: Path) -> None:
     rows = np.vstack([week + np.array([7 * DAY_S * number, 0]) for number in range(26)])
     np.savetxt(half_year, rows, fmt="%.0f,%.1f", header="time,power_w", comments="")
     baseline_s, replay_s = cost(*LOADTXT, half_year).cpu_s, replay(half_year, library, "--every", "60", runs=1).cpu_s
-    print(
-        f"  {replay_s:.2f} s against {baseline_s:.2f} s, {replay_s / baseline_s:.1f} times, {len(rows) / replay_s:,.0f} frames a second"
-    )
+    print(f"  {replay_s:.2f} s against {baseline_s:.2f} s, {replay_s / baseline_s:.1f} times", end=", ")
+    print(f"{len(rows) / replay_s:,.0f} frames a second")
 
 
 def length(folder: Path) -> None:

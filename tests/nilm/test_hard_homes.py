@@ -132,6 +132,26 @@ def test_a_heat_pump_is_learnt_from_its_plug_and_followed_through_its_defrosts_a
         assert np.abs(settled[id] - later.plugs_w[id])[is_cold].sum() < 0.1 * later.plugs_w[id][is_cold].sum()
 
 
+def test_a_heat_pump_with_defrosts_and_speeds_is_discovered_and_followed_on_mild_days_too():
+    earlier, later = earlier_and_later(heat_pump=True)
+    library = find_loads([earlier], Library()).added_to(Library())
+    (pump,) = [device for device in library.devices if device.suggestion == "hvac"]
+    plug_w = later.plugs_w["heat_pump"]
+    assert pump.modes["on"].varying
+    assert np.abs(split(library, later).settled[pump.id] - plug_w).sum() < 0.3 * plug_w.sum()
+    assert appliance_errors(learnt(earlier), later)["heat_pump"] < 0.2
+
+
+def test_a_charger_that_follows_the_sun_is_taken_for_a_charger():
+    devices = find_loads([earlier_and_later(charger="solar")[0]], Library()).devices
+    assert [device.suggestion for device in devices if "varying" in device.sizes] == ["ev_charger"]
+
+
+def test_a_heater_of_the_kettles_very_size_is_too_long_to_be_the_kettle():
+    said = split(plain_library(kettle=2000), house(32_400, (None, 1800, 30_600, 2000), period_s=10))
+    assert not said.settled["kettle"].any()
+
+
 @pytest.mark.parametrize("charger", ["tapering", "solar"])
 def test_a_charger_is_discovered_as_one_varying_device(charger):
     earlier, later = earlier_and_later(charger=charger)

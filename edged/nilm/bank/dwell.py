@@ -16,6 +16,7 @@ UNTIMED_S = 180.0  # a run that was never timed lasts about this long
 UNTIMED_WIDTH = 1.4  # though it may be anything from seconds to hours
 UNTIMED_WAIT_S = 3600.0  # and an appliance whose habits are unknown is switched on about this often
 HABIT_S, HABIT_WIDTH = 3 * 3600.0, 0.8  # longer waits depend on people, not on timers
+UNLIKE_SHARE = 0.2  # of a varying load's runs and rests, which may last any time
 SURE_OF_LONGEST = 4  # after this many runs, one far longer than all is more likely something else
 RAREST_START_PER_S = 1 / (7 * 86400)  # an appliance that lay idle for months may still start
 
@@ -45,6 +46,9 @@ def dwell(device: Device, name: str, tuning: Tuning) -> Dwell:
         if switch := switches.get(other):
             row += switch.seen * (_timed(switch, tuning) if switch.after_s else untimed)
     mass /= mass.sum()
+    is_varying = any(mode.varying for mode in device.modes.values()) and len(device.modes) == 2
+    if is_varying:  # its runs and rests follow the weather or the journeys, which the next month may not repeat
+        mass += UNLIKE_SHARE * (_log_logistic(np.log(HABIT_S), 1.0) - mass)
     chances = mass.sum(axis=1, keepdims=True)
     if is_by_hand(device, name):
         return Dwell(dict(zip(others, chances / UNTIMED_WAIT_S * np.ones(AGE_BINS), strict=True)), np.zeros(AGE_BINS))
@@ -57,6 +61,8 @@ def dwell(device: Device, name: str, tuning: Tuning) -> Dwell:
         if name == OFF
         else tuning.overdue * _overdue(device, name, times_s, seen / (seen + SURE_OF_LONGEST))
     )
+    if is_varying and name != OFF:
+        overdue = np.zeros(AGE_BINS)
     hazards = mass / (survival * LOG_AGE_BIN * AGES_S) + overdue * chances
     return Dwell(dict(zip(others, hazards, strict=True)), (overdue * LOG_AGE_BIN * AGES_S).cumsum() - np.log(survival))
 

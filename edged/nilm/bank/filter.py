@@ -82,7 +82,7 @@ class Filter:
         if is_due:
             self._weighed_s = observation.end_s
             self._switches.drift_w = 0.0
-            if self._hypotheses[0].spread < 1e-6 or not self._levels.lows_w:
+            if not self._hypotheses[0].has_varying() or not self._levels.lows_w:
                 self._levels.note_level(observation)
         posterior = Posterior(observation, explained, self._hypotheses, self._levels.always_on_w)
         posterior.is_restart = is_restart
@@ -261,7 +261,7 @@ class Filter:
         tuning = self._tuning
         gain = 1 - math.exp((self._observed_s - observation.end_s) / tuning.follow_s)
         for hypothesis in self._hypotheses:
-            if hypothesis.drift < 1e-6:
+            if not hypothesis.has_varying():
                 continue
             rest_w = self._levels.rest_w(observation, hypothesis.watts)
             drift_w = observation.drift_w
@@ -277,7 +277,7 @@ class Filter:
                 mode = run.mode
                 if mode.is_varying:
                     steady_w = clip(
-                        run.steady_w + change_w * mode.drift_w**2 / hypothesis.drift, mode.min_w, mode.max_w
+                        run.steady_w + change_w * mode.drift_w**2 / hypothesis.drift_variance, mode.min_w, mode.max_w
                     )
                     moved = Run(mode, run.since_s, max(steady_w, 1.0), 0.0)
                     moved.age(observation, tuning)

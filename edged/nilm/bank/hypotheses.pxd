@@ -17,12 +17,13 @@ cdef class Hypothesis:
     cdef readonly Move move
     cdef readonly double weight, support, prior_weight, closed_share
     cdef unsigned long long key, large_key
-    cdef readonly double watts, least_w, variance, flutter, drift, spread
+    cdef readonly double watts, least_w, variance, flutter_variance, drift_variance, spread_variance
     cdef Run _changed
     cdef double _best_weight, rank
     cdef Hypothesis parent, _same_slot
     cdef void count(self, Run run, double sign) noexcept
     cpdef void recount(self) noexcept
+    cdef bint has_varying(self) noexcept
     cdef void change(self, Run run)
 
 @cython.final

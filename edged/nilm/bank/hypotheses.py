@@ -25,10 +25,12 @@ class Hypothesis:
         self.parent: Hypothesis | None = None  # that of its likeliest origin
         self.support = 0.0  # the smoother's posterior
 
-        # Sums over its runs.
+        # Sums over its runs. The keys are combined by exclusive or, so one run can be taken out again.
         self.key = self.large_key = 0
         self.rank = 0.0
-        self.watts = self.least_w = self.variance = self.flutter = self.drift = self.spread = 0.0
+        self.watts = self.least_w = self.variance = self.flutter_variance = self.drift_variance = (
+            self.spread_variance
+        ) = 0.0
 
         self.move: Move | None = None  # that made it, if any did
         self.closed: OpenLoad | None = None  # the unknown load that the edge may have ended
@@ -48,17 +50,23 @@ class Hypothesis:
             self.watts += sign * run.watts
             self.least_w += sign * run.least_w
             self.variance += sign * run.variance
-            self.flutter += sign * run.mode.flutter_w**2
+            self.flutter_variance += sign * run.mode.flutter_w**2
             if run.mode.is_varying:
-                self.drift += sign * run.mode.drift_w**2
-                self.spread += sign * run.mode.spread_w**2
+                self.drift_variance += sign * run.mode.drift_w**2
+                self.spread_variance += sign * run.mode.spread_w**2
 
     def recount(self) -> None:
         self.key = 0 if self.open_loads is None else self.open_loads.key
         self.large_key = 0
-        self.watts = self.least_w = self.variance = self.flutter = self.drift = self.spread = 0.0
+        self.watts = self.least_w = self.variance = self.flutter_variance = self.drift_variance = (
+            self.spread_variance
+        ) = 0.0
         for run in self.runs:
             self.count(run, 1.0)
+
+    def has_varying(self) -> bool:
+        """Whether a varying load is on. Runs are taken out of the sums too, which leaves a rounding error."""
+        return self.drift_variance > 1e-6
 
     def change(self, run: Run) -> None:
         """Earlier hypotheses may share its list of runs, so that is copied."""
@@ -123,9 +131,9 @@ class Beam:
         child.watts = parent.watts
         child.least_w = parent.least_w
         child.variance = parent.variance
-        child.flutter = parent.flutter
-        child.drift = parent.drift
-        child.spread = parent.spread
+        child.flutter_variance = parent.flutter_variance
+        child.drift_variance = parent.drift_variance
+        child.spread_variance = parent.spread_variance
         if run is not None:
             child.count(parent.runs[run.mode.device.index], -1.0)
             child.count(run, 1.0)

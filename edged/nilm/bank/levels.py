@@ -51,8 +51,8 @@ class Levels:
         tuning = self._tuning
         variance = hypothesis.variance + observation.noise_w**2 + self._idle_w**2
         rest_w = self.rest_w(observation, hypothesis.watts)
-        idle = student(rest_w, variance + max(hypothesis.spread, 0.0))
-        spread_w = math.sqrt(max(hypothesis.spread, 0.0))
+        idle = student(rest_w, variance + max(hypothesis.spread_variance, 0.0))
+        spread_w = math.sqrt(max(hypothesis.spread_variance, 0.0))
         open_w = 0.0 if hypothesis.open_loads is None else hypothesis.open_loads.watts
         scale_w = tuning.busy_w + 3 * spread_w
         busy = 1 / (scale_w * (1 + max(rest_w - open_w, 0.0) / scale_w) ** 3)
@@ -68,22 +68,22 @@ class Levels:
         """The house flutters as much as the noisier of its known devices and its rest."""
         tuning = self._tuning
         heard_w = observation.flutter_w + CALM_W
-        known_w = math.sqrt(max(hypothesis.flutter, 0.0)) + CALM_W
+        known_w = math.sqrt(max(hypothesis.flutter_variance, 0.0)) + CALM_W
         rest_w = self._flutter_w + FLUTTER_SHARE * max(observation.level_w - hypothesis.watts, 0.0)
         over_known = logistic(math.log(heard_w / known_w) / KNOWN_WIDTH)
         over_rest = logistic(math.log(heard_w / rest_w) / REST_WIDTH)
         either = (1 - over_known) / KNOWN_WIDTH + (1 - over_rest) / REST_WIDTH
         density = over_known * over_rest * either + ODD_FLUTTER
-        if hypothesis.drift > 1e-6:
+        if hypothesis.has_varying():
             density += 0.9 * (over_known * 0.25 - density)
         return math.pow(density, min(observation.flutter_s / tuning.flutter_s, 1.0))
 
     def drift_likelihood(self, hypothesis: Hypothesis, observation: Observation, elapsed_s: float) -> float:
         """Between edges the level holds, unless a varying load is on and moving."""
-        variance = (observation.threshold_w / 2) ** 2 + hypothesis.flutter
+        variance = (observation.threshold_w / 2) ** 2 + hypothesis.flutter_variance
         density = student(observation.drift_w, variance)
-        if hypothesis.drift > 1e-6:
-            moving = student(observation.drift_w, variance + hypothesis.drift * (elapsed_s / 60) ** 1.5)
+        if hypothesis.has_varying():
+            moving = student(observation.drift_w, variance + hypothesis.drift_variance * (elapsed_s / 60) ** 1.5)
             density += (1 - self._tuning.calm) * (moving - density)
         return density
 
@@ -91,7 +91,7 @@ class Levels:
         self._flutter_w *= 1.03 if observation.flutter_w + CALM_W > self._flutter_w else 1 / 1.03
 
     def note_level(self, observation: Observation) -> None:
-        """The floor owes nothing to the hypotheses, or a wrong one could lower it and confirm itself."""
+        """No hypothesis is taken off the level, or a wrong one could lower the floor and so confirm itself."""
         if observation.doubt_w > self.always_on_w / 2 and self.lows_w:  # the sun may be hiding the floor
             return
         low_w = max(max(observation.level_w, observation.before_w) - self._least_w, 0.0)

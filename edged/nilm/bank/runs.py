@@ -87,7 +87,7 @@ class Move:
         self.odds = odds
         self.following = following
         self.is_switch = True  # and not a varying load's jump
-        self.miss_w = 0.0  # what it leaves of the edge
+        self.miss_w = 0.0  # what it leaves of the edge; of a second switch, its own step
         self.variance = 0.0  # of that
         self.density = 0.0  # which it was charged for that
         self.alone = 0.0  # the share of that density in which nothing else switched

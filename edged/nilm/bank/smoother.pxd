@@ -6,7 +6,7 @@ from edged.nilm.bank.filter cimport Posterior
 from edged.nilm.bank.hypotheses cimport Hypothesis
 from edged.nilm.bank.runs cimport Run
 
-cdef double inf, NEGLIGIBLE, AGREED, PATIENCE
+cdef double inf, NEGLIGIBLE, LARGE_W, AGREED, PATIENCE
 
 @cython.final
 cdef class Smoother:
@@ -19,6 +19,8 @@ cdef class Smoother:
     cpdef void add(self, Posterior posterior, double due_s)
     cpdef void decide_before(self, double due_s)
     cdef void _decide(self, double due_s)
+    @cython.locals(is_open=bint)
+    cdef bint _is_agreed(self, list[Run] runs) except -1
     cdef void _pass_backward(self)
     @cython.locals(runs=list[Run])
     cdef list[Run] _median_runs(self, list[Hypothesis] hypotheses)

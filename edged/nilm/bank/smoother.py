@@ -8,6 +8,7 @@ from edged.nilm.bank.hypotheses import Hypothesis
 from edged.nilm.bank.runs import Run
 
 NEGLIGIBLE = 1e-4  # of the support
+LARGE_W = 600.0
 AGREED = 0.995  # an observation is decided early once the hypotheses agree this far on every device
 PATIENCE = 0.2  # a backward pass costs as much as there is to decide, so one is made after this share of that time
 
@@ -51,9 +52,7 @@ class Smoother:
         decided = 0
         for posterior in self._undecided:
             runs = self._median_runs(posterior.hypotheses)
-            if self._earliest_s[decided] >= due_s and (
-                self._is_one_path or min(self._confidences, default=1.0) < AGREED
-            ):
+            if self._earliest_s[decided] >= due_s and not self._is_agreed(runs):
                 break
             self._drawing.add(posterior, self._earliest_s[decided], runs, self._confidences)
             decided += 1
@@ -63,6 +62,16 @@ class Smoother:
                     hypothesis.parent = None
         del self._undecided[:decided]
         del self._earliest_s[:decided]
+
+    def _is_agreed(self, runs: list[Run]) -> bool:
+        """A large run that is still going on may yet last too long to be its device's."""
+        latest = self._undecided[len(self._undecided) - 1].hypotheses[0]
+        for device in range(len(self._confidences)):
+            run = runs[device]
+            is_open = run is latest.runs[device] and run.steady_w > LARGE_W and not run.mode.is_varying
+            if is_open or self._confidences[device] < AGREED:
+                return False
+        return not self._is_one_path
 
     def _pass_backward(self) -> None:
         latest = len(self._undecided) - 1

@@ -158,6 +158,8 @@ class Switches:
             if not 0.5 * target.min_w < after_w < 1.2 * target.max_w:
                 return
             density = student(edge.step_w - switch.step_w, switch.spread_w**2 + edge.error_w**2)
+            if not run.steady_w:  # in other weather it may start at any power
+                density += 0.2 * (1 / target.max_w - density)
             steady_w = clip(after_w, target.min_w, target.max_w)
         else:
             steady_w = self.usual_w(target, edge.voltage_v)
@@ -254,6 +256,7 @@ class Switches:
             variance = 2 * observation.noise_w**2 + (observation.threshold_w / 3) ** 2
             moved = student(self.drift_w - switch.step_w, variance + switch.spread_w**2)
             too_small *= moved / student(self.drift_w, variance)
+        # A switch that is nearly always missed, such as the start of a drum, has no edge to speak of.
         unseen = min(hazard * elapsed_s, 3.0) * max(tuning.hidden * switch.missed + switch.missed**8, too_small)
         within_edge = within_unknown = 0.0
         if observation.is_edge and not target.is_varying and not run.mode.is_varying:

@@ -29,6 +29,7 @@ FEWEST_PULSES = 4
 MOST_TRIES, MOST_FAILURES = 8, 3
 REFITS = 2
 LEAST_GAIN, LEAST_GAIN_A_RUN = 8.0, 0.2  # in log likelihood
+LEAST_LIFT = 0.5  # spikes make edges too, but no level
 LEAST_SHOWN = 0.3  # of its switches, by an edge of their own
 
 # The means and the deviations of the logs of watts, minutes on and minutes off: as the plugs of 38 fridges and freezers
@@ -108,6 +109,7 @@ class _Search:
             is_shown = len(load.edges) > 2 * LEAST_SHOWN * runs and _traits(load)[1] * 60 > LENGTHS_S[0] / 2
             if named(load).device.suggestion:  # nearly every home has one, and most have more
                 gain += LEAST_GAIN + LEAST_GAIN_A_RUN * runs / 2
+            is_shown &= _lift(self._survey, load) > LEAST_LIFT
             if runs < FEWEST_PULSES or gain < LEAST_GAIN + LEAST_GAIN_A_RUN * runs or not is_shown:
                 return False
         self.loads = [*self.loads[: self._known], *decoding.loads[self._known : -1], load if runs else proposal]
@@ -121,6 +123,19 @@ class _Search:
     def _unclaimed(self) -> Flags:
         claimed = {edge for load in self.loads for edge in load.edges}
         return np.array([pulse.rise not in claimed and pulse.fall not in claimed for pulse in self._pulses], bool)
+
+
+def _lift(survey: Survey, load: Load) -> float:
+    """By what share of its size the house typically stands higher in the first minutes of a run than before it."""
+    lifts = []
+    for stay in load.stays:
+        if stay.mode and stay.edge:
+            before_w, during_w = (
+                survey.house_w(from_s, from_s + 180) for from_s in (stay.start_s - 240, stay.start_s + 60)
+            )
+            if len(before_w) and len(during_w):
+                lifts.append((np.median(during_w) - np.median(before_w)) / stay.level_w)
+    return float(np.median(lifts) if lifts else 0)
 
 
 def _figures(pulse: Pulse) -> tuple[float, float]:

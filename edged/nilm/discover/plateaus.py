@@ -1,6 +1,6 @@
 """Varying loads: long plateaus of the house that rise and fall with no edges to account for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,9 +20,12 @@ from edged.nilm.learn.traces import drifts
 from edged.nilm.learn.varying import LEAST_W, fit_range
 
 OPENING_S = 420.0  # briefer loads are taken off the house
-DIP_S = 900.0
+CLOSING_S = 40.0
+DIP_S = 900.0  # a shorter rest is part of the run
 STRIDE_S = 240.0  # the plateau's moves are measured over this long
+LEAST_MOVE_W = 40.0  # smaller moves are any house's
 SMOOTH = 0.6  # a varying load moves smoothly by at least this share of its peak
+HIGH_W, SMOOTH_IF_HIGH = 900.0, 0.2  # or this share, where lights and screens cannot add up to the plateau
 LEAST_SHARE = 0.2  # of the house's energy
 LEAST_KWH = 3.0
 LEAST_CHARGE_W, USUAL_CHARGE_W = 1200.0, 3000.0  # no car takes under 6 A
@@ -32,6 +35,7 @@ class Plateau(NamedTuple):
     rows: slice
     energy_j: float
     is_smooth: bool
+    is_high: bool
     is_charge: bool
 
 
@@ -56,7 +60,9 @@ def find_varying(survey: Survey, pulses: Sequence[Pulse], explained_w: Floats, m
         marked = next((id for id, spans in marks.items() if _are_marked(survey, own, id, spans, suggestion)), None)
         is_large = len(own) > 2 and own_j > max(LEAST_SHARE * house_j, LEAST_KWH * 3.6e6)
         is_most = own_j > 0.25 * sum(plateau.energy_j for plateau in smooth) and own_j > 0.5 * alike_j
-        spans = _widened(survey, own, power_w)
+        # Once the load is known to be there, a high plateau of its kind that happened to hold still is its own too.
+        still = [each for each in plateaus if each.is_charge == is_charge and each.is_high and not each.is_smooth]
+        spans = _widened(survey, [*own, *still], power_w)
         if is_most and (is_large or marked) and (load := fit_plateaus(survey, spans, power_w, paired)):
             marked = marked or next((id for id in marks if type_of(id) == suggestion), None)
             loads.append(replace(load, marked=marked).suggested(suggestion, min(0.6 + own_j / house_j, 0.9)))
@@ -133,19 +139,25 @@ def _plateau(survey: Survey, rows: slice, power_w: Floats, stepped_w: Floats) ->
     stride = max(round(STRIDE_S / survey.period_s), 1)
     around = slice(max(rows.start - stride, 0), rows.stop + stride, stride)
     moves_w, steps_w = np.abs(np.diff(power_w[around])), np.abs(np.diff(stepped_w[around]))
-    smooth_w = moves_w[(steps_w < 0.6 * moves_w) & (moves_w > 40)].sum()
+    smooth_w = moves_w[(steps_w < 0.6 * moves_w) & (moves_w > LEAST_MOVE_W)].sum()
     own_w = power_w[rows]
     low_w, high_w = np.quantile(own_w, (0.25, 0.9))
-    is_charge = low_w > LEAST_CHARGE_W and high_w > USUAL_CHARGE_W and own_w[: 2 * stride].max() > high_w / 2
-    return Plateau(rows, float(own_w @ survey.frames.span_s[rows]), bool(smooth_w > SMOOTH * high_w), bool(is_charge))
+    is_smooth = smooth_w > (SMOOTH_IF_HIGH if low_w > HIGH_W else SMOOTH) * high_w
+    is_charge = low_w > LEAST_CHARGE_W and high_w > USUAL_CHARGE_W and own_w[: 2 * stride].max() > LEAST_CHARGE_W
+    return Plateau(
+        rows, float(own_w @ survey.frames.span_s[rows]), bool(is_smooth), bool(low_w > HIGH_W), bool(is_charge)
+    )
 
 
 def _opened(survey: Survey, power_w: Floats) -> Floats:
-    """A morphological opening: whatever stands above its surroundings for only a short time is cut off."""
-    half = max(round(OPENING_S / survey.period_s / 2), 1)
-    middle_w = np.median(
-        sliding_window_view(np.pad(power_w, 2, "edge"), 5), axis=1
-    )  # steps that were taken off leave dips
-    lowest_w = sliding_window_view(np.pad(middle_w, half, "edge"), 2 * half + 1).min(axis=1)
-    opened_w: Floats = sliding_window_view(np.pad(lowest_w, half, "edge"), 2 * half + 1).max(axis=1)
-    return opened_w
+    """A morphological opening, which cuts off whatever stands above its surroundings for only a short time.
+
+    Before it, a closing fills the dips that are left where a pulse was taken off.
+    """
+
+    def extremes(values: Floats, length_s: float, extreme: Callable[..., Floats]) -> Floats:
+        half = max(round(length_s / survey.period_s / 2), 1)
+        return extreme(sliding_window_view(np.pad(values, half, "edge"), 2 * half + 1), axis=1)
+
+    closed_w = extremes(extremes(power_w, CLOSING_S, np.max), CLOSING_S, np.min)
+    return extremes(extremes(closed_w, OPENING_S, np.min), OPENING_S, np.max)

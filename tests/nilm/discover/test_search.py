@@ -135,3 +135,15 @@ def test_a_real_fridge_is_found_in_a_first_day_even_a_busy_one(shared, case, day
     frames = Frames.join(list(read_recordings(sorted(shared.glob(f"data/cases/{case}/*/*.gz")))))
     devices = discovered(frames[frames.span_s.cumsum() // DAY_S == day]).devices
     assert [sizes_w(device) for device in devices if device.suggestion == "fridge"] == [near(fridge_w)]
+
+
+def test_a_load_that_runs_once_a_week_is_found():
+    weekly = [(start_s, 5400, 2600) for start_s in range(40_000, 28 * DAY_S, 7 * DAY_S)]
+    assert [max(sizes_w(device)) for device in discovered(mains(weekly, 28)).devices] == near(2600)
+
+
+def test_a_frost_free_fridge_gets_its_heater():
+    runs = [(start_s, 1200, 120) for start_s in range(500, 4 * DAY_S, 3000)]
+    heaters = [(start_s + 1200, 900, 450) for start_s, _, _ in runs[5::14]]
+    (fridge,) = discovered(mains(runs + heaters, 4)).devices
+    assert (fridge.suggestion, sizes_w(fridge)) == ("fridge", near(120, 450))
