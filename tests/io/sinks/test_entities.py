@@ -7,6 +7,7 @@ import pytest
 
 from edged.io.library import change_library
 from edged.nilm.devices.device import Device
+from edged.nilm.devices.library import Library
 from tests.support.daemons import KETTLE_AND_TOASTER, Rig, write_settings
 from tests.support.programs import wait_for
 
@@ -179,3 +180,31 @@ def test_the_problem_sensor_waits_a_minute_and_gives_the_cause(tmp_path, mosquit
         rig.feed([300] * 3)
         told = [one["problems"] for one in heard.json(rig, "sensors/problems")]
     assert told == [[], ["no readings are arriving"], []]
+
+
+def test_an_estimated_programme_runs_on_through_its_pause_and_finishes_once_soon_after_its_end(
+    tmp_path, mosquitto, heard
+):
+    def run(*phases):
+        for power_w, minutes in phases:
+            rig.feed([200 + power_w] * 6 * minutes, per_step=6)
+        rig.deliver()
+
+    modes = {
+        "off": {"power_w": 0, "next": {"heat": {"seen": 20}}},
+        "heat": {"power_w": 2000, "next": {"pause": {"seen": 20, "after_s": [900]}}},
+        "pause": {"power_w": 0, "next": {"rinse": {"seen": 20, "after_s": [1200]}}},
+        "rinse": {"power_w": 1200, "next": {"off": {"seen": 20, "after_s": [600]}}},
+    }
+    library = Library().with_devices([Device(id="dishwasher", modes=modes)])
+    with Rig(write_settings(tmp_path, library, broker=mosquitto, billing=BILLING)) as rig:
+        heard.entities(rig)
+        run((0, 10), (2000, 15), (0, 20))
+        assert heard.json(rig, "sensors/running")[-1] == {"running": ["dishwasher"]}
+        assert not heard.json(rig, "finished")
+        run((1200, 10), (0, 8))  # without pause modes, a dishwasher would have to rest for 40 minutes
+        (finished,) = heard.json(rig, "finished")
+        assert heard.json(rig, "sensors/running")[-1] == {"running": []}
+    assert finished["device"] == "dishwasher"
+    assert (finished["kwh"], finished["cost"]) == pytest.approx((0.7, 0.175), rel=0.03)
+    assert finished["end"] - finished["start"] == pytest.approx(45 * 60, abs=30)
