@@ -101,7 +101,7 @@ def appliance(scene: Scene, id: str) -> dict[str, Any]:
     return asdict(portrait(scene, id, device)) | {
         "yearly": scene.year and scene.year.yearly(id),
         "notes": _notes(ledger, notes),
-        "parts": [_named(part) for part in parts],
+        "parts": [_named_part(part) for part in parts],
         "twins": [_named(twin) for twin in twins(library, id)] if device and id not in ledger.metered else [],
     }
 
@@ -130,6 +130,12 @@ def portrait(scene: Scene, id: str, device: Device | None) -> Portrait:
 
 def _named(device: Device) -> dict[str, str]:
     return {"id": device.id, "name": shown_name(device.id, device.name)}
+
+
+def _named_part(part: Device) -> dict[str, str]:
+    """The owner may never have seen its number, as when a mark made it."""
+    has_only_a_number = is_unnamed(part) and len(part.modes) > 1
+    return {"id": part.id, "name": f"A load of {usual_w(part):,.0f} W"} if has_only_a_number else _named(part)
 
 
 def _model(device: Device | None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from edged.app.daemon.findings import findings
 from edged.io.library import read_library, write_library
 from edged.io.sources.health import Health
 from edged.io.store.database import sole_use
+from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.nilm.edits import edits
 from firmware_bridge.messages import Damage
@@ -76,3 +77,10 @@ def test_teach_strikes_no_earlier_run_while_the_last_has_not_settled(tmp_path, m
         said = command("teach", "Kettle", "--not-at", "last", "--config", tmp_path / "config.yaml", status=2)
         assert "its last run has not settled" in said
         assert not home.library.corrections
+
+
+def test_a_part_with_no_name_is_called_by_its_watts(tmp_path):
+    part = Device.from_wattage("load_4", 1800).model_copy(update={"name": None, "discovered": True})
+    library = edits.merge(edits.merge(KETTLE_AND_TOASTER.with_devices([part]), "load_4", "kettle"), "toaster", "kettle")
+    with site(tmp_path, library) as home:
+        assert {part["name"] for part in home.get("appliance/kettle")["parts"]} == {"A load of 1,800 W", "Toaster"}
