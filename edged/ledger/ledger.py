@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from heapq import merge
+from itertools import pairwise, starmap
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -34,7 +35,7 @@ from edged.nilm.edits.names import shown_name
 
 LONGEST_RUN_S = 86_400.0  # so far around a time are events read, to tell which runs lie in it
 LOOK_AROUND_S = 3 * LONGEST_RUN_S  # a car on a wall socket may charge for days
-CYCLES_AT_ONCE_S = 100 * 86_400.0  # bounds the memory
+DAYS_AT_ONCE = 16  # bounds the memory: a priced day takes about 75 kB
 
 
 class Extent(NamedTuple):
@@ -118,6 +119,12 @@ class Ledger:
         quarters = self._by_appliance(start_s, end_s)
         return Priced(quarters, self.rates(self.billing, start_s, supply_kwh(quarters, IMPORT)))
 
+    def priced_in_pieces(self, since_s: float, until_s: float) -> Iterator[Priced]:
+        """For a long time. The pieces part at midnights."""
+        days = list(self.calendar.days(since_s, until_s))
+        cuts_s = [day.start_s for day in days[DAYS_AT_ONCE::DAYS_AT_ONCE]]
+        return starmap(self.priced, pairwise([since_s, *cuts_s, until_s]))
+
     def rates(self, billing: Billing, since_s: int, import_kwh: Floats) -> Rates:
         """For consecutive quarter-hours with this import."""
         before_kwh = np.zeros(len(import_kwh))
@@ -139,8 +146,8 @@ class Ledger:
         """Those that begin in this time, in order."""
         first_s, last_s, _ = self.extent
         since_s, until_s = max(since_s, first_s), min(until_s, last_s)
-        for start_s in np.arange(since_s, max(until_s, since_s), CYCLES_AT_ONCE_S).tolist():
-            end_s = min(start_s + CYCLES_AT_ONCE_S, until_s)
+        for start_s in np.arange(since_s, max(until_s, since_s), DAYS_AT_ONCE * 86_400.0).tolist():
+            end_s = min(start_s + DAYS_AT_ONCE * 86_400.0, until_s)
             runs = {id: self._runs_around(id, start_s, end_s) for id in (self.names if ids is None else ids)}
             if any(runs.values()):
                 earliest_s = min(own[0].start_s for own in runs.values() if own)
@@ -201,8 +208,10 @@ class Ledger:
             for owner, moved_uj in self._corrected(device, stored.numbers, energy_uj).items():
                 energies_uj[whole] -= moved_uj
                 energies_uj[self.counted_as(owner)] += moved_uj
-            watched = WATCHED_US + whole
-            columns[watched] = np.maximum(columns.get(watched, 0), stored.of(WATCHED_US + device))
+        for name, watched_us in stored.columns.items():
+            if name.startswith(WATCHED_US):  # a device that drew nothing may have this column alone
+                watched = WATCHED_US + self.counted_as(name.removeprefix(WATCHED_US))
+                columns[watched] = np.maximum(columns.get(watched, 0), watched_us)
         return Quarters(stored.numbers, columns | {PART + part: energy_uj for part, energy_uj in energies_uj.items()})
 
     def _corrected(self, device: str, numbers: Integers, energy_uj: Integers) -> dict[str, Integers]:

@@ -18,6 +18,8 @@ from edged.nilm.bank.estimates import UNEXPLAINED
 from edged.nilm.devices.device import OFF
 
 J_PER_KWH = 3.6e6
+SUPPLIES = HOUSE, SOLAR, EXPORT
+COLUMNS_AT_ONCE = 2880  # bounds the memory
 LONGEST_FRAME_S = 3600.0  # a slower row is shown by its quarter-hours
 
 
@@ -36,6 +38,29 @@ class Power:
 
 def power(ledger: Ledger, since_s: int, until_s: int, every_s: int) -> Power:
     """Both times are on quarter-hours, and `every_s` divides one."""
+    count, step_s = (until_s - since_s) // every_s, COLUMNS_AT_ONCE * every_s // QUARTER_S * QUARTER_S
+    whole = Power(
+        since_s,
+        every_s,
+        known=np.zeros(count, bool),
+        estimated=np.zeros(count, bool),
+        supplies_w={name: np.zeros(count) for name in SUPPLIES},
+        parts_w={part: np.zeros(count) for part in ledger.parts},
+        unsettled_w=np.zeros(count),
+    )
+    for start_s in range(since_s, until_s, step_s):
+        piece = _piece(ledger, start_s, min(start_s + step_s, until_s), every_s)
+        columns = slice((start_s - since_s) // every_s, (start_s + step_s - since_s) // every_s)
+        whole.known[columns], whole.estimated[columns] = piece.known, piece.estimated
+        whole.unsettled_w[columns] = piece.unsettled_w
+        for name, watts in piece.supplies_w.items():
+            whole.supplies_w[name][columns] = watts
+        for part, watts in piece.parts_w.items():
+            whole.parts_w[part][columns] = watts
+    return whole
+
+
+def _piece(ledger: Ledger, since_s: int, until_s: int, every_s: int) -> Power:
     priced, per_quarter = ledger.priced(since_s, until_s), QUARTER_S // every_s
     edges_s = np.arange(since_s, until_s + 1, every_s)
     known_s, supplies_j = _supplies(ledger, priced, every_s)
@@ -87,8 +112,8 @@ def _within_the_house(parts_j: dict[str, Floats], house_j: Floats, per_quarter: 
 
 def _supplies(ledger: Ledger, priced: Priced, every_s: int) -> tuple[Floats, dict[str, Floats]]:
     """Each interval's known time and energies: from the signal, or where none was kept, from its quarter-hour."""
-    names, per_quarter = (HOUSE, SOLAR, EXPORT), QUARTER_S // every_s
-    by_quarter = np.array([priced.measured_s + priced.bridged_s, *(priced.kwh[name] * J_PER_KWH for name in names)])
+    per_quarter = QUARTER_S // every_s
+    by_quarter = np.array([priced.measured_s + priced.bridged_s, *(priced.kwh[one] * J_PER_KWH for one in SUPPLIES)])
     coarse = np.repeat(by_quarter / per_quarter, per_quarter, axis=1)
     fine = np.zeros_like(coarse)
     for frames in ledger.signal(priced.since_s, priced.until_s + LONGEST_FRAME_S) if per_quarter > 1 else ():
@@ -99,7 +124,7 @@ def _supplies(ledger: Ledger, priced: Priced, every_s: int) -> tuple[Floats, dic
         fine[:, columns[inside]] += np.vstack([covered_us, sums])[:, inside] / MICRO
     has_signal = np.repeat(fine[0].reshape(-1, per_quarter).any(axis=1), per_quarter)
     known_s, *energies_j = np.where(has_signal, fine, coarse)
-    return known_s, dict(zip(names, energies_j, strict=True))
+    return known_s, dict(zip(SUPPLIES, energies_j, strict=True))
 
 
 def _drawn_j(ledger: Ledger, edges_s: np.ndarray[tuple[int], np.dtype[np.int64]]) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.ledger.calendar import QUARTER_S
+from edged.ledger.pricing import Priced
 from edged.ledger.quarters import EXPORT, IMPORT
 from edged.ledger.year import DAY_S, YEAR_DAYS, Comparison, Year
 from edged.nilm.bank.estimates import ALWAYS_ON
@@ -65,12 +66,12 @@ Saving = Move | Rise | Switch
 
 def savings(year: Year) -> list[Saving]:
     """The largest first."""
-    ledger, priced = year.ledger, year.priced
+    ledger = year.ledger
     types = {id: ledger.type_of(id) for id in ledger.names if id not in ledger.library.retired}
     rises = [always_on_rise(year), *(_cold_rise(year, id) for id, type in types.items() if type in COLD)]
     moves = [_move(year, id) for id, type in types.items() if type in MOVABLE]
-    known_days = max(float(priced.measured_s[priced.has_tariff].sum()) / DAY_S, 1)
-    least = LEAST_SHARE * abs(float((priced.kwh[IMPORT] * priced.rates.price_per_kwh).sum())) * YEAR_DAYS / known_days
+    known_days = max(year.measured_on_tariff_s / DAY_S, 1)
+    least = LEAST_SHARE * abs(year.import_cost) * YEAR_DAYS / known_days
     choices = [choice for choice in (*moves, *_switches(year)) if choice and choice.per_year > least]
     return sorted([*choices, *filter(None, rises)], key=lambda saving: -saving.per_year)
 
@@ -81,30 +82,30 @@ def _switches(year: Year) -> Iterator[Switch]:
 
 
 def _move(year: Year, id: str) -> Move | None:
-    priced, calendar = year.priced, year.ledger.calendar
-    own_kwh, price, export_price = priced.kwh[id], priced.rates.price_per_kwh, priced.rates.export_per_kwh
-    spare_kwh = np.maximum(priced.kwh[EXPORT] - priced.kwh[IMPORT] + own_kwh, 0)  # had it not run
-    whole_days = [day for day in year.days[-MOVED_DAYS - 2 : -2] if day.start_s >= priced.since_s]  # two to end in
+    calendar = year.ledger.calendar
+    whole_days = [day for day in year.days[-MOVED_DAYS - 2 : -2] if day.start_s >= year.since_s]  # two to end in
     if not whole_days:
         return None
     since_s, until_s = whole_days[0].start_s, whole_days[-1].end_s
-    counted = (priced.start_s >= since_s) & (priced.start_s < until_s) & priced.has_tariff
+    pieces = year.ledger.priced_in_pieces(since_s, year.until_s)
+    own_kwh, spare_kwh, price, export_price, has_tariff = np.hstack([_for_moving(priced, id) for priced in pieces])
     half_hours = np.arange(0, DAY_S // QUARTER_S, 2)
     costs, sunny_kwh, all_kwh = [], [], 0.0
     for cycle in year.ledger.cycles(since_s, until_s, [id]):
-        first = int(cycle.start_s - priced.since_s) // QUARTER_S
-        if cycle.end_s is None or cycle.end_s - cycle.start_s > DAY_S or not (counted[first] and cycle.kwh):
+        first = int(cycle.start_s - since_s) // QUARTER_S
+        if cycle.end_s is None or cycle.end_s - cycle.start_s > DAY_S or not (has_tariff[first] and cycle.kwh):
             continue
-        drawn_kwh = own_kwh[first : int(cycle.end_s - priced.since_s) // QUARTER_S + 1]
+        drawn_kwh = own_kwh[first : int(cycle.end_s - since_s) // QUARTER_S + 1]
         drawn_kwh = drawn_kwh * cycle.kwh / drawn_kwh.sum()
-        midnight = (calendar.day(cycle.start_s).start_s - priced.since_s) // QUARTER_S
+        midnight = (calendar.day(cycle.start_s).start_s - since_s) // QUARTER_S
         rows = np.append(first, midnight + half_hours)[:, None] + np.arange(len(drawn_kwh))  # as it ran, then moved
-        rows = rows.clip(max=len(priced) - 1)
+        rows = rows.clip(max=len(own_kwh) - 1)
         solar_kwh = np.minimum(drawn_kwh, spare_kwh[rows])
         costs.append((solar_kwh * export_price[rows] + (drawn_kwh - solar_kwh) * price[rows]).sum(axis=1))
         sunny_kwh.append(solar_kwh.sum(axis=1))
         all_kwh += cycle.kwh
-    days = float(priced.watched_s[id][counted].sum()) / DAY_S
+    counted = (year.midnights_s >= since_s) & (year.midnights_s < until_s) & year.has_tariff
+    days = float(year.daily[id].watched_s[counted].sum()) / DAY_S
     if len(costs) < FEWEST_CYCLES or days < 1:
         return None
     cost, *moved = np.sum(costs, axis=0).round(9).tolist()
@@ -112,6 +113,13 @@ def _move(year: Year, id: str) -> Move | None:
     in_the_sun = bool(np.sum(sunny_kwh, axis=0)[1 + best] > all_kwh / 3)
     per_year = (cost - moved[best]) * YEAR_DAYS / days
     return Move(id, per_year, days, len(costs), all_kwh, cost, moved[best], 30 * best, in_the_sun)
+
+
+def _for_moving(priced: Priced, id: str) -> Floats:
+    """Rows of the appliance's energy, the spare solar had it not run, the two prices, and whether there is a tariff."""
+    spare_kwh = np.maximum(priced.kwh[EXPORT] - priced.kwh[IMPORT] + priced.kwh[id], 0)
+    rates = priced.rates
+    return np.array([priced.kwh[id], spare_kwh, rates.price_per_kwh, rates.export_per_kwh, priced.has_tariff])
 
 
 def always_on_rise(year: Year) -> Rise | None:
@@ -155,9 +163,8 @@ def _cold_rise(year: Year, id: str) -> Rise | None:
 
 def _rise(year: Year, part: str, since_s: int, before_w: float, after_w: float) -> Rise:
     """At the price that the part has paid since."""
-    priced = year.priced
-    since = (priced.start_s >= since_s) & priced.has_tariff
-    kwh = float(priced.kwh[part][since].sum())
-    price = float(priced.part_costs[part][since].sum()) / kwh if kwh else None
+    daily, since = year.daily[part], (year.midnights_s >= since_s) & year.has_tariff
+    kwh = float(daily.kwh[since].sum())
+    price = float(daily.cost[since].sum()) / kwh if kwh else None
     kwh_per_year = (after_w - before_w) * 24 * YEAR_DAYS / 1000
     return Rise(part, kwh_per_year * (price or 0.0), since_s, before_w, after_w, kwh_per_year, price)

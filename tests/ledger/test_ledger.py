@@ -261,3 +261,13 @@ def test_a_new_zone_and_billing_day_leave_no_overlap_and_lose_nothing():
 def test_a_tariff_that_cannot_be_priced_is_refused(tariffs, cause):
     with pytest.raises(ValidationError, match=cause):
         Billing(tariffs=tariffs)
+
+
+def test_an_appliance_that_drew_nothing_all_day_was_still_watched():
+    books = Books()
+    books.feed(steady(at("2026-03-01"), at("2026-03-03"), 100), kettle=0.0)
+    stored = books.quarters(-np.inf, np.inf)
+    sparse = Quarters(stored.numbers, {name: column for name, column in stored.columns.items() if column.any()})
+    books.quarters = sparse.between  # a column of zeros may be left out
+    day = books.periods("day")[0]
+    assert (day.kwh["kettle"], day.part_coverage["kettle"]) == (0, 1)

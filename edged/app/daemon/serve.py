@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 
 from edged.app.config import read_config
 from edged.app.daemon.daemon import Daemon
+from edged.app.daemon.memory import share_one_heap
 from edged.app.daemon.notify import notify, watchdog_period_s
 from edged.app.daemon.page import Page
 from edged.app.daemon.scheduled import scheduled_jobs
@@ -51,6 +52,7 @@ class Service:
         self._feed_at_s, self._stopping = -math.inf, False
 
     def run(self) -> None:
+        share_one_heap()
         config = read_config(self._config_path)
         config.web.checked_secret()  # a fault in it is met before anything is begun
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -6,6 +6,7 @@ from edged.app.web.appliances import Portrait, is_unnamed, portrait
 from edged.app.web.scene import Scene
 from edged.app.web.timeline import Tile, tile_of
 from edged.ledger import HOUSE
+from edged.ledger.calendar import QUARTER_S
 from edged.ledger.episodes import LOOK_BACK_S, Question, questions, recent_power
 from edged.ledger.power import Power
 from edged.nilm.bank.estimates import UNEXPLAINED
@@ -32,17 +33,21 @@ class Unnamed:
 
 def unnamed(scene: Scene) -> Unnamed:
     ledger = scene.ledger
-    recent = recent_power(ledger, scene.lately_s)
-    kwh = ledger.priced(recent.since_s, recent.since_s + LOOK_BACK_S).kwh
-    loads = sorted(filter(is_unnamed, ledger.library.appliances), key=lambda one: (-kwh[one.id].sum(), -usual_w(one)))
+    until_s = (scene.lately_s // QUARTER_S + 1) * QUARTER_S
+    kwh = {name: float(row.sum()) for name, row in ledger.priced(until_s - LOOK_BACK_S, until_s).kwh.items()}
+    loads = sorted(filter(is_unnamed, ledger.library.appliances), key=lambda one: (-kwh[one.id], -usual_w(one)))
     return Unnamed(
         LOOK_BACK_S // 86_400,
-        float(kwh[HOUSE].sum()),
-        float(kwh[UNEXPLAINED].sum()),
-        [Asked(question, _around(recent, question)) for question in questions(recent)],
+        kwh[HOUSE],
+        kwh[UNEXPLAINED],
+        _asked(recent_power(ledger, scene.lately_s)),
         [portrait(scene, load.id, load) for load in loads],
-        {load.id: float(kwh[load.id].sum()) for load in loads},
+        {load.id: kwh[load.id] for load in loads},
     )
+
+
+def _asked(recent: Power) -> list[Asked]:
+    return [Asked(question, _around(recent, question)) for question in questions(recent)]
 
 
 def _around(recent: Power, question: Question) -> Tile:

@@ -20,6 +20,8 @@ from edged.ledger.prices import Prices
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import Event
 
+CACHE_KIB = 128  # SQLite would take 2,000 for each reader, and the kernel has the same pages
+
 
 class History:
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -114,6 +116,7 @@ def read_history(state_dir: Path) -> Iterator[History]:
     try:
         with ExitStack() as stack:
             connection = stack.enter_context(closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)))
+            connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
             connection.execute("BEGIN")
             if version_of(connection, path) < len(MIGRATIONS):
                 connection.backup(connection := stack.enter_context(closing(sqlite3.connect(""))))

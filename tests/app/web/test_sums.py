@@ -1,5 +1,7 @@
 """Each figure of the timeline, the bill and the savings, against arithmetic by hand."""
 
+import tracemalloc
+
 import pytest
 
 from tests.support.daemons import at
@@ -87,3 +89,14 @@ def test_the_first_question_is_about_the_runs_that_explain_most(plain):
     assert (asked["question"]["alike"], asked["question"]["alike_kwh"]) == (14, pytest.approx(21))
     listed = command("teach", "--unexplained", "--config", plain.rig.config.state_dir.parent / "config.yaml")
     assert "2026-03-10T17:00 2026-03-10T17:30" in listed
+
+
+@pytest.mark.parametrize("path", ["savings", "always_on", "appliance/fridge", "unnamed", "usage/year/2025"])
+def test_no_view_holds_a_whole_year_in_memory(plain, path):
+    plain.get(path)  # so that what it imports is not counted
+    tracemalloc.start()
+    try:
+        plain.get(path)
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()
