@@ -17,7 +17,7 @@ from edged.nilm.devices.catalogue import variants
 from edged.nilm.devices.types import type_of
 from edged.nilm.discover.decoding import QUICK, Decoding, background_beside, decode
 from edged.nilm.discover.loads import Entry, Load, fit_load, stays_of
-from edged.nilm.discover.marks import MATCHED, Marks, Span, filling, match
+from edged.nilm.discover.marks import MATCHED, WELL_MATCHED, Marks, Span, filling, match
 from edged.nilm.discover.pulses import Pulse
 from edged.nilm.discover.survey import Survey
 from edged.nilm.learn.stays import Stay
@@ -51,16 +51,34 @@ def find_cycling(survey: Survey, pulses: Sequence[Pulse], known: Sequence[Load],
     pulses = [pulse for pulse in pulses if pulse.fall and SIZES_W[0] < pulse.size_w < SIZES_W[1]]
     search = _Search(survey, pulses, known)
     search.try_the_densest()
-    owners: dict[int, str] = {}
-    for id, spans in marks.items():
-        places = [place for place in range(len(known), len(search.loads)) if place not in owners]
-        best = max(places, key=lambda place: match(survey, search.loads[place], spans), default=None)
-        if best is not None and match(survey, search.loads[best], spans) > MATCHED:
-            owners[best] = id
-        elif search.try_like(filling(survey, pulses, spans)):
-            owners[len(search.loads) - 1] = id
+    owners = _owners(survey, search.loads, len(known), marks)
+    if _matched(survey, search.loads, owners, marks) < WELL_MATCHED * len(marks):
+        # The marked loads may have been passed over, or lumped with others. So they go first, as the marks show them.
+        seeded = _Search(survey, pulses, known)
+        for spans in marks.values():
+            seeded.try_like(filling(survey, pulses, spans))
+        seeded.try_the_densest()
+        others = _owners(survey, seeded.loads, len(known), marks)
+        if _matched(survey, seeded.loads, others, marks) > _matched(survey, search.loads, owners, marks):
+            search, owners = seeded, others
     loads = _refitted(survey, search.loads, len(known), starts=True)
     return [replace(named(load), marked=owners.get(place)) for place, load in enumerate(loads) if place >= len(known)]
+
+
+def _owners(survey: Survey, loads: Sequence[Load], known: int, marks: Marks) -> dict[int, str]:
+    """The places of the new loads that are the marked appliances."""
+    owners: dict[int, str] = {}
+    for id, spans in marks.items():
+        matches = {
+            place: match(survey, loads[place], spans) for place in range(known, len(loads)) if place not in owners
+        }
+        if max(matches.values(), default=0) > MATCHED:
+            owners[max(matches, key=matches.__getitem__)] = id
+    return owners
+
+
+def _matched(survey: Survey, loads: Sequence[Load], owners: dict[int, str], marks: Marks) -> float:
+    return sum(match(survey, loads[place], marks[id]) for place, id in owners.items())
 
 
 class _Search:

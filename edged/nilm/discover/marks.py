@@ -16,7 +16,8 @@ Marks = Mapping[str, Sequence[Span]]
 """By device id: the start and end of each run."""
 
 SLACK_S = 120.0  # by which a mark may miss either end of its run
-MATCHED = 0.5  # the share of their time that marks and a load's runs must have in common
+MATCHED = 0.35  # the share of their time that marks and a load's runs must have in common
+WELL_MATCHED = 0.85
 
 
 def within(survey: Survey, marks: Marks) -> dict[str, list[Span]]:
