@@ -199,9 +199,6 @@ def _plausible(trains: Sequence[Train]) -> Floats:
         fits = (sizes_w > 0.8 * variant.burst_w[0]) & (sizes_w < 1.25 * variant.burst_w[1] + variant.low_w[1])
         fits &= longest_s > 60 * min(variant.first_min[0], variant.later_min[0] or np.inf) / 3
         plausible[fits, TYPES.index(variant.type)] = 1
-    # A dryer's thermostat makes many pulses. One or two long ones of a washer's size are seldom a dryer's.
-    is_few = np.array([len(train.pulses) < 3 for train in trains]) & (longest_s < 1800) & (sizes_w < 3500)
-    plausible[is_few, TYPES.index("dryer")] *= 0.25
     return plausible
 
 
