@@ -1,6 +1,7 @@
 """The daemon's side of the page: what it keeps for it, and what the server's threads may ask of it."""
 
 import logging
+import math
 from contextlib import ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -20,7 +21,7 @@ from edged.base.errors import InputError
 from edged.io.library import read_library
 from edged.io.store.history import read_history
 from edged.io.store.signal import compact
-from edged.ledger.habits.remarks import Note
+from edged.ledger.habits.remarks import Note, Remarks
 from edged.ledger.habits.watch import LOOK_BACK_S, Watch
 from edged.ledger.merger import EventMerger, Merger
 from edged.meter.frames import Frames
@@ -31,6 +32,7 @@ from edged.pipeline import Pipeline, Records
 log = logging.getLogger(__name__)
 
 FIRST_READING_S = 60.0  # until then, a silent node is no fault
+SAME_START_S = 120.0  # hindsight may move a start a little
 RECALLED = 20_000  # events at most, which bounds the time that a start takes
 
 
@@ -50,11 +52,13 @@ class Page:
         self._measured: Measured | None = None
         self._began_s = daemon.clock.time_s - daemon.clock.offset_s  # on the monotonic clock
         self._daemon, self._stack = daemon, ExitStack()
-        self._watch = Watch()
+        self._watch, self._live_watch = Watch(), Watch()
+        self._watched_from_s = daemon.clock.time_s
+        self._left_on: dict[str, float] = {}  # by device: the start of the last run that was noted
         with suppress(InputError), read_history(config.state_dir) as history:  # the store reports its own faults
             since_s, until_s = daemon.clock.time_s - LOOK_BACK_S, daemon.pipeline.settled_until_s
             past = EventMerger(Merger(daemon.pipeline.library, config.metered)).feed(history.latest_events(RECALLED))
-            self._watch = Watch(past, history.notes(since_s), until_s)
+            self._watch, self._live_watch = Watch(past, history.notes(since_s), until_s), Watch(past)
         self._recall_chart()
         daemon.watchers.append(self._take)
 
@@ -123,10 +127,25 @@ class Page:
             self._note_measured(frames)
         self.recent.events.extend(records.live_events)
         self.recent.add(records.live)
-        remarks = self._watch.feed(records.settled, records.events, self._daemon.pipeline.library)
+        remarks = self._remarks(records)
         self._daemon.store.add_remarks(remarks)
         for note in remarks.notes:
             self._tell(note)
+
+    def _remarks(self, records: Records) -> Remarks:
+        """A load left on is sought live too: hindsight is late, and may give so long a run to an unknown load."""
+        library = self._daemon.pipeline.library
+        settled = self._watch.feed(records.settled, records.events, library)
+        live = self._live_watch.feed(records.live, records.live_events, library).notes
+        early = [note for note in live if note.kind == "left_on" and note.since_s >= self._watched_from_s]
+        notes = []
+        for note in (*settled.notes, *early):
+            if note.kind == "left_on":
+                if abs(note.since_s - self._left_on.get(note.device, -math.inf)) < SAME_START_S:
+                    continue
+                self._left_on[note.device] = note.since_s
+            notes.append(note)
+        return Remarks(settled.starts, notes)
 
     def _note_measured(self, frames: Frames) -> None:
         if not (frames.estimated[-1] and frames.after_gap[-1]):  # the counters' word on a gap is not of the present
