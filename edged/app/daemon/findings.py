@@ -10,6 +10,7 @@ from edged.base.errors import InputError
 from edged.io.sources.health import Health
 from edged.io.store.history import read_history
 from edged.ledger import MEASURED
+from edged.meter.limits import MAX_POWER_W
 from edged.meter.meter import Arrival
 from edged.meter.pace import GAP_SPACINGS, rate_hz
 
@@ -57,6 +58,9 @@ def _nodes(daemon: Daemon) -> Iterator[Finding]:
             yield Finding("problem", "silent", name, text)
         else:
             yield from judge_node(health, heard[name], may_be_quiet=not reports_steadily)
+        if count := daemon.impossible.get(name):
+            text = f"readings over {MAX_POWER_W:,.0f} W that were not used: {count:,} since the start"
+            yield Finding("note", "impossible", name, text)
     yield from judge_channels(config.channels, heard)
 
 
