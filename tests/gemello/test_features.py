@@ -93,9 +93,8 @@ def test_an_export_adds_up_appliances_by_type_and_marks_how_they_are_known():
     kwh = dict.fromkeys(coverage, 10.0) | {"house": 300.0}
     month = Period("month", "2026-02", 0, 1, True, 1.0, 0.0, kwh, 0.0, coverage, None, None)
     types = {"old": "fridge", "new": "fridge", "laundry": "washer", "late": "dryer"}
-    row = profile(
-        "flat7", UTC, GemelloSettings(), Series.of_periods([]), [MonthOfUse.of_period(month, types, ["laundry"])]
-    )
+    sources = dict.fromkeys(types, "estimated") | {"laundry": "metered"}
+    row = profile("flat7", UTC, GemelloSettings(), Series.of_periods([]), [MonthOfUse.of_period(month, types, sources)])
     assert {name: (months[2].kwh, months[2].source) for name, months in row.appliances.items()} == {
         "fridge": (20, "estimated"),
         "washer": (10, "metered"),

@@ -19,7 +19,7 @@ def test_the_demo_opens_on_its_history_with_a_load_to_name_and_accounts_for_the_
         return play.play(daemon, home, owner, start_s, end_s, speed)
 
     monkeypatch.setattr("edged.app.cli.demo.play", look_then_play)
-    monkeypatch.setattr("edged.app.demo.setup.LESSON_DAYS", 2)
+    monkeypatch.setattr("edged.app.demo.setup.LESSON_DAYS", 3)
     monkeypatch.setattr("edged.app.demo.setup.LESSON_HZ", 0.2)
     monkeypatch.setattr("edged.app.demo.setup.FULL_RATE_S", 5400)
     monkeypatch.setattr("time.time", lambda: 1_770_000_000.0)  # the demo plays today
