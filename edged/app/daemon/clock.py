@@ -59,7 +59,7 @@ class Clock:
         self._believed_s = (last_s if wall_s - last_s > FAR_S else wall_s) - monotonic_s
         same_boot = "gaps" in saved and abs(saved["believed_s"] - self._believed_s) < SAME_S
         self.offset_s: float = max(saved["offset_s"] if same_boot else self._believed_s, last_s - monotonic_s)
-        self._monotonic_s = self._started_s = monotonic_s
+        self.monotonic_s = self._started_s = monotonic_s
         self._behind_since_s: float = saved["behind_since_s"] if same_boot else monotonic_s
         self._new_offset_s, self._believe_at_s = self._believed_s, math.inf
         self._may_be_set = False  # since it left the believed time, it has shown one that would correct the past
@@ -70,7 +70,7 @@ class Clock:
     @property
     def time_s(self) -> float:
         """At the last observation."""
-        return self._monotonic_s + self.offset_s
+        return self.monotonic_s + self.offset_s
 
     @property
     def is_stale(self) -> bool:
@@ -82,7 +82,7 @@ class Clock:
         """Then nothing should be sent or recorded, since its time may yet be corrected."""
         if self._believe_at_s < math.inf and self._may_be_set:
             return True
-        return self.is_stale and self._monotonic_s < self._behind_since_s + HOLD_S
+        return self.is_stale and self.monotonic_s < self._behind_since_s + HOLD_S
 
     def snapshot(self) -> dict[str, Any]:
         return {
@@ -94,7 +94,7 @@ class Clock:
         }
 
     def observe(self, wall_s: float, monotonic_s: float) -> Step | None:
-        elapsed_s, self._monotonic_s = monotonic_s - self._monotonic_s, monotonic_s
+        elapsed_s, self.monotonic_s = monotonic_s - self.monotonic_s, monotonic_s
         if abs(wall_s - monotonic_s - self._new_offset_s) > SAME_S:
             self._new_offset_s = wall_s - monotonic_s
             fits_gap = self._gap_for(self._new_offset_s - self.offset_s) is not None
@@ -119,7 +119,7 @@ class Clock:
         step_s = self._new_offset_s - self._believed_s
         if abs(step_s) <= SAME_S:
             return math.inf
-        just_started = self._monotonic_s < self._started_s + EXPECTED_FOR_S and abs(step_s) < FAR_S
+        just_started = self.monotonic_s < self._started_s + EXPECTED_FOR_S and abs(step_s) < FAR_S
         undoes = any(abs(gap.stepped_s + step_s) <= NUDGE_S for gap in self._gaps)
         return BELIEVE_EXPECTED_AFTER_S if self.is_stale or just_started or undoes else BELIEVE_AFTER_S
 
@@ -127,7 +127,7 @@ class Clock:
         log.warning("The wall clock has stepped by %+.0f s", self._new_offset_s - self._believed_s)
         shift_s = self._new_offset_s - self.offset_s
         gap = self._gap_for(shift_s)
-        self._believed_s, self._believe_at_s, self._behind_since_s = self._new_offset_s, math.inf, self._monotonic_s
+        self._believed_s, self._believe_at_s, self._behind_since_s = self._new_offset_s, math.inf, self.monotonic_s
         if gap:
             step = Step(max(shift_s, gap.from_s - gap.to_s), gap)
             moved = Gap(gap.from_s, gap.to_s + step.shift_s, gap.before, False, step.shift_s)

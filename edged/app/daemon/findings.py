@@ -43,7 +43,7 @@ def findings(daemon: Daemon) -> Iterator[Finding]:
 
 def _nodes(daemon: Daemon) -> Iterator[Finding]:
     config, healths = daemon.config, daemon.node_health()
-    now_s = daemon.clock.time_s - daemon.clock.offset_s
+    now_s = daemon.clock.monotonic_s
     heard = {}
     for name, node in config.nodes.items():
         reports_steadily = not node.on_change and any(channel.node == name for channel in config.channels.supplies)

@@ -50,7 +50,7 @@ class Page:
         self.recent, self.teacher = Recent(), Teacher(self.household)
         self.uploads, self.marker = Uploads(self.household), Marker(self.household)
         self._measured: Measured | None = None
-        self._began_s = daemon.clock.time_s - daemon.clock.offset_s  # on the monotonic clock
+        self._began_s = daemon.clock.monotonic_s
         self._daemon, self._stack = daemon, ExitStack()
         self._watch, self._live_watch = Watch(), Watch()
         self._watched_from_s = daemon.clock.time_s
@@ -106,7 +106,7 @@ class Page:
         daemon = self._daemon
         arrivals = list(daemon.heard[daemon.config.channels.grid[0].node])
         heard_s = max((arrival.at_s for arrival in arrivals if arrival.values), default=self._began_s)
-        return 0.0 if daemon.is_live else daemon.clock.time_s - daemon.clock.offset_s - heard_s
+        return 0.0 if daemon.is_live else daemon.clock.monotonic_s - heard_s
 
     def findings(self) -> list[Finding]:
         return list(findings(self._daemon))
