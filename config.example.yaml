@@ -1,4 +1,4 @@
-# Settings for edged. docs/configuration.md has every key. `edged check` tests them.
+# Settings for edged. docs/reference/configuration.md has every key. `edged check` tests them.
 
 home:
   id: home                    # lower-case letters, digits and _; part of every topic and series, so keep it

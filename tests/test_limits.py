@@ -1,4 +1,4 @@
-"""The limits of docs/configuration.md on YAML files, met by the command itself with its memory and time capped."""
+"""The limits of docs/reference/configuration.md on YAML files, met by the command with its memory and time capped."""
 
 import subprocess
 import sys

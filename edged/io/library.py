@@ -13,7 +13,7 @@ from edged.base.errors import InputError
 from edged.base.files import keep_owner, replacing
 from edged.nilm.devices.library import FORMAT, Library
 
-HEADER = "# The appliances that edged knows. Edit freely: docs/library.md explains each key.\n"
+HEADER = "# The appliances that edged knows. Edit freely: docs/reference/library.md explains each key.\n"
 KEPT_REVISIONS = 200
 UNDONE = ".undone"
 

@@ -13,7 +13,7 @@ from edged.nilm.discover.recogniser import Recogniser
 from tools.recogniser.examples import gather
 from tools.recogniser.network import fit
 
-HEADER = '''"""The recogniser's weights, written by `python -m tools.recogniser`. docs/discovery.md credits the data.
+HEADER = '''"""The recogniser's weights, from `python -m tools.recogniser`. docs/research/discovery.md credits the data.
 
 Each paragraph is a row: a trait in HIDDEN, and a hidden unit in OUTPUT. The last of each has the biases.
 """

@@ -21,7 +21,8 @@ USER = "edged"
 HOST_DIALOUT = 18  # the group of a port on Home Assistant OS, for one that is plugged in later
 ANSWER_S = 10.0
 STARTER = """\
-# Settings for edged. The page adds the nodes; docs/configuration.md has every key. Restart the add-on after a change.
+# Settings for edged. The page adds the nodes; docs/reference/configuration.md has every key.
+# Restart the add-on after a change.
 state_dir: {state}
 web:
   host: 0.0.0.0

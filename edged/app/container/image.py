@@ -11,7 +11,7 @@ from edged.base.files import replacing
 
 SETTINGS = Path("/data/config.yaml")
 STARTER = """\
-# Settings for edged. The page adds the nodes; docs/configuration.md has every key.
+# Settings for edged. The page adds the nodes; docs/reference/configuration.md has every key.
 state_dir: .
 web:
   host: 0.0.0.0

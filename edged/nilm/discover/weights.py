@@ -1,4 +1,4 @@
-"""The recogniser's weights, written by `python -m tools.recogniser`. docs/discovery.md credits the data.
+"""The recogniser's weights, from `python -m tools.recogniser`. docs/research/discovery.md credits the data.
 
 Each paragraph is a row: a trait in HIDDEN, and a hidden unit in OUTPUT. The last of each has the biases.
 """

@@ -14,7 +14,7 @@ import edged
 from edged.app.cli.main import main
 from tests.support.homes import START_S, house, plain_library
 
-PAGE = Path(__file__).parents[3] / "docs/python.md"
+PAGE = Path(__file__).parents[3] / "docs/research/python.md"
 HOURS = 12
 RUNS = [("fridge", s, s + 700, 120) for s in range(300, HOURS * 3600, 1800)]
 RUNS += [("kettle", s, s + 150, 2000) for s in range(1200, HOURS * 3600, 3600)]
