@@ -1,6 +1,6 @@
 """Totals and false runs in a simulated home with solar, a battery and passing clouds."""
 
-from tests.support.sunny_home import simulate
+from rigs.sunny_home import simulate
 
 SEEDS, HOURS = range(300, 305), 8
 

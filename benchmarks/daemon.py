@@ -15,8 +15,8 @@ from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.simulation import Home
-from tests.support.daemons import Cable, Running, memory_mb, write_settings
-from tests.support.servers import Influxd, Mosquitto
+from rigs.daemons import Cable, Running, memory_mb, write_settings
+from rigs.servers import Influxd, Mosquitto
 
 RATE_HZ, FLOOD_HZ = 12.5, 5000
 EVENING_S = 20_000 * 86_400 + 18 * 3600

@@ -17,8 +17,8 @@ from edged.nilm.bank.bank import Bank
 from edged.nilm.devices.library import Library
 from edged.nilm.discover.search import find_loads
 from edged.simulation import Home
-from tests.support.daemons import write_settings
-from tests.support.strays import strays as stray_mains
+from rigs.daemons import write_settings
+from rigs.strays import strays as stray_mains
 
 START_S, DAY_S = 1_772_409_600, 86_400
 

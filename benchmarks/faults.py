@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.support.faults import KINDS, FaultRun
+from rigs.faults import KINDS, FaultRun
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from statistics import fmean, stdev
 
-from tests.support.avr import Load, SimulatedBoard, stretch
+from rigs.avr import Load, SimulatedBoard, stretch
 
 POWER_FACTORS = (1, 0.9, 0.7, 0.5, -0.5, -0.7, -1)
 

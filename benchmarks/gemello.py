@@ -16,7 +16,7 @@ from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
 from edged.meter.frames import Frames
 from edged.simulation import Home
-from tests.support.fleets import table, town, unmetered
+from rigs.fleets import table, town, unmetered
 
 YEAR_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp(), datetime(2027, 1, 1, tzinfo=UTC).timestamp()
 RUN_HOMES = 10_000

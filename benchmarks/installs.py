@@ -22,10 +22,10 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.support.daemons import Cable, at_pace
-from tests.support.mock_supervisor import TOKEN, MockSupervisor
-from tests.support.programs import find_unpacked_programs, wait_for
-from tests.support.servers import Mosquitto
+from rigs.daemons import Cable, at_pace
+from rigs.mock_supervisor import TOKEN, MockSupervisor
+from rigs.programs import find_unpacked_programs, wait_for
+from rigs.servers import Mosquitto
 
 PROJECT = Path(__file__).parents[1]
 NSPAWN = ["systemd-nspawn", "--quiet", "--register=no", "--keep-unit", "--resolv-conf=copy-host", "--console=pipe"]

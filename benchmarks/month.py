@@ -11,9 +11,9 @@ from edged.app.daemon.scheduled import scheduled_jobs
 from edged.app.demo.node import in_steps
 from edged.io.library import read_library
 from edged.simulation import Home
-from tests.support.daemons import Rig, memory_mb, write_settings
-from tests.support.mock_influx import MockInflux
-from tests.support.servers import Mosquitto
+from rigs.daemons import Rig, memory_mb, write_settings
+from rigs.mock_influx import MockInflux
+from rigs.servers import Mosquitto
 
 DAY_S = 86_400
 START_S = 20_000 * DAY_S

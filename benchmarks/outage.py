@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.month import DAY_S, START_S, learnt_library, megabytes
 from edged.app.demo.node import in_steps
 from edged.simulation import Home
-from tests.support.daemons import Rig, write_settings
-from tests.support.servers import Influxd
+from rigs.daemons import Rig, write_settings
+from rigs.servers import Influxd
 
 DAYS = 30
 

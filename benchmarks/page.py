@@ -18,10 +18,10 @@ from edged.io.library import change_library
 from edged.io.store.history import has_history, read_history
 from edged.meter.frames import Frames
 from edged.simulation import Home
-from tests.support.browser import chromium
-from tests.support.daemons import Cable, Running, memory_mb, write_settings
-from tests.support.programs import wait_for
-from tests.support.servers import Influxd, Mosquitto
+from rigs.browser import chromium
+from rigs.daemons import Cable, Running, memory_mb, write_settings
+from rigs.programs import wait_for
+from rigs.servers import Influxd, Mosquitto
 
 DAYS, TRIES, WATCHED_S = 366, 7, 15
 NIGHT = {"name": "night", "start": "00:30", "end": "07:30", "price_per_kwh": 0.13}

@@ -9,7 +9,7 @@ from benchmarks.replay import DAY_S, START_S
 from edged.app.config import read_config
 from edged.app.history.seeding import seed
 from edged.io.store import raw
-from tests.support.daemons import write_settings
+from rigs.daemons import write_settings
 
 FIRST_S = START_S // DAY_S * DAY_S
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edged.io.recordings import read_recordings
 from edged.meter.frames import Frames
-from tests.support.at_speed import daily_kwh, loads_of_both
+from rigs.at_speed import daily_kwh, loads_of_both
 
 
 def main() -> None:

@@ -13,9 +13,9 @@ from edged.app.daemon.daemon import COMMIT_EVERY_S
 from edged.app.demo.node import in_steps
 from edged.app.demo.setup import learn_home
 from edged.simulation import Home
-from tests.support.daemons import Rig, write_settings
-from tests.support.mock_influx import MockInflux
-from tests.support.servers import Mosquitto
+from rigs.daemons import Rig, write_settings
+from rigs.mock_influx import MockInflux
+from rigs.servers import Mosquitto
 
 START_S, HOURS = EVENING_S + 4 * 3600, 6  # past midnight, so that a month and a billing period are open too
 STEP_S = COMMIT_EVERY_S + 0.5 / RATE_HZ + 0.01  # the first frame at which a commit is due

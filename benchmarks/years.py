@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.interfaces.history import BILLING, END_S, lived
 from benchmarks.interfaces.table import edged
-from tests.support.daemons import Running, memory_mb, write_settings
-from tests.support.pages import site
+from rigs.daemons import Running, memory_mb, write_settings
+from rigs.pages import site
 
 TIMES = 100  # of 37 days
 

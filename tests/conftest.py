@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.support.mock_home_assistant import MockHomeAssistant
-from tests.support.programs import find_unpacked_programs
-from tests.support.servers import Influxd, Mosquitto
+from rigs.mock_home_assistant import MockHomeAssistant
+from rigs.programs import find_unpacked_programs
+from rigs.servers import Influxd, Mosquitto
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # pools of threads only spin on small matrices
 find_unpacked_programs()

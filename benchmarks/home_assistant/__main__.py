@@ -16,9 +16,9 @@ from benchmarks.home_assistant.hass import Hass
 from benchmarks.home_assistant.rows import play_a_day
 from edged.io.library import change_library
 from edged.nilm.devices.device import Device
-from tests.support.daemons import KETTLE_AND_TOASTER, Rig, Running, edged, write_settings
-from tests.support.programs import wait_for
-from tests.support.servers import Mosquitto
+from rigs.daemons import KETTLE_AND_TOASTER, Rig, Running, edged, write_settings
+from rigs.programs import wait_for
+from rigs.servers import Mosquitto
 
 BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.25, "standing_per_day": 0.5}]}
 CHANNELS = {"solar": "emontx.2", "plugs": {"washer": "emontx.3"}}

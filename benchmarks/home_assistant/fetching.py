@@ -7,8 +7,8 @@ from pathlib import Path
 from edged.app.config import read_config
 from edged.app.recorder import fetched
 from edged.io.recordings import Options
-from tests.support.daemons import write_settings
-from tests.support.mock_home_assistant import MockHomeAssistant
+from rigs.daemons import write_settings
+from rigs.mock_home_assistant import MockHomeAssistant
 
 EVERY_S = 5
 

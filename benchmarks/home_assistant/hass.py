@@ -12,7 +12,7 @@ from pathlib import Path
 from edged.base.errors import InputError
 from edged.io.sources.home_assistant.session import logged_in
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
-from tests.support.programs import wait_for
+from rigs.programs import wait_for
 
 URL = "http://127.0.0.1:8123"
 BLUEPRINT = Path(__file__).parents[2] / "blueprints/appliance_finished.yaml"

@@ -5,8 +5,8 @@ import numpy as np
 from edged.app.demo.node import in_steps
 from edged.app.demo.setup import learn_home
 from edged.simulation import Home
-from tests.support.daemons import Rig, write_settings
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, write_settings
+from rigs.programs import wait_for
 
 START_S, DAY_S = 20_000 * 86_400, 86_400
 BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.25}]}

@@ -6,10 +6,10 @@ from pathlib import Path
 from benchmarks.interfaces.table import HOME, edged, library, row
 from benchmarks.replay import START_S, record
 from edged.app.cli.main import COMMANDS
-from tests.support.fleets import table, town, unmetered
-from tests.support.homes import house
-from tests.support.nodes import ScriptedNode
-from tests.support.programs import find_unpacked_programs
+from rigs.fleets import table, town, unmetered
+from rigs.homes import house
+from rigs.nodes import ScriptedNode
+from rigs.programs import find_unpacked_programs
 
 ONCE = (1,)
 

@@ -15,8 +15,8 @@ from edged.io.store import database, signal, tables
 from edged.ledger import Quarters
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline
-from tests.support.daemons import Running, memory_mb, write_settings
-from tests.support.pages import site
+from rigs.daemons import Running, memory_mb, write_settings
+from rigs.pages import site
 
 DAYS = 37
 END_S = START_S + 10 * DAYS * DAY_S

@@ -10,9 +10,9 @@ from benchmarks.replay import START_S
 from edged.io.sources.broker import Broker
 from edged.io.sources.inputs import Inputs
 from edged.meter.settings import Node
-from tests.support.daemons import Cable
-from tests.support.programs import wait_for
-from tests.support.servers import Mosquitto
+from rigs.daemons import Cable
+from rigs.programs import wait_for
+from rigs.servers import Mosquitto
 
 ROWS, FRAMES, BURST = 25_000, 1000, 200  # a broker drops what a subscriber leaves waiting
 STOCK_LINE = "MSG:{n},Vrms:240.10,P1:{w},P2:0,P3:12,P4:0,E1:7,E2:0,E3:7,E4:0"

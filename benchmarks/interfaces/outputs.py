@@ -9,8 +9,8 @@ from benchmarks.interfaces.table import HOME, edged, here, library, row
 from benchmarks.replay import START_S, record
 from edged.app.demo.node import in_steps
 from edged.io.library import read_library
-from tests.support.daemons import Rig, write_settings
-from tests.support.servers import Influxd, Mosquitto
+from rigs.daemons import Rig, write_settings
+from rigs.servers import Influxd, Mosquitto
 
 EVENING_S = START_S + 17 * 3600
 

@@ -8,10 +8,10 @@ import pytest
 from edged.meter.settings import Calibration
 from firmware_bridge.commands import calibration_command, identify
 from firmware_bridge.messages import Reading
-from tests.support.avr import Load, SimulatedBoard, stretch
-from tests.support.daemons import Running, write_settings
-from tests.support.nodes import Wire
-from tests.support.programs import wait_for
+from rigs.avr import Load, SimulatedBoard, stretch
+from rigs.daemons import Running, write_settings
+from rigs.nodes import Wire
+from rigs.programs import wait_for
 
 AMERICAN = Calibration(voltage=130, current=(60.6, 90.9, 90.9, 16.67), lead_deg=(-1.5, 3, 3, 6))
 

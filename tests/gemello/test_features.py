@@ -13,7 +13,7 @@ from edged.gemello.series import Series
 from edged.gemello.settings import GemelloSettings
 from edged.ledger import Period
 from edged.meter.frames import Frames
-from tests.support.fleets import gemello, read_rows
+from rigs.fleets import gemello, read_rows
 
 LONDON = ZoneInfo("Europe/London")
 MARCH_S = datetime(2026, 3, 1, tzinfo=UTC).timestamp()

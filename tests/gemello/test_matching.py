@@ -11,7 +11,7 @@ from edged.gemello.homes import Homes
 from edged.gemello.matching import METHODS, Matcher
 from edged.gemello.national import national_breakdown
 from edged.gemello.selection import Selection
-from tests.support.fleets import town, unmetered
+from rigs.fleets import town, unmetered
 
 FLEET, OTHERS = town(120), town(400, seed=1)
 

@@ -12,8 +12,8 @@ from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.simulation import Home
-from tests.support.daemons import write_settings
-from tests.support.fleets import gemello, read_rows
+from rigs.daemons import write_settings
+from rigs.fleets import gemello, read_rows
 
 FEBRUARY_S = [datetime(2027, month, 1, tzinfo=UTC).timestamp() for month in (2, 3)]
 PLUGGED = ("fridge", "washer", "dishwasher")

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.support.daemons import Rig, at, write_settings
-from tests.support.histories import command, exported, tables, total, write_recording
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, at, write_settings
+from rigs.histories import command, exported, tables, total, write_recording
+from rigs.programs import wait_for
 
 NIGHT = {"name": "night", "start": "00:00", "end": "05:00", "price_per_kwh": 0.1}
 BILLING = {"tariffs": [{"price_per_kwh": 0.3, "bands": [NIGHT]}]}

@@ -6,9 +6,9 @@ import pytest
 
 from edged.base.errors import InputError
 from edged.io.prices import prices_of_message, read_prices
-from tests.support.daemons import Rig, at, write_settings
-from tests.support.histories import command, exported, tables, total, write_recording
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, at, write_settings
+from rigs.histories import command, exported, tables, total, write_recording
+from rigs.programs import wait_for
 
 LONDON = ZoneInfo("Europe/London")
 NOON_S = at("2026-03-02T12:00")

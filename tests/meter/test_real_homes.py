@@ -3,8 +3,8 @@
 import pytest
 
 from edged.meter.meter import Arrival
-from tests.support.daemons import Rig, at, write_settings
-from tests.support.sunny_home import simulate
+from rigs.daemons import Rig, at, write_settings
+from rigs.sunny_home import simulate
 
 
 @pytest.mark.parametrize("slow_battery", [False, True])

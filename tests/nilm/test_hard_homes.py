@@ -13,7 +13,7 @@ from edged.nilm.discover.rivals import learn_with_rivals
 from edged.nilm.discover.search import find_loads
 from edged.nilm.learn.alone import learn_alone
 from edged.simulation import Home
-from tests.support.homes import DAY_S, START_S, appliance_errors, house, plain_library, simulated, split
+from rigs.homes import DAY_S, START_S, appliance_errors, house, plain_library, simulated, split
 
 HOUR_S = 3600
 

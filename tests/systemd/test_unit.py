@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import program
+from rigs.programs import program
 
 UNIT = (Path(__file__).parents[2] / "systemd/edged.service").read_text()
 

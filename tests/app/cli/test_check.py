@@ -11,10 +11,10 @@ from edged.app.cli import configured
 from edged.app.cli.main import main
 from edged.io.sources import ports
 from edged.io.store.database import sole_use
-from tests.support.daemons import write_settings
-from tests.support.nodes import ScriptedNode
-from tests.support.programs import free_port
-from tests.support.servers import Mosquitto
+from rigs.daemons import write_settings
+from rigs.nodes import ScriptedNode
+from rigs.programs import free_port
+from rigs.servers import Mosquitto
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from edged.app.cli.main import main
-from tests.support.daemons import Cable
+from rigs.daemons import Cable
 
 AVRDUDE = """#!/bin/sh
 for last; do :; done

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from edged.app.cli.main import COMMANDS, main
 from edged.io.library import read_library
-from tests.support.daemons import write_settings
-from tests.support.homes import house
+from rigs.daemons import write_settings
+from rigs.homes import house
 
 BOILS = [("kettle", 100 + 600 * run, 220 + 600 * run, 2000) for run in range(6)]
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from edged.app.cli.main import main
 from edged.io.library import read_library
-from tests.support.homes import DAY_S, START_S, house
+from rigs.homes import DAY_S, START_S, house
 
 FIRINGS = [(None, hour * 3600, hour * 3600 + 4000, 1300) for hour in (8, 14, 20)]
 HEADER, FIRST, SECOND = (

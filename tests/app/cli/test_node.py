@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from edged.app.cli.main import main
 from edged.io.sources import console
-from tests.support.nodes import ScriptedNode
+from rigs.nodes import ScriptedNode
 
 
 def report(node):

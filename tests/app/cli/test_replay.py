@@ -11,7 +11,7 @@ from edged.app.cli.main import main
 from edged.io.library import write_library
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from tests.support.programs import free_port
+from rigs.programs import free_port
 
 START_S = 1_768_392_000  # 2026-01-14 12:00 UTC
 SETTINGS = """

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 from edged.app.cli.main import main
 from edged.io.library import read_library, write_library
 from edged.io.store.database import sole_use
-from tests.support.daemons import KETTLE_AND_TOASTER, write_settings
-from tests.support.pages import site
-from tests.support.programs import wait_for
+from rigs.daemons import KETTLE_AND_TOASTER, write_settings
+from rigs.pages import site
+from rigs.programs import wait_for
 
 
 def teach(folder, *arguments):

@@ -12,8 +12,8 @@ from edged.app.config import read_unfinished
 from edged.app.container import addon, health, image
 from edged.app.web.settings import PORT
 from edged.base.errors import InputError
-from tests.support.daemons import Running, write_settings
-from tests.support.mock_supervisor import TOKEN, MockSupervisor
+from rigs.daemons import Running, write_settings
+from rigs.mock_supervisor import TOKEN, MockSupervisor
 
 PROJECT = Path(__file__).parents[3]
 

@@ -8,9 +8,9 @@ import pytest
 from edged.io.recordings import read_recordings
 from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
-from tests.support.daemons import Rig, at, no_room, write_settings
-from tests.support.histories import deliver_all
-from tests.support.mock_influx import MockInflux
+from rigs.daemons import Rig, at, no_room, write_settings
+from rigs.histories import deliver_all
+from rigs.mock_influx import MockInflux
 
 HOUR_S, YEAR_S = 3600, 365 * 86_400
 

@@ -12,8 +12,8 @@ from edged.nilm.bank.track import LOOKAHEAD_S
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.simulation import Home
-from tests.support.daemons import Rig, at, write_settings
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, at, write_settings
+from rigs.programs import wait_for
 
 
 def test_live_and_a_replay_of_its_recording_agree(tmp_path, influxd):

@@ -7,9 +7,9 @@ from edged.app.history.learning import discover
 from edged.app.history.seeding import seed
 from edged.meter.frames import Frames
 from edged.simulation import Home
+from rigs.at_speed import daily_kwh, loads_of_both
+from rigs.daemons import Rig, at, write_settings
 from tests.app.daemon.test_jobs import run_next_job
-from tests.support.at_speed import daily_kwh, loads_of_both
-from tests.support.daemons import Rig, at, write_settings
 
 
 def test_a_daemon_with_no_library_finds_the_fridge_and_counts_it_without_a_restart(tmp_path):

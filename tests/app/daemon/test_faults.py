@@ -1,4 +1,4 @@
-from tests.support.faults import FaultRun
+from rigs.faults import FaultRun
 
 
 def test_every_watt_hour_is_accounted_for_after_a_short_run_of_faults(tmp_path):

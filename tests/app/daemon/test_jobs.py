@@ -6,8 +6,8 @@ from edged.app.child import Child
 from edged.app.daemon.jobs import REST_S, Job
 from edged.app.daemon.scheduled import scheduled_jobs
 from edged.io.library import read_library
-from tests.support.daemons import Rig, write_settings
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, write_settings
+from rigs.programs import wait_for
 
 
 def run_next_job(rig):

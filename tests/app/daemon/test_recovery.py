@@ -13,10 +13,10 @@ from edged.io.store.database import PAGE_BYTES, sole_use
 from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
 from edged.meter.meter import Arrival
-from tests.support.daemons import Rig, at, no_room, write_settings
-from tests.support.histories import command, deliver_all, tables, total
-from tests.support.mock_influx import MockInflux
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, at, no_room, write_settings
+from rigs.histories import command, deliver_all, tables, total
+from rigs.mock_influx import MockInflux
+from rigs.programs import wait_for
 
 ENERGY = "edged/flat7/energy"
 

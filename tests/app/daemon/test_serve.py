@@ -9,8 +9,8 @@ from edged.io.recordings import read_recordings
 from edged.io.store.history import read_history
 from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
-from tests.support.daemons import Cable, Running, at_pace, edged, write_settings
-from tests.support.programs import wait_for
+from rigs.daemons import Cable, Running, at_pace, edged, write_settings
+from rigs.programs import wait_for
 
 A_KETTLE_COMES_ON = [150] * 18 + [2150] * 42
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from edged.app.cli.main import main
 from edged.app.demo import play
 from edged.app.web.client import Client
-from tests.support.programs import free_port
+from rigs.programs import free_port
 
 
 def test_the_demo_opens_on_its_history_with_a_load_to_name_and_accounts_for_the_house(monkeypatch):

@@ -12,8 +12,8 @@ from edged.app.web.scene import Scene
 from edged.app.web.views import view
 from edged.io.store.raw import recordings_in
 from edged.meter.meter import Arrival
-from tests.support.daemons import Rig, at, no_room, write_settings
-from tests.support.histories import command, deliver_all, exported, tables, total
+from rigs.daemons import Rig, at, no_room, write_settings
+from rigs.histories import command, deliver_all, exported, tables, total
 
 EDITS = (
     ("Heater", "--watts", 1400),

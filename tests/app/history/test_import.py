@@ -6,10 +6,10 @@ import pytest
 from edged.meter.frames import Frames
 from edged.nilm.devices.library import Library
 from edged.simulation import Home
-from tests.support.daemons import Rig, at, write_settings
-from tests.support.histories import BILLING, command, deliver_all, exported, total, write_recording
-from tests.support.pages import site
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, at, write_settings
+from rigs.histories import BILLING, command, deliver_all, exported, total, write_recording
+from rigs.pages import site
+from rigs.programs import wait_for
 
 START_S = at("2026-03-01T00:00")
 

@@ -17,8 +17,8 @@ from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.nilm.edits import edits
 from edged.simulation import Home
-from tests.support.daemons import KETTLE_AND_TOASTER, Rig, at, write_settings
-from tests.support.histories import BILLING, command, deliver_all, exported, finish_jobs, total, write_recording
+from rigs.daemons import KETTLE_AND_TOASTER, Rig, at, write_settings
+from rigs.histories import BILLING, command, deliver_all, exported, finish_jobs, total, write_recording
 
 A_KETTLE_IN_SIX_HOURS = [100] * 100 + [2100] * 6 + [100] * 614  # 0.1 kWh, at 30 s
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.daemons import Rig
-from tests.support.histories import command, exported, tables, total
+from rigs.daemons import Rig
+from rigs.histories import command, exported, tables, total
 
 RELEASED = Path(__file__).parents[2] / "data/format_1"
 KILLED_S = 1_775_165_400

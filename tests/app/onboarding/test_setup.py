@@ -14,12 +14,12 @@ from edged.app.onboarding import wizard
 from edged.app.web.client import Client
 from edged.app.web.server import serving_site
 from edged.base.errors import InputError
-from tests.support.browser import chromium
-from tests.support.daemons import Running, write_settings
-from tests.support.mock_supervisor import ADDRESS, MockSupervisor
-from tests.support.nodes import ScriptedNode
-from tests.support.pages import site
-from tests.support.programs import free_port, wait_for
+from rigs.browser import chromium
+from rigs.daemons import Running, write_settings
+from rigs.mock_supervisor import ADDRESS, MockSupervisor
+from rigs.nodes import ScriptedNode
+from rigs.pages import site
+from rigs.programs import free_port, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
 GRID = {"link": "entity", "address": "sensor.p1", "clamp": 1, "use": "grid"}

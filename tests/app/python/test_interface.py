@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import edged
 from edged.app.cli.main import main
-from tests.support.homes import START_S, house, plain_library
+from rigs.homes import START_S, house, plain_library
 
 PAGE = Path(__file__).parents[3] / "docs/research/python.md"
 HOURS = 12

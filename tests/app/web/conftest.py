@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.browser import chromium
-from tests.support.plain_home import plain_home
+from rigs.browser import chromium
+from rigs.plain_home import plain_home
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from edged.app.history.recompute import recompute
 from edged.nilm.devices.library import Library
-from tests.support.daemons import at
-from tests.support.pages import site
-from tests.support.programs import wait_for
+from rigs.daemons import at
+from rigs.pages import site
+from rigs.programs import wait_for
 
 DAY = int(at("2026-03-09T00:00")), int(at("2026-03-10T00:00"))
 

@@ -6,10 +6,10 @@ from edged.app.cli.main import main
 from edged.io.library import write_library
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from tests.support.daemons import KETTLE_AND_TOASTER, at
-from tests.support.histories import write_recording
-from tests.support.pages import site
-from tests.support.programs import wait_for
+from rigs.daemons import KETTLE_AND_TOASTER, at
+from rigs.histories import write_recording
+from rigs.pages import site
+from rigs.programs import wait_for
 
 MARKUP = """<img src=x onerror="document.title='broken'"></script>=1+1,#/"""
 ENTITIES = "homeassistant/device/edged_flat7/config"

@@ -9,9 +9,9 @@ from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.nilm.edits import edits
 from firmware_bridge.messages import Damage
-from tests.support.daemons import KETTLE_AND_TOASTER, Rig, at, write_settings
-from tests.support.histories import command, exported, total, write_recording
-from tests.support.pages import site
+from rigs.daemons import KETTLE_AND_TOASTER, Rig, at, write_settings
+from rigs.histories import command, exported, total, write_recording
+from rigs.pages import site
 
 
 def test_a_merged_appliance_is_imported_with_its_parts(tmp_path):

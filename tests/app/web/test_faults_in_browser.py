@@ -10,9 +10,9 @@ from edged.app.daemon.page import Page
 from edged.app.web.client import Client
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from tests.support.daemons import KETTLE_AND_TOASTER, Running, at, write_settings
-from tests.support.pages import site
-from tests.support.programs import free_port, wait_for
+from rigs.daemons import KETTLE_AND_TOASTER, Running, at, write_settings
+from rigs.pages import site
+from rigs.programs import free_port, wait_for
 
 
 def test_the_first_minutes_of_a_slow_node_are_told_truly_and_its_watts_come_at_once(browser, tmp_path):

@@ -11,8 +11,8 @@ from edged.app.web.guard import TRIES, Guard, RefusedError
 from edged.app.web.server import MOST_BODY_BYTES, MOST_HEADER_BYTES
 from edged.app.web.settings import WebSettings
 from edged.base.errors import InputError
-from tests.support.daemons import Rig, edged, write_settings
-from tests.support.pages import site
+from rigs.daemons import Rig, edged, write_settings
+from rigs.pages import site
 
 PASSWORD = "open sesame"
 RENAME = "POST", "/api/rename", {"id": "kettle", "name": "Urn"}

@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
-from tests.support.daemons import at
-from tests.support.histories import command
-from tests.support.plain_home import BILLING, NOW_S, ROSE_S, TARIFF, plain_home
+from rigs.daemons import at
+from rigs.histories import command
+from rigs.plain_home import BILLING, NOW_S, ROSE_S, TARIFF, plain_home
 
 STEADY_PRICE = (4 * 0.10 + 20 * 0.30) / 24  # of what draws the same day and night
 

@@ -2,10 +2,10 @@ import pytest
 
 from edged.app.daemon.page import Page
 from edged.nilm.devices.library import Library
-from tests.support.daemons import at
-from tests.support.histories import exported
-from tests.support.pages import site
-from tests.support.programs import wait_for
+from rigs.daemons import at
+from rigs.histories import exported
+from rigs.pages import site
+from rigs.programs import wait_for
 
 BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.3, "standing_per_day": 0.48}]}
 TODAY = "usage/day/2026-03-02"

@@ -7,7 +7,7 @@ import pytest
 
 from edged.gemello.matching import Matcher
 from edged.io.fleets.reading import HomesFile
-from tests.support.fleets import gemello, read_rows, table, town, unmetered
+from rigs.fleets import gemello, read_rows, table, town, unmetered
 
 FLEET, HOMES = town(12), unmetered(town(3, seed=1))
 TEXT = table(HOMES)

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from tests.support.daemons import Rig, at, write_settings
+from rigs.daemons import Rig, at, write_settings
 
 DASHBOARD = Path(__file__).parents[3] / "grafana/dashboard.json"
 

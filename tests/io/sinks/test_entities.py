@@ -8,8 +8,8 @@ import pytest
 from edged.io.library import change_library
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from tests.support.daemons import KETTLE_AND_TOASTER, Rig, write_settings
-from tests.support.programs import wait_for
+from rigs.daemons import KETTLE_AND_TOASTER, Rig, write_settings
+from rigs.programs import wait_for
 
 DISCOVERY = "homeassistant/device/edged_flat7/config"
 TOTALS = {"house", "import", "export", "solar", "always_on", "unexplained"}

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from edged.app.cli.main import main
-from tests.support.daemons import Rig, at, write_settings
+from rigs.daemons import Rig, at, write_settings
 
 NIGHT = {"name": "night", "start": "00:00", "end": "05:00", "price_per_kwh": 0.1}
 BILLING = {"tariffs": [{"price_per_kwh": 0.3, "standing_per_day": 0.48, "bands": [NIGHT]}]}

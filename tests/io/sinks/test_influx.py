@@ -11,9 +11,9 @@ from edged.io.sinks.errors import UnavailableError
 from edged.io.sinks.influx import InfluxSettings, InfluxWriter
 from edged.io.sinks.lines import power_lines
 from edged.ledger.means import Means
-from tests.support.mock_influx import MockInflux
-from tests.support.programs import free_port
-from tests.support.servers import Influxd, make_certificate
+from rigs.mock_influx import MockInflux
+from rigs.programs import free_port
+from rigs.servers import Influxd, make_certificate
 
 GOOD = [f"m value={number}.0 {number}" for number in range(1, 40)]
 

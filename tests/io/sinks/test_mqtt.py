@@ -5,9 +5,9 @@ import pytest
 from edged.app.config import read_config
 from edged.app.web.client import Client
 from edged.io.library import change_library
-from tests.support.daemons import Rig, Running, write_settings
-from tests.support.programs import wait_for
-from tests.support.servers import Mosquitto, make_certificate
+from rigs.daemons import Rig, Running, write_settings
+from rigs.programs import wait_for
+from rigs.servers import Mosquitto, make_certificate
 
 DISCOVERY = "homeassistant/device/edged_flat7/config"
 

@@ -14,8 +14,8 @@ from edged.io.sources.inputs import Inputs
 from edged.meter.frames import Frames
 from edged.meter.meter import Meter
 from edged.meter.settings import Channels, Node
-from tests.support.daemons import Rig, write_settings
-from tests.support.programs import wait_for
+from rigs.daemons import Rig, write_settings
+from rigs.programs import wait_for
 
 NODES = {name: Node(entity=f"sensor.{name}") for name in ("grid", "roof", "dryer", "outside")}
 CHANNELS = Channels(grid="grid", solar="roof", plugs={"dryer": "dryer"}, outdoor="outside")

@@ -5,7 +5,7 @@ from edged.io.sources.broker import Broker
 from edged.io.sources.inputs import Inputs
 from edged.meter.settings import Node
 from firmware_bridge.topics import MAX_PAYLOAD_BYTES
-from tests.support.programs import wait_for
+from rigs.programs import wait_for
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from edged.io.sources.inputs import Inputs
 from edged.io.sources.ports import find_ports
 from edged.meter.settings import Channels, Node
 from firmware_bridge.lines import checksum
-from tests.support.nodes import Wire
-from tests.support.programs import wait_for
+from rigs.nodes import Wire
+from rigs.programs import wait_for
 
 
 @contextmanager

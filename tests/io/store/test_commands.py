@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from edged.app.cli.main import main
 from edged.io.store.database import sole_use
-from tests.support.daemons import Rig, write_settings
-from tests.support.mock_influx import MockInflux
+from rigs.daemons import Rig, write_settings
+from rigs.mock_influx import MockInflux
 
 A_KETTLE_IN_HALF_AN_HOUR = [100] * 20 + [2100] * 18 + [100] * 150
 

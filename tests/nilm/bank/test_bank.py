@@ -11,7 +11,7 @@ from edged.nilm.devices.library import Library
 from edged.nilm.learn.alone import learn_alone
 from edged.nilm.learn.plugs import learn_from_plugs
 from edged.simulation import Home
-from tests.support.homes import DAY_S, START_S, busy_home, error, house, plain_library, simulated, split
+from rigs.homes import DAY_S, START_S, busy_home, error, house, plain_library, simulated, split
 
 KITCHEN = plain_library(kettle=2000, toaster=800, fridge=90)
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import paper
 from edged.io.recordings import read_recordings
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import OFF, Device, Mode
 from edged.nilm.devices.dynamics import Dynamics
 from edged.nilm.devices.library import Library
 from edged.nilm.learn.alone import learn_alone
-from tests.support.homes import house, split
+from rigs import paper
+from rigs.homes import house, split
 
 
 def test_the_simulation_is_recovered_in_95_percent_of_draws():

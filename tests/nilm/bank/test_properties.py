@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from edged.meter.frames import Frames
 from edged.nilm.bank.bank import Bank
 from edged.nilm.bank.track import LOOKAHEAD_S
-from tests.support.homes import START_S, busy_home, plain_library, simulated, split
+from rigs.homes import START_S, busy_home, plain_library, simulated, split
 
 RATES_HZ = st.sampled_from([12.5, 1.0, 0.1])
 FRAMES = 1500

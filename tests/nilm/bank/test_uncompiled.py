@@ -14,13 +14,13 @@ from edged.app.cli.slow_bank import NOTE, is_compiled
 from edged.nilm.devices.library import Library
 from edged.nilm.learn.plugs import learn_from_plugs
 from edged.simulation import Home
-from tests.support.homes import DAY_S, busy_home, simulated, split
+from rigs.homes import DAY_S, busy_home, simulated, split
 
 PROJECT = Path(__file__).parents[3]
 SPLIT = """
 import pickle, sys
 from edged.app.cli.slow_bank import is_compiled
-from tests.support.homes import split
+from rigs.homes import split
 assert not is_compiled()
 pickle.dump(split(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
 """

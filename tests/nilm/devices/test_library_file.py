@@ -7,7 +7,7 @@ from edged.base.errors import InputError
 from edged.io.library import change_library, read_library, write_library
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import MAX_DEVICES
-from tests.support.homes import busy_home, plain_library
+from rigs.homes import busy_home, plain_library
 
 BY_HAND = """\
 format: 1

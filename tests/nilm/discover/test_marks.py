@@ -10,7 +10,7 @@ from edged.nilm.devices.library import Library
 from edged.nilm.discover.search import find_loads
 from edged.nilm.learn.plugs import learn_from_plugs
 from edged.simulation import Home
-from tests.support.homes import DAY_S, START_S, house, simulated, split
+from rigs.homes import DAY_S, START_S, house, simulated, split
 
 
 @cache

@@ -11,7 +11,7 @@ from edged.nilm.devices.library import Library
 from edged.nilm.discover import survey
 from edged.nilm.discover.search import find_loads
 from edged.simulation import Home
-from tests.support.strays import strays
+from rigs.strays import strays
 
 HOUR_S, DAY_S = 3600, 86_400
 FRIDGE = [(start_s, 1000 + 60 * (start_s % 7), 90) for start_s in range(500, 3 * DAY_S, 3001)]

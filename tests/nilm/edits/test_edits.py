@@ -15,7 +15,7 @@ from edged.nilm.edits.names import counted_types, shown_name
 from edged.nilm.learn.plugs import learn_from_plugs
 from edged.pipeline import Pipeline
 from edged.simulation import Home
-from tests.support.daemons import KETTLE_AND_TOASTER
+from rigs.daemons import KETTLE_AND_TOASTER
 
 
 @given(st.text(max_size=110) | st.sampled_from(["House", "null", "~", "日本", "a: b #c", "KETTLE!"]))

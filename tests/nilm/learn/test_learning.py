@@ -11,7 +11,7 @@ from edged.nilm.learn.alone import learn_alone
 from edged.nilm.learn.arx import fit_start
 from edged.nilm.learn.lesson import Lesson
 from edged.nilm.learn.plugs import learn_from_plugs
-from tests.support.homes import error, house, plain_library, split
+from rigs.homes import error, house, plain_library, split
 
 
 def motor_w(age_s):

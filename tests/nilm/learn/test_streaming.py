@@ -5,7 +5,7 @@ import tracemalloc
 from edged.nilm.discover import rivals
 from edged.nilm.learn import background, plugs, traces
 from edged.simulation import Home
-from tests.support.homes import DAY_S, START_S, simulated
+from rigs.homes import DAY_S, START_S, simulated
 
 
 def test_the_lesson_does_not_depend_on_where_blocks_are_cut(monkeypatch):

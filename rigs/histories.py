@@ -6,7 +6,7 @@ import numpy as np
 from click.testing import CliRunner
 
 from edged.app.cli.main import main
-from tests.support.programs import wait_for
+from rigs.programs import wait_for
 
 BILLING = {"currency": "GBP", "tariffs": [{"price_per_kwh": 0.3, "standing_per_day": 0.48}]}
 

@@ -11,8 +11,8 @@ from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import Estimates, Event
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from tests.support.daemons import at, write_settings
-from tests.support.pages import site
+from rigs.daemons import at, write_settings
+from rigs.pages import site
 
 NOW_S, DAYS, DAY_S, STEP_S = at("2026-03-11T00:00"), 380, 86_400, 300
 ROSE_S, FRIDGE_ROSE_S = at("2026-02-20T00:00"), NOW_S - 14 * DAY_S

@@ -4,8 +4,8 @@ import os
 import select
 import threading
 
-from tests.support.daemons import Cable
-from tests.support.programs import wait_for
+from rigs.daemons import Cable
+from rigs.programs import wait_for
 
 
 class Wire(Cable):

@@ -25,7 +25,7 @@ from edged.io.store.history import read_history
 from edged.meter.meter import Arrival
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
-from tests.support.programs import free_port, wait_for
+from rigs.programs import free_port, wait_for
 
 KETTLE_AND_TOASTER = Library().with_devices([Device.from_wattage("kettle", 2000), Device.from_wattage("toaster", 800)])
 

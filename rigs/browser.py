@@ -9,7 +9,7 @@ from selenium.common.exceptions import ElementClickInterceptedException, StaleEl
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from tests.support.programs import TOOLS, program, wait_for
+from rigs.programs import TOOLS, program, wait_for
 
 FLAGS = [
     "--headless",

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from edged.app.daemon.page import Page
 from edged.io.library import read_library
-from tests.support.daemons import KETTLE_AND_TOASTER, Rig, write_settings
-from tests.support.programs import free_port
+from rigs.daemons import KETTLE_AND_TOASTER, Rig, write_settings
+from rigs.programs import free_port
 
 BASE_W = 100
 

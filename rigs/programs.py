@@ -8,7 +8,7 @@ import sysconfig
 import time
 from pathlib import Path
 
-TOOLS = Path(__file__).parents[2] / ".tools"
+TOOLS = Path(__file__).parents[1] / ".tools"
 _USR, _TRIPLET = TOOLS / "root/usr", sysconfig.get_config_var("MULTIARCH")
 HOST_CC_FLAGS = [
     f"-idirafter{_USR}/include",

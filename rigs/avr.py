@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from edged.app.cli.main import main
 from edged.meter.settings import Calibration
 from firmware_bridge.lines import Decoder
-from tests.support.programs import HOST_CC_FLAGS, program
+from rigs.programs import HOST_CC_FLAGS, program
 
 
 @dataclass(frozen=True)

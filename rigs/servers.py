@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 import paho.mqtt.client as mqtt
 
-from tests.support.programs import free_port, program, wait_for
+from rigs.programs import free_port, program, wait_for
 
 HOST = "127.0.0.1"
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from tests.support.programs import free_port
+from rigs.programs import free_port
 
 TOKEN = "a long-lived token"
 

@@ -20,9 +20,9 @@ from edged.ledger import Ledger
 from edged.meter.frames import Frames
 from edged.meter.pace import SHORTEST_GAP_S
 from edged.nilm.devices.library import Library
-from tests.support.daemons import Cable, Running, edged, write_settings
-from tests.support.programs import wait_for
-from tests.support.servers import Influxd, Mosquitto
+from rigs.daemons import Cable, Running, edged, write_settings
+from rigs.programs import wait_for
+from rigs.servers import Influxd, Mosquitto
 
 RATE_HZ = 12.5
 PROMISED_S = 10.0

@@ -1,6 +1,6 @@
 """A real daemon that lives through a recording in seconds: its lines come by pseudo-terminal, and set its clocks.
 
-python -m tests.support.at_speed SETTINGS FIRST_S PERIOD_S LAST_NUMBER SEARCH_EVERY_S
+python -m rigs.at_speed SETTINGS FIRST_S PERIOD_S LAST_NUMBER SEARCH_EVERY_S
 """
 
 import logging
@@ -18,7 +18,7 @@ from edged.app.daemon.scheduled import scheduled_jobs
 from edged.io.library import read_library
 from edged.io.store.raw import recordings_in
 from edged.nilm.devices.device import OFF
-from tests.support.daemons import Cable, Running, edged, write_settings
+from rigs.daemons import Cable, Running, edged, write_settings
 
 STRIDE_S = 1500.0  # of the home's time in one step, which is less than a job is given
 

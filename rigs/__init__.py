@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: real servers and stand-ins, daemons to drive, and homes to feed them."""
