@@ -12,7 +12,7 @@ import numpy as np
 from edged.gemello.evaluation import cross_validate, matching
 from edged.gemello.export import Export, homes_of
 from edged.gemello.profile import months_of, profile
-from edged.gemello.series import Series
+from edged.gemello.series import QuarterSeries
 from edged.gemello.settings import GemelloSettings
 from edged.meter.frames import Frames
 from edged.simulation import Home
@@ -40,9 +40,13 @@ def simulated_year(seed: int) -> Export:
     frames = Frames.join(list(Home(seed, appliances=5).frames(*YEAR_S, rate_hz=1 / 900)))
 
     def row(watts: np.ndarray, with_ami: bool) -> Export:
-        series = Series(frames.time_s - 900, watts, np.ones(len(frames)), frames.outdoor_c)
+        series = QuarterSeries(frames.time_s - 900, watts, np.ones(len(frames)), frames.outdoor_c)
         return profile(
-            str(seed), UTC, GemelloSettings(), series if with_ami else Series.of_periods([]), months_of(series, UTC)
+            str(seed),
+            UTC,
+            GemelloSettings(),
+            series if with_ami else QuarterSeries.of_periods([]),
+            months_of(series, UTC),
         )
 
     appliances = {id: row(watts, False).total for id, watts in frames.plugs_w.items()}

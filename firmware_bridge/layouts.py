@@ -20,7 +20,7 @@ MAX_COLUMNS = 200  # twelve clamps with all their quantities need 80
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class MessageLayout:
     keys: tuple[str, ...]
     divisors: tuple[int, ...]
     codes: str = ""  # of a radio payload, as `struct` spells them
@@ -110,20 +110,20 @@ _SOMETIMES_WHITENED = (15, 16)
 
 
 @cache
-def stock_radio(node_id: int) -> list[Layout]:
+def stock_radio(node_id: int) -> list[MessageLayout]:
     """An id alone does not identify a layout: the payload's length picks among these, and then how it reads."""
     whitened = None if node_id in _SOMETIMES_WHITENED else False
-    return [Layout.parse(columns, codes, whitened) for ids, codes, columns in _RADIO if node_id in ids]
+    return [MessageLayout.parse(columns, codes, whitened) for ids, codes, columns in _RADIO if node_id in ids]
 
 
 @dataclass(frozen=True, slots=True)
 class Layouts:
     """What the owner has said about the lines of one port or topic."""
 
-    columns: Sequence[Layout] = ()
-    radio: Mapping[int, Layout] = field(default_factory=dict)  # by node id, in place of the stock layouts
+    columns: Sequence[MessageLayout] = ()
+    radio: Mapping[int, MessageLayout] = field(default_factory=dict)  # by node id, in place of the stock layouts
 
 
-def columns_named(text: str) -> list[Layout]:
+def columns_named(text: str) -> list[MessageLayout]:
     """A stock sketch's columns by its name, or else the columns that the text lists."""
-    return [Layout.parse(columns) for columns in COLUMNS.get(text, [text])]
+    return [MessageLayout.parse(columns) for columns in COLUMNS.get(text, [text])]

@@ -22,7 +22,7 @@ DEFAULT_PATH = Path("/etc/edged/config.yaml")
 REPLAY_SUFFIX = "_replay"
 
 
-class Home(Section):
+class HomeSettings(Section):
     id: Identifier
     timezone: ZoneInfo
 
@@ -55,7 +55,7 @@ class Storage(Section):
 class Unfinished(Section):
     """What may be said before there are nodes. The set-up page adds the rest."""
 
-    home: Home | None = None
+    home: HomeSettings | None = None
     state_dir: Path = Path("/var/lib/edged")
     mqtt: MqttSettings | None = None
     home_assistant: HomeAssistantSettings | None = None
@@ -75,7 +75,7 @@ Settings = TypeVar("Settings", bound=Unfinished)
 
 
 class Config(Unfinished):
-    home: Home
+    home: HomeSettings
     nodes: dict[Identifier, Node] = Field(max_length=MAX_NODES)
     channels: Channels
 

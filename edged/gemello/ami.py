@@ -11,7 +11,7 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.gemello.homes import AMI
-from edged.gemello.series import Series
+from edged.gemello.series import QuarterSeries
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.tariffs import WEEKDAYS
 
@@ -41,7 +41,7 @@ class _Weeks:
         return float(np.isfinite(self.power_w).sum() / DAY)
 
 
-def ami_features(series: Series, zone: tzinfo, hvac_months: Sequence[int]) -> Features:
+def ami_features(series: QuarterSeries, zone: tzinfo, hvac_months: Sequence[int]) -> Features:
     weeks = _local_weeks(series, zone)
     per_reading = series.interval_s // QUARTER_S
     # Steps between slower readings are another quantity, and get another name so that they are never compared.
@@ -80,7 +80,7 @@ class _TooLittleError(Exception):
     """Why a whole group of features is missing."""
 
 
-def _local_weeks(series: Series, zone: tzinfo) -> _Weeks:
+def _local_weeks(series: QuarterSeries, zone: tzinfo) -> _Weeks:
     """An hour that the clocks repeat is averaged, and one that they skip is unknown."""
     used = (series.measured >= KNOWN) & (series.start_s > series.start_s.max(initial=-np.inf) - YEAR_S)
     times = (datetime.fromtimestamp(time_s, zone).replace(tzinfo=UTC) for time_s in series.start_s[used].tolist())

@@ -21,7 +21,7 @@ ORACLE_SHORTLIST = 300  # homes whose pairs are tried
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class FleetScore:
     homes: int
     accuracy: float
     standard_error: float
@@ -69,7 +69,7 @@ def oracle(fleet: Homes, homes: Homes) -> Mapping[str, Estimate]:
 
 def cross_validate(
     fleet: Homes, predictor: Predictor, folds: int, advance: Callable[[int], object] = lambda _: None
-) -> dict[str, Score]:
+) -> dict[str, FleetScore]:
     """Folds go by row number. As many folds as homes leaves one out at a time."""
     figures = {name: np.full((3, len(fleet), 12), np.nan) for name in fleet.appliances_kwh}
     for fold in range(min(folds, len(fleet))):
@@ -117,14 +117,14 @@ def by_fleet_size(fleet: Homes, predictor: Predictor) -> dict[str, dict[int, Flo
     }
 
 
-def _score(appliance: str, truth: Floats, kwh: Floats, low_kwh: Floats, high_kwh: Floats) -> Score | None:
+def _score(appliance: str, truth: Floats, kwh: Floats, low_kwh: Floats, high_kwh: Floats) -> FleetScore | None:
     months = scored_months(appliance, truth)
     homes = np.isfinite(truth + kwh)[:, months].all(axis=1)
     if homes.sum() < FEWEST_HOMES or not months.any():
         return None
     truth, kwh, low_kwh, high_kwh = (figure[np.ix_(homes, months)] for figure in (truth, kwh, low_kwh, high_kwh))
     by_home = accuracy(kwh, truth).mean(axis=1)
-    return Score(
+    return FleetScore(
         homes=len(by_home),
         accuracy=by_home.mean(),
         standard_error=standard_error(by_home),

@@ -31,13 +31,13 @@ class Matcher:
     def __init__(self, fleet: Homes, method: Method = "twins") -> None:
         self._method, self._yardstick = method, Yardstick(fleet)
         traits, has_ami = self._yardstick.traits(fleet), self._has_ami(fleet)
-        self._models: dict[str, _Model] = {}
-        self._ami_models: dict[str, _Model] = {}
+        self._models: dict[str, _ApplianceModel] = {}
+        self._ami_models: dict[str, _ApplianceModel] = {}
         for name in fleet.appliances_kwh:
             if (cohort := fleet.cohort(name)).sum() >= FEWEST_HOMES:
-                self._models[name] = _Model(method, name, fleet[cohort], traits[cohort], use_ami=False)
+                self._models[name] = _ApplianceModel(method, name, fleet[cohort], traits[cohort], use_ami=False)
             if (cohort & has_ami).sum() >= FEWEST_WITH_AMI:
-                self._ami_models[name] = _Model(method, name, fleet[cohort], traits[cohort], use_ami=True)
+                self._ami_models[name] = _ApplianceModel(method, name, fleet[cohort], traits[cohort], use_ami=True)
 
     def match(self, homes: Homes) -> Breakdown:
         traits, has_ami = self._yardstick.traits(homes), self._has_ami(homes)
@@ -56,7 +56,7 @@ class Matcher:
         return any_known(homes.ami_columns(self._yardstick.ami_names))
 
 
-class _Model:
+class _ApplianceModel:
     """One appliance. Its errors on the fleet homes, each left out, give the range and take out the bias."""
 
     def __init__(self, method: Method, appliance: str, cohort: Homes, traits: Traits, use_ami: bool) -> None:

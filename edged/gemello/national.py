@@ -15,7 +15,7 @@ from edged.gemello.homes import HVAC, Homes
 from edged.gemello.monthly import baseload_kwh
 
 
-class Yearly(NamedTuple):
+class NationalFigures(NamedTuple):
     tenth: float
     median: float
     ninetieth: float
@@ -24,11 +24,11 @@ class Yearly(NamedTuple):
 
 HOUSEHOLD_KWH = 10_232  # the median
 YEARLY_KWH = {
-    "fridge": Yearly(268, 578, 882, 607),
-    "washer": Yearly(16, 48, 127, 62),
-    "dryer": Yearly(293, 658, 1557, 810),
-    "dishwasher": Yearly(37, 94, 217, 117),
-    "lights": Yearly(183, 721, 2590, 1168),
+    "fridge": NationalFigures(268, 578, 882, 607),
+    "washer": NationalFigures(16, 48, 127, 62),
+    "dryer": NationalFigures(293, 658, 1557, 810),
+    "dishwasher": NationalFigures(37, 94, 217, 117),
+    "lights": NationalFigures(183, 721, 2590, 1168),
 }
 # HVAC is the bill less the baseload. Its range allows that half of this is something else, or that even the
 # mildest months hold some heating or cooling.

@@ -12,7 +12,7 @@ from edged.gemello.ami import Features, ami_features
 from edged.gemello.export import VERSION, Export, Figure, Source
 from edged.gemello.homes import AMI, MONTHS, MOST_KWH, TOTAL
 from edged.gemello.monthly import derived_features
-from edged.gemello.series import Series
+from edged.gemello.series import QuarterSeries
 from edged.gemello.settings import GemelloSettings
 from edged.ledger import HOUSE, Period
 from edged.ledger.calendar import QUARTER_S, Calendar
@@ -22,7 +22,7 @@ SUREST_FIRST: tuple[Source, ...] = ("metered", "estimated", "suggested")
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class KnownUse:
     kwh: float  # as far as it is known
     coverage: float
     source: Source = "metered"
@@ -37,8 +37,8 @@ class Use:
 @dataclass(frozen=True, slots=True)
 class MonthOfUse:
     label: str
-    house: Use
-    appliances: Mapping[str, Use] = field(default_factory=dict)  # by type
+    house: KnownUse
+    appliances: Mapping[str, KnownUse] = field(default_factory=dict)  # by type
 
     @classmethod
     def of_period(cls, month: Period, types: Mapping[str, str], sources: Mapping[str, Source]) -> Self:
@@ -48,27 +48,31 @@ class MonthOfUse:
             if (type := types.get(device, TOTAL)) != TOTAL and not f"{type}_".startswith(AMI):
                 devices[type].append(device)
         appliances = {
-            type: Use(
+            type: KnownUse(
                 sum(month.kwh[device] for device in ids),
                 min(sum(month.part_coverage[device] for device in ids), month.coverage),  # one may replace another
                 max((sources[device] for device in ids), key=SUREST_FIRST.index),
             )
             for type, ids in devices.items()
         }
-        return cls(month.label, Use(month.kwh[HOUSE], min(month.coverage + month.bridged, 1.0)), appliances)
+        return cls(month.label, KnownUse(month.kwh[HOUSE], min(month.coverage + month.bridged, 1.0)), appliances)
 
 
-def months_of(series: Series, zone: tzinfo) -> Iterator[MonthOfUse]:
+def months_of(series: QuarterSeries, zone: tzinfo) -> Iterator[MonthOfUse]:
     first = 0
     while first < len(series.start_s):
         label, start_s, end_s = Calendar(zone).month(series.start_s[first])
         inside = slice(first, first := int(series.start_s.searchsorted(end_s)))
         known_s = series.measured[inside] * QUARTER_S
-        yield MonthOfUse(label, Use(float(series.power_w[inside] @ known_s) / 3.6e6, known_s.sum() / (end_s - start_s)))
+        yield MonthOfUse(
+            label, KnownUse(float(series.power_w[inside] @ known_s) / 3.6e6, known_s.sum() / (end_s - start_s))
+        )
 
 
-def profile(home: str, zone: tzinfo, settings: GemelloSettings, series: Series, months: Iterable[MonthOfUse]) -> Export:
-    billed = [MonthOfUse(label, Use(kwh, 1.0, "bill")) for label, kwh in settings.bills.items()]
+def profile(
+    home: str, zone: tzinfo, settings: GemelloSettings, series: QuarterSeries, months: Iterable[MonthOfUse]
+) -> Export:
+    billed = [MonthOfUse(label, KnownUse(kwh, 1.0, "bill")) for label, kwh in settings.bills.items()]
     features: Features = {f"{TOTAL}_{number}": "neither measured nor entered as a bill" for number in MONTHS}
     total: dict[int, Figure] = {}
     latest: dict[int, MonthOfUse] = {}

@@ -15,7 +15,7 @@ from edged.meter.resample import MICRO, integrate
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
+class QuarterSeries:
     """The quarter-hours of which something is known, in order."""
 
     start_s: Floats

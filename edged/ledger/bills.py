@@ -30,7 +30,7 @@ class Forecast:
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class UseAndCost:
     since_s: int
     until_s: int
     house_kwh: float
@@ -78,7 +78,7 @@ def _dearer_ahead(ledger: Ledger, days: list[Period], now_s: float, until_s: int
     return float(usual_kwh @ rates.price_per_kwh - usual_cost.sum() + (rates.standing - rates.standing[0]).sum())
 
 
-def use(ledger: Ledger, since_s: int, length_s: int) -> Use | None:
+def use(ledger: Ledger, since_s: int, length_s: int) -> UseAndCost | None:
     """None unless nearly all of that time is known."""
     if length_s <= 0:
         return None
@@ -86,7 +86,7 @@ def use(ledger: Ledger, since_s: int, length_s: int) -> Use | None:
     if (priced.measured_s + priced.bridged_s).sum() < WHOLE * length_s:
         return None
     is_priced = bool(priced.has_tariff.all())
-    return Use(
+    return UseAndCost(
         since_s,
         since_s + length_s,
         float(priced.kwh[HOUSE].sum()),

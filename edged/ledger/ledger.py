@@ -17,7 +17,7 @@ import numpy as np
 from edged.base.arrays import Floats, Integers
 from edged.ledger.calendar import QUARTER_S, Calendar, Span
 from edged.ledger.cycles import LONGEST_PAUSE_S, Cycle, cycles_of, pause_s
-from edged.ledger.habits.remarks import Note, Start
+from edged.ledger.habits.remarks import Note, SeenStart
 from edged.ledger.merger import EventMerger, Merger
 from edged.ledger.periods import Kind, Period
 from edged.ledger.prices import Published, none_published
@@ -46,14 +46,14 @@ class Extent(NamedTuple):
     settled_until_s: float
 
 
-class History(Protocol):
+class StoredHistory(Protocol):
     """What is stored: by device, unmerged and unpriced."""
 
     def extent(self) -> Extent: ...
     def quarters(self, since_s: float, until_s: float) -> Quarters: ...
     def events(self, since_s: float, until_s: float, device: str | None = None) -> Iterator[Event]: ...
     def whole_signal(self, since_s: float, until_s: float) -> Iterator[Frames]: ...
-    def starts(self, device: str) -> list[Start]: ...
+    def starts(self, device: str) -> list[SeenStart]: ...
     def notes(self, since_s: float) -> list[Note]: ...
     def imported_plugs(self) -> list[str]: ...
 
@@ -61,7 +61,7 @@ class History(Protocol):
 class Ledger:
     def __init__(
         self,
-        history: History,
+        history: StoredHistory,
         library: Library,
         zone: tzinfo = UTC,
         billing: Billing | None = None,
@@ -179,7 +179,7 @@ class Ledger:
     def signal(self, since_s: float, until_s: float) -> Iterator[Frames]:
         return self._history.whole_signal(since_s, until_s)
 
-    def starts(self, id: str) -> list[Start]:
+    def starts(self, id: str) -> list[SeenStart]:
         struck_s = {correction.start_s for correction in self.library.corrections}
         starts = (start for member in self._members(id) for start in self._history.starts(member))
         return sorted((start for start in starts if start.time_s not in struck_s), key=lambda start: start.time_s)

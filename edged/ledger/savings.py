@@ -10,7 +10,7 @@ from edged.base.arrays import Floats
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.pricing import Priced
 from edged.ledger.quarters import EXPORT, IMPORT
-from edged.ledger.year import DAY_S, YEAR_DAYS, Comparison, Year
+from edged.ledger.year import DAY_S, YEAR_DAYS, TariffComparison, Year
 from edged.nilm.bank.estimates import ALWAYS_ON
 
 MOVABLE = ("dishwasher", "washer", "dryer", "ev_charger")
@@ -24,7 +24,7 @@ STEADY = 0.8  # the share of days that must lie on their own side of a rise
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class BetterTime:
     """The cycles of the last `days`, had each begun at another time of its day. Solar costs the export that is lost."""
 
     part: str
@@ -54,14 +54,14 @@ class Rise:
 
 
 @dataclass(frozen=True, slots=True)
-class Switch:
+class BetterTariff:
     name: str
     per_year: float
-    comparison: Comparison
+    comparison: TariffComparison
     kind: Literal["switch"] = "switch"
 
 
-Saving = Move | Rise | Switch
+Saving = BetterTime | Rise | BetterTariff
 
 
 def savings(year: Year) -> list[Saving]:
@@ -76,12 +76,12 @@ def savings(year: Year) -> list[Saving]:
     return sorted([*choices, *filter(None, rises)], key=lambda saving: -saving.per_year)
 
 
-def _switches(year: Year) -> Iterator[Switch]:
+def _switches(year: Year) -> Iterator[BetterTariff]:
     for name, comparison in year.alternatives.items():
-        yield Switch(name, (comparison.own - comparison.other) * YEAR_DAYS / comparison.days, comparison)
+        yield BetterTariff(name, (comparison.own - comparison.other) * YEAR_DAYS / comparison.days, comparison)
 
 
-def _move(year: Year, id: str) -> Move | None:
+def _move(year: Year, id: str) -> BetterTime | None:
     calendar = year.ledger.calendar
     whole_days = [day for day in year.days[-MOVED_DAYS - 2 : -2] if day.start_s >= year.since_s]  # two to end in
     if not whole_days:
@@ -112,7 +112,7 @@ def _move(year: Year, id: str) -> Move | None:
     best = moved.index(min(moved))
     in_the_sun = bool(np.sum(sunny_kwh, axis=0)[1 + best] > all_kwh / 3)
     per_year = (cost - moved[best]) * YEAR_DAYS / days
-    return Move(id, per_year, days, len(costs), all_kwh, cost, moved[best], 30 * best, in_the_sun)
+    return BetterTime(id, per_year, days, len(costs), all_kwh, cost, moved[best], 30 * best, in_the_sun)
 
 
 def _for_moving(priced: Priced, id: str) -> Floats:

@@ -30,7 +30,7 @@ class Yearly:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class TariffComparison:
     """The same quarter-hours of import and export, on the home's own tariffs and on another."""
 
     days: float
@@ -94,12 +94,12 @@ class Year:
         return daily.kwh * 3.6e6 / np.where(daily.watched_s >= WHOLE_DAY * DAY_S, daily.watched_s, np.nan)
 
     @cached_property
-    def alternatives(self) -> dict[str, Comparison]:
+    def alternatives(self) -> dict[str, TariffComparison]:
         """On those of the settings."""
         offers = self.ledger.billing.alternatives
         return {name: comparison for name, tariff in offers.items() if (comparison := self.compare(tariff))}
 
-    def compare(self, tariff: Tariff) -> Comparison | None:
+    def compare(self, tariff: Tariff) -> TariffComparison | None:
         """Over the time that has both readings and a tariff of the home's own."""
         if (days := sum(int(trade.counted.sum()) for trade in self._trades) * QUARTER_S / DAY_S) < FEWEST_DAYS:
             return None
@@ -113,7 +113,7 @@ class Year:
             standing += float(rates.standing[trade.counted].sum())
             credit += float((trade.export_kwh * rates.export_per_kwh)[trade.counted].sum())
         own = sum(trade.bill for trade in self._trades)
-        return Comparison(days, import_kwh, own, energy + standing - credit, energy, standing, credit)
+        return TariffComparison(days, import_kwh, own, energy + standing - credit, energy, standing, credit)
 
     def _add(self, priced: Priced) -> None:
         day_of = self.midnights_s.searchsorted(priced.start_s, "right") - 1

@@ -12,7 +12,7 @@ from edged.meter.supplies import LateSupply
 TIME, SPAN, AFTER_GAP, GRID, DOUBT = "time", "span_s", "after_gap", "power_w", "doubt_w"
 HEARD = "heard:"  # before a column's name: when its value was read. Without it, the column is in step already
 
-Table = dict[str, Floats]
+FrameTable = dict[str, Floats]
 """Frames by column, under a recording's names. Columns that play no part are passed along."""
 
 
@@ -38,7 +38,7 @@ class Aligner:
         peaks_w = dict(zip(self._plug_names, self._plugs.peaks_w, strict=True))
         return {"peaks_w": peaks_w, "watched_s": self._plugs.watched_s}
 
-    def feed(self, table: Table, *, last: bool = False) -> Table:
+    def feed(self, table: FrameTable, *, last: bool = False) -> FrameTable:
         """With `last`, nothing waits any longer. An empty table has no columns."""
         known = [GRID]
         for name in self._supplies:
@@ -46,7 +46,7 @@ class Aligner:
             known.append(name)
         return self._align_plugs(table, known, last) if self._plug_names else table
 
-    def _align_supply(self, name: str, table: Table, known: Sequence[str], last: bool) -> Table:
+    def _align_supply(self, name: str, table: FrameTable, known: Sequence[str], last: bool) -> FrameTable:
         supply, backlog = self._supplies[name]
         if not table or HEARD + name not in table or (table[HEARD + name] == table[TIME]).all():
             if table and not backlog.length:
@@ -69,7 +69,7 @@ class Aligner:
             ready[DOUBT], supply.ready = _sum(ready, [DOUBT]) + doubt_w, []
         return _joined(ready, aligned)
 
-    def _align_plugs(self, table: Table, supplies: Sequence[str], last: bool) -> Table:
+    def _align_plugs(self, table: FrameTable, supplies: Sequence[str], last: bool) -> FrameTable:
         plugs, names = self._plugs, self._plug_names
         aligned = {} if any(HEARD + name in table for name in names) else table
         if table and not aligned:
@@ -94,16 +94,16 @@ class Aligner:
 
 class _Backlog:
     def __init__(self) -> None:
-        self._table: Table = {}
+        self._table: FrameTable = {}
 
     @property
     def length(self) -> int:
         return len(self._table.get(TIME, ()))
 
-    def put(self, table: Table) -> None:
+    def put(self, table: FrameTable) -> None:
         self._table = _joined(self._table, table)
 
-    def take(self, count: int) -> Table:
+    def take(self, count: int) -> FrameTable:
         if not count:
             return {}
         taken = {name: column[:count] for name, column in self._table.items()}
@@ -111,7 +111,7 @@ class _Backlog:
         return taken
 
 
-def _joined(first: Table, second: Table) -> Table:
+def _joined(first: FrameTable, second: FrameTable) -> FrameTable:
     if not (first and second):
         return first or second
     return {
@@ -120,7 +120,7 @@ def _joined(first: Table, second: Table) -> Table:
     }
 
 
-def _sum(table: Table, names: Sequence[str]) -> Floats:
+def _sum(table: FrameTable, names: Sequence[str]) -> Floats:
     """What is missing counts as 0."""
     summed = np.zeros(len(table[TIME]))
     for column in (table[name] for name in names if name in table):

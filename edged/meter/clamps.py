@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edged.meter.alignment import GRID, HEARD, Aligner, Supply, Table
+from edged.meter.alignment import GRID, HEARD, Aligner, FrameTable, Supply
 from edged.meter.feeds import Feed
 from edged.meter.house import Sum, adjust, sum_of, total
 from edged.meter.settings import Channels
@@ -32,7 +32,7 @@ class ClampAligner:
     def memory(self) -> dict[str, Any]:
         return self._aligner.memory()
 
-    def feed(self, table: Table, *, last: bool) -> Table:
+    def feed(self, table: FrameTable, *, last: bool) -> FrameTable:
         if table and self._late:
             table[GRID] = np.asarray(total(self._prompt, table))
             for name, clamps in self._late.items():

@@ -18,13 +18,13 @@ USUAL_TIMES = 3.0  # a cold spell, against the days before it
 BURST_W, BURST_S = 7400.0, 4 * 3600.0  # a car's charge, on top of that
 
 
-class Heard(NamedTuple):
+class TimedReading(NamedTuple):
     time_s: float
     values: Values
 
 
 @dataclass(slots=True)
-class Usual:
+class UsualPower:
     """The mean size of a clamp's power over the last days."""
 
     power_w: float = 0.0
@@ -46,7 +46,7 @@ class Gap(NamedTuple):
     may_be_longer: bool  # a host that boots with a stale clock thinks it shorter than it was
 
 
-def bridged_wh(clamp: int, before: Sequence[Heard], after: Heard, gap: Gap, usual: Usual) -> float:
+def bridged_wh(clamp: int, before: Sequence[TimedReading], after: TimedReading, gap: Gap, usual: UsualPower) -> float:
     """The energy through a clamp in the gap, or NaN if the counter cannot be believed."""
     start_s, end_s, gap_s, may_be_longer = gap
     counter, power = f"e{clamp}_wh", f"p{clamp}_w"
@@ -54,7 +54,7 @@ def bridged_wh(clamp: int, before: Sequence[Heard], after: Heard, gap: Gap, usua
     if not (before and counter in after.values and power in after.values):
         return math.nan
 
-    def count_wh(heard: Heard, time_s: float) -> float:
+    def count_wh(heard: TimedReading, time_s: float) -> float:
         return heard.values[counter] + heard.values[power] * (time_s - heard.time_s) / 3600
 
     counts_wh = [count_wh(heard, start_s) for heard in before]

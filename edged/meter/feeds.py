@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from edged.meter.counters import Heard
+from edged.meter.counters import TimedReading
 from edged.meter.house import IDLE_W, key_of
 from edged.meter.pace import GAP_SPACINGS, SHORTEST_GAP_S, Pace
 from edged.meter.settings import Channel
@@ -22,7 +22,7 @@ class Feed:
         self.name = node  # differs for a node's second feed
         self.pace = Pace()
         self.shortest_gap_s = SHORTEST_GAP_S
-        self.recent: tuple[Heard, ...] = ()  # enough for one bad count to be outvoted
+        self.recent: tuple[TimedReading, ...] = ()  # enough for one bad count to be outvoted
         self.row = self.missing = [math.nan] * len(keys)
         self.longest_hold_s = MAX_HOLD_S
         self._on_change = False if supplies and on_change is None else on_change
@@ -36,7 +36,7 @@ class Feed:
 
     def hear(self, at_s: float, values: Values) -> None:
         time_s = self.pace.stamp(values.get("seq", math.nan), at_s)
-        self.recent = (*self.recent[-2:], Heard(time_s, values))
+        self.recent = (*self.recent[-2:], TimedReading(time_s, values))
         self.row = [values.get(key, math.nan) for key in self.keys]
 
     def hear_beside_grid(self, at_s: float, values: Values) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from edged.base.arrays import Floats
 from edged.meter.alignment import AFTER_GAP, DOUBT, HEARD, SPAN, TIME
 from edged.meter.clamps import ClampAligner
-from edged.meter.counters import Gap, Heard, Usual, bridged_wh
+from edged.meter.counters import Gap, TimedReading, UsualPower, bridged_wh
 from edged.meter.feeds import Feed
 from edged.meter.frames import Frames
 from edged.meter.house import Columns, Wiring, combine, key_of, keys_for
@@ -50,7 +50,7 @@ class _Edge(NamedTuple):
     """The latest frame's time, with the supplies' readings as they were then."""
 
     time_s: float
-    recent: list[tuple[Heard, ...]]
+    recent: list[tuple[TimedReading, ...]]
     restored: bool = False  # from before a restart
 
 
@@ -78,7 +78,7 @@ class Meter:
         saved = snapshot or {}
         self._aligner = ClampAligner(channels, self._supplying, saved.get("aligner"))
         counted = (f"{channel.node}:p{channel.number}_w" for channel in channels.supplies)
-        self._usual = {name: Usual(*saved.get("usual", {}).get(name, ())) for name in counted}
+        self._usual = {name: UsualPower(*saved.get("usual", {}).get(name, ())) for name in counted}
         self._rows: list[list[float]] = []
         self._edges: deque[_Edge] = deque()  # one for each frame that has not been given out
         self._blocks: list[Block] = []
@@ -88,7 +88,7 @@ class Meter:
         if saved.get("until_s") is not None:
             self._until_s = saved["until_s"]
             recent = (saved["recent"].get(feed.node, ()) for feed in self._supplying)
-            self._edge = _Edge(0.0, [tuple(Heard(*each) for each in heard) for heard in recent], restored=True)
+            self._edge = _Edge(0.0, [tuple(TimedReading(*each) for each in heard) for heard in recent], restored=True)
 
     @property
     def rate_hz(self) -> float:

@@ -22,7 +22,7 @@ FLOOR_HOURS, FEWEST_HOURS = 24, 6  # over which the rest of the house has been a
 
 
 @dataclass(slots=True)
-class _Frame:
+class _PlugFrame:
     number: int
     time_s: float
     house_w: float
@@ -40,7 +40,7 @@ class _Frame:
 @dataclass(slots=True)
 class _Step:
     plug: int
-    frame: _Frame
+    frame: _PlugFrame
     size_w: float
     before_w: float
     moved: float = 0.0  # the share of it that has gone to other frames
@@ -75,7 +75,7 @@ class LatePlugs:
     def __init__(self, count: int) -> None:
         self.ready: list[list[float]] = []
         self.peaks_w, self.watched_s = [0.0] * count, 0.0
-        self._waiting: deque[_Frame] = deque()
+        self._waiting: deque[_PlugFrame] = deque()
         self._steps: list[_Step] = []
         self._number, self._house_w, self._plugs_w = 0, math.nan, [0.0] * count
         self._disproved = [math.nan] * count  # the report that the mains has shown to hold no longer
@@ -98,7 +98,7 @@ class LatePlugs:
             for watts, report, disproved in zip(readings_w, reports, self._disproved, strict=True)
         ]
         self._number, self.watched_s = self._number + 1, self.watched_s + span_s
-        frame = _Frame(self._number, time_s, house_w, doubt_w, readings_w, reports, plugs_w.copy(), 0.0)
+        frame = _PlugFrame(self._number, time_s, house_w, doubt_w, readings_w, reports, plugs_w.copy(), 0.0)
         if not math.isnan(self._house_w):
             frame.move_w = frame.rest_w - (self._house_w - sum(self._plugs_w))
         if plugs_w != self._plugs_w:
@@ -117,7 +117,7 @@ class LatePlugs:
             self._give(self._waiting.popleft())
         self._steps, self._house_w = [], math.nan
 
-    def _note_steps(self, frame: _Frame) -> None:
+    def _note_steps(self, frame: _PlugFrame) -> None:
         for plug, (before_w, watts) in enumerate(zip(self._plugs_w, frame.plugs_w, strict=True)):
             self.peaks_w[plug] = max(self.peaks_w[plug], watts)
             if watts:
@@ -125,7 +125,7 @@ class LatePlugs:
             if abs(watts - before_w) >= STEP_W:
                 self._steps.append(_Step(plug, frame, watts - before_w, before_w))
 
-    def _settles(self, step: _Step, now: _Frame) -> bool:
+    def _settles(self, step: _Step, now: _PlugFrame) -> bool:
         """Move the step to those of the mains that fit it best. In the end a larger one will do, as an inrush."""
         is_due = now.number - step.frame.number >= LEAD_FRAMES or now.time_s - step.frame.time_s >= LEAD_S
         while unmatched_w := step.unmatched_w:
@@ -139,7 +139,7 @@ class LatePlugs:
             self._move(step, best, best.move_w if is_part else unmatched_w)
         return True
 
-    def _can_move(self, step: _Step, to: _Frame) -> bool:
+    def _can_move(self, step: _Step, to: _PlugFrame) -> bool:
         """Not past a step of the same plug the other way, which would double a run or make a pause negative."""
         first, end = sorted((to.number, step.frame.number))
         between = (frame for frame in self._waiting if first <= frame.number < end)
@@ -148,14 +148,14 @@ class LatePlugs:
             return max(made) <= step.moved + LEAST_SHARE
         return min(made) >= 1 - step.moved - LEAST_SHARE
 
-    def _move(self, step: _Step, to: _Frame, watts: float) -> None:
+    def _move(self, step: _Step, to: _PlugFrame, watts: float) -> None:
         for frame in self._waiting:
             frame.plugs_w[step.plug] += watts * ((frame.number >= to.number) - (frame.number >= step.frame.number))
         step.frame.move_w += watts
         to.move_w -= watts
         step.moved += watts / step.size_w
 
-    def _must_wait(self, first: _Frame, now: _Frame) -> bool:
+    def _must_wait(self, first: _PlugFrame, now: _PlugFrame) -> bool:
         if self._steps and self._steps[0].frame.time_s - first.time_s < LAG_S + LEAD_S:
             return True
         age_s = now.time_s - first.time_s
@@ -171,7 +171,7 @@ class LatePlugs:
         most_w = max(peak_w - watts for peak_w, watts in zip(self.peaks_w, now.plugs_w, strict=True))
         return min(first.move_w, lasting_w) <= MOST_SHARE * most_w
 
-    def _suspect(self, frame: _Frame) -> int | None:
+    def _suspect(self, frame: _PlugFrame) -> int | None:
         """The plug whose reading leaves less for the rest of the house than it can be drawing."""
         left_w = frame.rest_w + frame.doubt_w
         if (lack_w := self._lowest.rest_w - left_w) < STEP_W / 2:
@@ -188,7 +188,7 @@ class LatePlugs:
         ]
         return min(fits)[1] if fits else None
 
-    def _disprove(self, first: _Frame, now: _Frame) -> None:
+    def _disprove(self, first: _PlugFrame, now: _PlugFrame) -> None:
         """A plug that lost its power cannot say so. It counts nothing from the mains' step until it reports again."""
         plug = self._suspect(first)
         if plug is not None and self._suspect(now) == plug and first.reports[plug] == now.reports[plug]:
@@ -196,7 +196,7 @@ class LatePlugs:
             for frame in self._waiting:
                 frame.plugs_w[plug] = 0.0
 
-    def _give(self, frame: _Frame) -> None:
+    def _give(self, frame: _PlugFrame) -> None:
         self._given_reports = frame.reports
         rest_w, plugs_w = frame.rest_w, frame.plugs_w
         self._lowest.note(frame.time_s, rest_w, rest_w)

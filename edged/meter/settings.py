@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from edged.base.documents import Identifier, Section
-from firmware_bridge.layouts import Layout, Layouts, columns_named
+from firmware_bridge.layouts import Layouts, MessageLayout, columns_named
 
 MAX_NODES = MAX_PLUGS = 64
 MAX_SUMMED = 24  # two nodes of twelve clamps
@@ -22,7 +22,7 @@ def _as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
-Words = Annotated[str, BeforeValidator(_as_words)]
+WordList = Annotated[str, BeforeValidator(_as_words)]
 Amps = Annotated[float, Field(ge=1, le=1000)]
 Degrees = Annotated[float, Field(ge=-15, le=15)]
 
@@ -42,9 +42,9 @@ class Node(Section):
     entity: str | None = Field(None, pattern=r"^[a-z0-9_]+\.[a-z0-9_]+$", max_length=255)  # of Home Assistant
     field: str | None = None  # where a JSON message holds its one number, such as ENERGY.Power
     on_change: bool | None = None  # a value holds until the next; by default true of smart plugs and thermometers
-    columns: Words = ""
+    columns: WordList = ""
     radio_id: int | None = Field(None, ge=0, le=255)
-    codes: Words = ""  # with `columns`, a radio layout of the owner's
+    codes: WordList = ""  # with `columns`, a radio layout of the owner's
     whitened: bool = False
     calibration: Calibration | None = None
 
@@ -78,7 +78,7 @@ class Node(Section):
     @property
     def layouts(self) -> Layouts:
         if self.codes and self.radio_id is not None:
-            layout = Layout.parse(self.columns, self.codes.replace(" ", ""), self.whitened)
+            layout = MessageLayout.parse(self.columns, self.codes.replace(" ", ""), self.whitened)
             return Layouts(radio={self.radio_id: layout})
         return Layouts(columns_named(self.columns) if self.columns else ())
 

@@ -36,7 +36,7 @@ class Supplied(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Frame:
+class _SupplyFrame:
     span_s: float
     grid_w: float
     held: Supplied
@@ -52,7 +52,7 @@ class LateSupply:
         self.ready: list[Supplied] = []
         self._has_battery, self._on_change = has_battery, on_change
         self._doubt = Doubt(has_battery)
-        self._waiting: list[_Frame] = []  # the first holds the moment of the latest reading
+        self._waiting: list[_SupplyFrame] = []  # the first holds the moment of the latest reading
         self._start = Supplied(0.0, 0.0)  # at that moment
         self._heard_s, self._spacing_s = -math.inf, ASSUMED_S
         self._spacings_s: deque[float] = deque(maxlen=2)
@@ -75,7 +75,7 @@ class LateSupply:
             return
         if fresh:
             self._hear(held_w, heard_s)
-        frame = _Frame(span_s, grid_w, Supplied(held_w, self._doubt.watts(grid_w, grid_w + held_w, span_s)))
+        frame = _SupplyFrame(span_s, grid_w, Supplied(held_w, self._doubt.watts(grid_w, grid_w + held_w, span_s)))
         self._waiting.append(frame)
         if fresh:
             self._take_reading(frame, min(max((time_s - heard_s) / span_s, 0.0), 1.0))
@@ -97,12 +97,12 @@ class LateSupply:
         self._worked_s = heard_s if abs(reading_w) >= IDLE_W else self._worked_s
         self._doubt.hear(reading_w, self._spacing_s)
 
-    def _is_worth_waiting(self, frame: _Frame) -> bool:
+    def _is_worth_waiting(self, frame: _SupplyFrame) -> bool:
         at_work = self._has_battery or self._heard_s - self._worked_s < ASLEEP_S
         slower = max(FAST_S, frame.span_s / OVERDUE_SPACINGS) <= self._spacing_s <= LONGEST_WAIT_S
         return at_work and slower and not self._on_change
 
-    def _take_reading(self, last: _Frame, unread: float) -> None:
+    def _take_reading(self, last: _SupplyFrame, unread: float) -> None:
         """Give the frames before `last`, in which the reading came with `unread` of its span to go."""
         frames, self._waiting = self._waiting, [last]
         if len(frames) == 1:
@@ -138,7 +138,7 @@ class LateSupply:
         power_w = mean_w - moved * (gradual_w - mean_gradual_w)
         return power_w, abs(miss_w) + 2 * math.sqrt(moved * (1 - moved)) * np.abs(gradual_w)
 
-    def _give(self, frame: _Frame, power_w: float, doubt_w: float) -> None:
+    def _give(self, frame: _SupplyFrame, power_w: float, doubt_w: float) -> None:
         """A house below 0 proves the supply larger. That energy is taken back afterwards, so the total stays."""
         power_w = frame.read_w + frame.unread * power_w
         doubt_w = frame.read_doubt_w + frame.unread * doubt_w

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edged.base.arrays import Floats
-from edged.simulation.catalogue import Kind, Load
+from edged.simulation.catalogue import ApplianceKind, PowerCurve
 from edged.simulation.noise import wander
 
 DAY_S = 86_400.0
@@ -25,7 +25,7 @@ class Draw(NamedTuple):
 
 
 class Appliance:
-    def __init__(self, kind: Kind, seed: tuple[int, ...], pace: float) -> None:
+    def __init__(self, kind: ApplianceKind, seed: tuple[int, ...], pace: float) -> None:
         """A `pace` of 2 packs two days' habits into one, and leaves the starts as they are."""
         random = np.random.default_rng(seed)
         self._kind, self._seed, self._pace = kind, seed, pace
@@ -34,7 +34,7 @@ class Appliance:
         self._hours = np.add(kind.hours, random.normal(0, HABIT_SPREAD_H))
         self._origin_s = DAY_STARTS_H * 3600 if kind.runs_per_day else random.uniform(0, DAY_S)
         self._ripple_seed = int(random.integers(2**32))
-        self._loads = np.array([astuple(step.load or Load(0.0)) for step in kind.programme])
+        self._loads = np.array([astuple(step.load or PowerCurve(0.0)) for step in kind.programme])
         self._day = lru_cache(maxsize=4)(self._draw_day)
 
     def switches(self, start_s: float, end_s: float) -> int:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firmware_bridge.layouts import Layout, Layouts, columns_named
+from firmware_bridge.layouts import Layouts, MessageLayout, columns_named
 from firmware_bridge.lines import MAX_LINE_BYTES, Decoder, checksum, decode_line
 from firmware_bridge.messages import Damage, Reading, Remark
 
@@ -86,7 +86,7 @@ def test_a_receiver_s_options_do_not_change_the_reading():
 def test_an_unknown_radio_node_is_passed_over_until_it_has_a_layout():
     line = radio(30, "hl", -125, 9000)
     assert isinstance(decode_line(line), Remark)
-    values = decode_line(line, Layouts(radio={30: Layout.parse("P1/10 E1", "hl")})).values
+    values = decode_line(line, Layouts(radio={30: MessageLayout.parse("P1/10 E1", "hl")})).values
     assert values == {"node": 30, "rssi_dbm": -60, "p1_w": -12.5, "e1_wh": 9000}
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 from edged.gemello.ami import ami_features
 from edged.gemello.monthly import derived_features
 from edged.gemello.profile import MonthOfUse, months_of, profile
-from edged.gemello.series import Series
+from edged.gemello.series import QuarterSeries
 from edged.gemello.settings import GemelloSettings
 from edged.ledger import Period
 from edged.meter.frames import Frames
@@ -25,7 +25,7 @@ def series(days, watts, step_s=900, keep=lambda day: day >= 0, **columns):
     hour = np.array([datetime.fromtimestamp(time_s, LONDON).hour for time_s in start_s])
     frames = Frames.of(start_s + step_s, watts(hour), step_s, **{name: of(hour) for name, of in columns.items()})
     frames = frames[keep((start_s - MARCH_S) // 86400)]
-    return Series.of_frames([frames[:100], frames[100:]])
+    return QuarterSeries.of_frames([frames[:100], frames[100:]])
 
 
 def evening_peak(hour):
@@ -94,7 +94,9 @@ def test_an_export_adds_up_appliances_by_type_and_marks_how_they_are_known():
     month = Period("month", "2026-02", 0, 1, True, 1.0, 0.0, kwh, 0.0, coverage, None, None)
     types = {"old": "fridge", "new": "fridge", "laundry": "washer", "late": "dryer"}
     sources = dict.fromkeys(types, "estimated") | {"laundry": "metered"}
-    row = profile("flat7", UTC, GemelloSettings(), Series.of_periods([]), [MonthOfUse.of_period(month, types, sources)])
+    row = profile(
+        "flat7", UTC, GemelloSettings(), QuarterSeries.of_periods([]), [MonthOfUse.of_period(month, types, sources)]
+    )
     assert {name: (months[2].kwh, months[2].source) for name, months in row.appliances.items()} == {
         "fridge": (20, "estimated"),
         "washer": (10, "metered"),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from edged.io.recordings import Options, read_recordings
 from edged.io.store import raw
-from edged.io.store.packing import Entry
+from edged.io.store.packing import StoredBlock
 from edged.meter.frames import Frames
 from edged.meter.meter import Arrival, Meter
 from edged.meter.plugs import LAG_S, LEAD_S, LatePlugs
@@ -161,7 +161,7 @@ def test_batching_changes_nothing(cuts):
 
 @pytest.mark.parametrize("channels", [None, BOTH])
 def test_a_replay_of_the_recording_has_the_frames_of_the_meter(tmp_path, channels):
-    live, clamps = Entry.join([Entry(block.frames, block.clamps) for block in blocks_of(BOTH, BUSY)])
+    live, clamps = StoredBlock.join([StoredBlock(block.frames, block.clamps) for block in blocks_of(BOTH, BUSY)])
     raw.append(tmp_path, raw.End(), live, clamps)
     replayed = Frames.join(list(read_recordings(raw.recordings_in(tmp_path), Options(channels=channels))))
     assert 0 < live.supply_stale.sum() < len(live)
@@ -178,7 +178,7 @@ def test_a_replay_with_the_settings_counts_the_clamps_that_were_heard_while_anot
     arrivals = [Arrival("tx", at_s, {"p1_w": 300, "p2_w": 500}) for at_s in range(200)]
     arrivals += [Arrival("roof", at_s - 0.1, {"p1_w": 100}) for at_s in range(100)]
     blocks = meter.feed(sorted(arrivals, key=lambda arrival: arrival.at_s)) + meter.flush()
-    live, clamps = Entry.join([Entry(block.frames, block.clamps) for block in blocks])
+    live, clamps = StoredBlock.join([StoredBlock(block.frames, block.clamps) for block in blocks])
     raw.append(tmp_path, raw.End(), live, clamps)
     replayed = Frames.join(list(read_recordings(raw.recordings_in(tmp_path), Options(channels=channels))))
     assert live.house_w[-1] == live.house_w[0] - 100

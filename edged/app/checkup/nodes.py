@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from edged.app.checkup.findings import Finding
-from edged.io.sources.health import Health
+from edged.io.sources.health import NodeHealth
 from edged.meter.house import key_of
 from edged.meter.limits import MAX_POWER_W
 from edged.meter.meter import Arrival
@@ -19,7 +19,7 @@ ASSUMED_V = (110.0, 120.0, 230.0, 240.0)  # what stock firmware prints with no a
 Heard = Mapping[str, Sequence[Arrival]]
 
 
-def judge_node(health: Health, heard: Sequence[Arrival], may_be_quiet: bool) -> Iterator[Finding]:
+def judge_node(health: NodeHealth, heard: Sequence[Arrival], may_be_quiet: bool) -> Iterator[Finding]:
     name = health.node
     if health.problem and not (health.silent and health.rejected > health.readings):  # rejections say more
         yield Finding("problem", "silent" if health.silent else "unreachable", name, health.problem)
@@ -41,7 +41,7 @@ def judge_node(health: Health, heard: Sequence[Arrival], may_be_quiet: bool) -> 
         yield Finding("problem", "no_adapter", name, f"{text}, then restart the node")
 
 
-def _silence(health: Health, may_be_quiet: bool) -> Finding:
+def _silence(health: NodeHealth, may_be_quiet: bool) -> Finding:
     if health.rejected:
         return Finding("problem", "damaged", health.node, f"every line was rejected; the last: {health.last_rejection}")
     said = f" It said: {health.last_remark}" if health.last_remark else ""

@@ -15,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edged.io.sources.broker import Broker
 from edged.io.sources.home_assistant.follower import Follower
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
-from edged.io.sources.home_assistant.states import WATTS, State
+from edged.io.sources.home_assistant.states import WATTS, EntityState
 from edged.io.sources.inputs import Inputs
 from edged.meter.house import key_of
 from edged.meter.meter import Arrival
@@ -39,7 +39,7 @@ class Candidate:
     power_w: float | None
 
 
-class Survey:
+class NodeSurvey:
     """Listens while it is entered. It writes nothing to stock firmware."""
 
     def __init__(
@@ -96,10 +96,10 @@ class Survey:
         problem = self._follower and self._follower.problem
         return ports | self._problems | ({"Home Assistant": problem} if problem else {})
 
-    def prices(self) -> list[State]:
+    def prices(self) -> list[EntityState]:
         return [state for state in self._states() if state.price_per_kwh is not None]
 
-    def _states(self) -> list[State]:
+    def _states(self) -> list[EntityState]:
         states = (self._follower and self._follower.states) or {}
         return [state for _, state in sorted(states.copy().items())]
 

@@ -15,7 +15,7 @@ from edged.app.checkup.findings import Finding
 from edged.app.checkup.listening import LONGEST_S, listen
 from edged.app.checkup.nodes import Heard
 from edged.app.checkup.servers import try_broker, try_database
-from edged.app.checkup.survey import Survey, described
+from edged.app.checkup.survey import NodeSurvey, described
 from edged.app.cli.configured import within_reach
 from edged.app.config import DEFAULT_PATH, Config, Unfinished, read_config, read_unfinished
 from edged.io.sources.ports import find_ports
@@ -57,7 +57,7 @@ def _check(config: Config, seconds: float) -> list[Finding]:
         nodes = {name: node for name, node in nodes.items() if not node.serial}
         findings.append(Finding("note", "running", "edged", "is running and holds the ports: see `edged status`"))
     on_mqtt = {name for name, node in nodes.items() if node.mqtt}
-    with Survey(broker=config.mqtt if on_mqtt else None) as survey:
+    with NodeSurvey(broker=config.mqtt if on_mqtt else None) as survey:
         findings += _listen(nodes, config, seconds)
     if any(finding.subject in on_mqtt and finding.kind in ("silent", "retained", "quiet") for finding in findings):
         findings.append(Finding("note", "heard", "topics", described(survey.candidates())))
@@ -69,7 +69,7 @@ def _check_unfinished(settings: Unfinished, seconds: float) -> list[Finding]:
     text = f"name no nodes yet. Add them, or start edged and open its page, {settings.web.url}"
     findings = [Finding("problem", "unset", "settings", text), *([try_broker(settings.mqtt)] if settings.mqtt else [])]
     if settings.mqtt or settings.home_assistant:
-        with Survey(broker=settings.mqtt, home_assistant=settings.home_assistant) as survey:
+        with NodeSurvey(broker=settings.mqtt, home_assistant=settings.home_assistant) as survey:
             time.sleep(seconds)
         findings.append(Finding("note", "heard", "sensors", described(survey.candidates())))
     return findings

@@ -15,7 +15,7 @@ from edged.base.errors import InputError
 from edged.gemello import evaluation
 from edged.gemello.accuracy import standard_error
 from edged.gemello.breakdown import Breakdown
-from edged.gemello.evaluation import Score
+from edged.gemello.evaluation import FleetScore
 from edged.gemello.homes import any_known
 from edged.gemello.matching import FEWEST_HOMES, METHODS, Matcher, Method
 from edged.gemello.national import national_breakdown
@@ -107,7 +107,7 @@ def evaluate(fleet: Path, folds: int, leave_one_out: bool, out: Path | None, dec
         from edged.io.fleets.plots import plot_fleet_sizes, plot_scores
 
         out.mkdir(exist_ok=True)
-        fields = list(Score.__slots__)
+        fields = list(FleetScore.__slots__)
         table = [[m, name, *(getattr(s, f) for f in fields)] for m, row in scores.items() for name, s in row.items()]
         write_rows(out / "scores.csv", [["method", "appliance", *fields], *table])
         plot_scores(
@@ -149,7 +149,7 @@ def select(homes: Path, count: int, out: Path | None, decimal: str | None) -> No
         )
 
 
-def _show_scores(scores: Mapping[str, Mapping[str, Score]]) -> None:
+def _show_scores(scores: Mapping[str, Mapping[str, FleetScore]]) -> None:
     appliances = list(scores["twins"])
 
     def cells(method: str, form: str) -> list[str]:

@@ -16,7 +16,7 @@ from edged.base.files import replacing
 from edged.gemello.export import Export
 from edged.gemello.homes import STATICS, TOTAL, by_month
 from edged.gemello.profile import months_of, profile
-from edged.gemello.series import Series
+from edged.gemello.series import QuarterSeries
 from edged.gemello.settings import GemelloSettings
 from edged.io.fleets.writing import refuse_to_overwrite, write_rows
 from edged.io.recordings import Recordings
@@ -54,7 +54,7 @@ def _home_command(command: Callable[..., None]) -> click.Command:
             series, months = use_of(config.household)
         else:
             with reading(recordings) as blocks:
-                series = Series.of_frames(blocks)
+                series = QuarterSeries.of_frames(blocks)
             months = list(months_of(series, zone))
         names = [home, config and config.home.id, *(path.name.split(".")[0] for path in recordings.paths), "home"]
         name = next(name for name in names if isinstance(name, str) and name)

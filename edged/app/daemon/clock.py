@@ -31,7 +31,7 @@ KEPT_GAPS = 8
 
 
 @dataclass(slots=True)
-class Gap:
+class ClockGap:
     """Time with no readings, whose length only the wall clock has given."""
 
     from_s: float
@@ -41,9 +41,9 @@ class Gap:
     stepped_s: float = 0.0  # the last step of the clock that went into it
 
 
-class Step(NamedTuple):
+class ClockStep(NamedTuple):
     shift_s: float
-    gap: Gap | None = None  # as it was before; what has been stamped since moves too
+    gap: ClockGap | None = None  # as it was before; what has been stamped since moves too
 
 
 class Clock:
@@ -63,7 +63,7 @@ class Clock:
         self._behind_since_s: float = saved["behind_since_s"] if same_boot else monotonic_s
         self._new_offset_s, self._believe_at_s = self._believed_s, math.inf
         self._may_be_set = False  # since it left the believed time, it has shown one that would correct the past
-        self._last_reading, self._gaps = last_reading, [Gap(**gap) for gap in saved.get("gaps", ())]
+        self._last_reading, self._gaps = last_reading, [ClockGap(**gap) for gap in saved.get("gaps", ())]
         if not same_boot:
             self._begin_gap(self.time_s, unset=True)
 
@@ -93,7 +93,7 @@ class Clock:
             "gaps": [asdict(gap) for gap in self._gaps],
         }
 
-    def observe(self, wall_s: float, monotonic_s: float) -> Step | None:
+    def observe(self, wall_s: float, monotonic_s: float) -> ClockStep | None:
         elapsed_s, self.monotonic_s = monotonic_s - self.monotonic_s, monotonic_s
         if abs(wall_s - monotonic_s - self._new_offset_s) > SAME_S:
             self._new_offset_s = wall_s - monotonic_s
@@ -107,7 +107,7 @@ class Clock:
             self.offset_s = max(self._believed_s, self.offset_s - SLOWNESS * elapsed_s)
         elif behind_for_s > GO_BACK_AFTER_S and wall_s > EARLIEST_S:
             log.error("The clock has stayed far behind edged's time for a week, so edged goes back to it")
-            step, self.offset_s, self._gaps = Step(-self._behind_s), self._believed_s, []
+            step, self.offset_s, self._gaps = ClockStep(-self._behind_s), self._believed_s, []
             return step
         return None
 
@@ -123,14 +123,14 @@ class Clock:
         undoes = any(abs(gap.stepped_s + step_s) <= NUDGE_S for gap in self._gaps)
         return BELIEVE_EXPECTED_AFTER_S if self.is_stale or just_started or undoes else BELIEVE_AFTER_S
 
-    def _believe(self) -> Step | None:
+    def _believe(self) -> ClockStep | None:
         log.warning("The wall clock has stepped by %+.0f s", self._new_offset_s - self._believed_s)
         shift_s = self._new_offset_s - self.offset_s
         gap = self._gap_for(shift_s)
         self._believed_s, self._believe_at_s, self._behind_since_s = self._new_offset_s, math.inf, self.monotonic_s
         if gap:
-            step = Step(max(shift_s, gap.from_s - gap.to_s), gap)
-            moved = Gap(gap.from_s, gap.to_s + step.shift_s, gap.before, False, step.shift_s)
+            step = ClockStep(max(shift_s, gap.from_s - gap.to_s), gap)
+            moved = ClockGap(gap.from_s, gap.to_s + step.shift_s, gap.before, False, step.shift_s)
             self._gaps = [*self._gaps[: self._gaps.index(gap)], moved]
             self.offset_s += step.shift_s
             return step
@@ -139,9 +139,9 @@ class Clock:
         elif shift_s > -NUDGE_S and self._gaps:
             self._gaps[-1].unset = False
         self.offset_s += max(shift_s, 0.0)
-        return Step(shift_s) if shift_s > 0 else None
+        return ClockStep(shift_s) if shift_s > 0 else None
 
-    def _gap_for(self, shift_s: float) -> Gap | None:
+    def _gap_for(self, shift_s: float) -> ClockGap | None:
         """The one that this step undoes a step into, or else that of a boot whose clock it sets."""
         if abs(shift_s) <= NUDGE_S or self.time_s + shift_s < EARLIEST_S:
             return None
@@ -155,4 +155,4 @@ class Clock:
         for gap in self._gaps:
             gap.unset = False
         earlier = [gap for gap in self._gaps if gap.stepped_s]  # only these can still be undone
-        self._gaps = [*earlier, Gap(min(from_s, to_s), to_s, before, unset, stepped_s)][-KEPT_GAPS:]
+        self._gaps = [*earlier, ClockGap(min(from_s, to_s), to_s, before, unset, stepped_s)][-KEPT_GAPS:]

@@ -9,17 +9,17 @@ from dataclasses import replace
 from typing import Any
 
 from edged.app.config import Config
-from edged.app.daemon.clock import Clock, Step
-from edged.app.daemon.health import Share, health, health_fields
+from edged.app.daemon.clock import Clock, ClockStep
+from edged.app.daemon.health import UnexplainedShare, health, health_fields
 from edged.app.daemon.jobs import Job, Schedule
 from edged.app.daemon.library_file import LibraryFile
 from edged.app.daemon.outputs import Outputs
 from edged.app.daemon.periods import PeriodSender
 from edged.app.daemon.prices import PriceFeed
 from edged.base.errors import InputError
-from edged.io.sources.health import Health as NodeHealth
+from edged.io.sources.health import NodeHealth
 from edged.io.store.journal import MEMBER_FRAMES
-from edged.io.store.packing import Entry
+from edged.io.store.packing import StoredBlock
 from edged.io.store.raw import TIME_DECIMALS
 from edged.io.store.store import Store
 from edged.ledger import Quarters
@@ -63,9 +63,9 @@ class Daemon:
         self.fingerprint = self.pipeline.library.fingerprint(config.metered)
         self.store.accept_found_split(self.fingerprint)
         self.outputs = Outputs(config, self.store, wake, saved)
-        self._share, self._supply_stale = Share(*saved.get("share", ())), False
+        self._share, self._supply_stale = UnexplainedShare(*saved.get("share", ())), False
         self.prices = PriceFeed(config, self.store)
-        self._uncommitted: list[Entry] = []
+        self._uncommitted: list[StoredBlock] = []
         unsettled = self.store.frames_after(self.pipeline.settled_until_s)
         self._take(self.pipeline.feed(unsettled[unsettled.time_s <= self.pipeline.fed_until_s]))
         self._take(self.pipeline.flush())
@@ -210,7 +210,7 @@ class Daemon:
         if len(records.live):
             self.feed_at_s = float(records.live.time_s[-1]) - self.clock.offset_s + LOOKAHEAD_S - EARLY_S
         self._supply_stale = bool(frames.supply_stale[-1])
-        self._uncommitted.append(Entry(frames, block.clamps))
+        self._uncommitted.append(StoredBlock(frames, block.clamps))
 
     def _take(self, records: Records) -> None:
         self.store.add_history(records.quarters, records.device_events, self.fingerprint)
@@ -239,7 +239,7 @@ class Daemon:
             self._commit_at_s = self.feed_at_s = -math.inf
         self._meter.offset_s = self.clock.offset_s
 
-    def _move_history(self, step: Step, until_s: float) -> None:
+    def _move_history(self, step: ClockStep, until_s: float) -> None:
         if gap := step.gap:
             self.store.restamp(
                 Restamp(gap.from_s, gap.to_s, until_s, step.shift_s, gap.before), self._periods.sent_until_s
@@ -272,7 +272,7 @@ class Daemon:
 
     def _stage_frames(self) -> None:
         if self._uncommitted:
-            self.store.add_frames(Entry.join(self._uncommitted))
+            self.store.add_frames(StoredBlock.join(self._uncommitted))
             self._uncommitted = []
 
     def _report(self) -> dict[str, Any]:

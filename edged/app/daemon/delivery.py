@@ -13,11 +13,11 @@ log = logging.getLogger(__name__)
 
 LONGEST_WAIT_S = 12.0  # from the start of one try to the start of the next
 
-Deliver = Callable[[Sequence[Parcel]], Receipt]
+SendParcels = Callable[[Sequence[Parcel]], Receipt]
 
 
 class Delivery:
-    def __init__(self, sink: Sink, deliver: Deliver, store: Store, wake: Callable[[], None]) -> None:
+    def __init__(self, sink: Sink, deliver: SendParcels, store: Store, wake: Callable[[], None]) -> None:
         self.problem = ""
         self.delivered_s: float | None = None  # the daemon's time at the last delivery
         self._sink, self._deliver, self._store, self._wake = sink, deliver, store, wake

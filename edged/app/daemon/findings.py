@@ -7,7 +7,7 @@ from edged.app.checkup.findings import Finding
 from edged.app.checkup.nodes import judge_channels, judge_node
 from edged.app.daemon.daemon import Daemon
 from edged.base.errors import InputError
-from edged.io.sources.health import Health
+from edged.io.sources.health import NodeHealth
 from edged.io.store.history import read_history
 from edged.ledger import MEASURED
 from edged.meter.limits import MAX_POWER_W
@@ -51,7 +51,7 @@ def _nodes(daemon: Daemon) -> Iterator[Finding]:
         patience_s = _patience_s(readings) if reports_steadily else STALE_S
         has_stopped = bool(readings) and now_s - readings[-1].at_s > patience_s
         heard[name] = [] if has_stopped else [one for one in readings if one.at_s > now_s - max(STALE_S, patience_s)]
-        health = healths.get(name, Health(name))
+        health = healths.get(name, NodeHealth(name))
         health = replace(health, rejected=sum(at_s > now_s - STALE_S for at_s in list(health.rejections_s)))
         if has_stopped and reports_steadily and not (health.problem or health.rejected > 1):
             text = f"has sent no reading for {now_s - readings[-1].at_s:,.0f} s. Check its power and its link"

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from edged.app.daemon.outputs import Outputs
-from edged.io.sources.health import Health as NodeHealth
+from edged.io.sources.health import NodeHealth
 from edged.io.store.store import Store
 from edged.nilm.bank.estimates import UNEXPLAINED, Estimates
 
 MEMORY_S = 86_400.0  # the unexplained share is mostly that of the last day
 
 
-class Share:
+class UnexplainedShare:
     """The part of the house's recent energy that is unexplained."""
 
     def __init__(self, joules: tuple[float, float] = (0.0, 0.0)) -> None:
@@ -30,7 +30,7 @@ class Share:
 
 
 def health(
-    rate_hz: float, share: Share, nodes: Mapping[str, NodeHealth], outputs: Outputs, problems: list[str]
+    rate_hz: float, share: UnexplainedShare, nodes: Mapping[str, NodeHealth], outputs: Outputs, problems: list[str]
 ) -> dict[str, Any]:
     """Plain JSON values. The backlogs are not among them, since the store has those."""
     problems = problems + [f"{name}: {node.problem}" for name, node in nodes.items() if node.problem]

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from edged.app.config import Config
-from edged.app.daemon.delivery import Deliver, Delivery
+from edged.app.daemon.delivery import Delivery, SendParcels
 from edged.app.daemon.plug_totals import PlugTotals
 from edged.app.daemon.sensors import Sensors
 from edged.io.sinks.influx import InfluxWriter
 from edged.io.sinks.lines import Points, line, points_of
 from edged.io.sinks.mqtt import OFFLINE, ONLINE, Publisher, letter
-from edged.io.store.outbox import Kind, Sink
+from edged.io.store.outbox import PointKind, Sink
 from edged.io.store.store import Store
 from edged.ledger import EXPORT, HOUSE, IMPORT, SOLAR, Cycle, Period
 from edged.meter.frames import Frames
@@ -30,12 +30,12 @@ class Outputs:
         self.tell_at_s = math.inf  # when power is next due; never, while there is none to tell
         self._config, self._store, self._home = config, store, config.home.id
         self._publisher = Publisher(config.mqtt, self._home) if config.mqtt else None
-        senders: dict[Sink, Deliver] = {"mqtt": self._publisher.deliver} if self._publisher else {}
+        senders: dict[Sink, SendParcels] = {"mqtt": self._publisher.deliver} if self._publisher else {}
         if config.influxdb:
             senders["influxdb"] = InfluxWriter(config.influxdb).deliver
         self.deliveries = {sink: Delivery(sink, deliver, store, wake) for sink, deliver in senders.items()}
         self.supply: dict[str, float] = {}
-        self._points: dict[Kind, Points] = {}
+        self._points: dict[PointKind, Points] = {}
         self._switched_s = math.inf
         self._unestimated = Frames.join([])  # measured, but still within the lookahead
         self._plug_totals = PlugTotals(config.metered)
@@ -95,7 +95,7 @@ class Outputs:
         amounts = {"kwh": round(cycle.kwh, 6), "cost": cycle.cost and round(cycle.cost, 5)}
         self.share("cycle", {"device": cycle.device} | times | amounts, cycle.start_s)
 
-    def report(self, measurement: str, kind: Kind, fields: Mapping[str, float | None], time_s: float) -> None:
+    def report(self, measurement: str, kind: PointKind, fields: Mapping[str, float | None], time_s: float) -> None:
         """One point about the whole home."""
         if self._config.influxdb and fields:
             self._gather(Points(kind, time_s, [line(measurement, [("home", self._home)], fields, time_s)]))

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from edged.app.daemon.uses import Manner, Use, Uses
+from edged.app.daemon.uses import LiveUse, Manner, Uses
 from edged.app.household import Household
 from edged.base.errors import InputError
 from edged.io.sinks.discovery import LABELS, Announcement, Discovery
@@ -30,7 +30,7 @@ LASTING_S = 60.0  # a start or a reconnection is no problem
 class Sensors:
     def __init__(self, household: Household, publisher: Publisher, store: Store, saved: Mapping[str, Any]) -> None:
         self._household, self._publisher, self._store = household, publisher, store
-        self._uses = Uses({id: Use(**use) for id, use in saved.get("uses", {}).items()})
+        self._uses = Uses({id: LiveUse(**use) for id, use in saved.get("uses", {}).items()})
         self._discovery = Discovery(household.id, household.billing.currency if household.billing.tariffs else None)
         self._announced = set[str](saved.get("announced", ()))
         self._announcement: Announcement | None = None
@@ -95,7 +95,7 @@ class Sensors:
     def _has_moved(self, power_w: Mapping[str, int]) -> bool:
         return any(abs(power_w[id] - told_w) > max(MOVE_W, MOVE_SHARE * told_w) for id, told_w in self._power_w.items())
 
-    def _tell_finished(self, id: str, use: Use) -> None:
+    def _tell_finished(self, id: str, use: LiveUse) -> None:
         finished = {
             "device": id,
             "name": self._labels[id],
@@ -107,7 +107,7 @@ class Sensors:
         }
         self._store.post("mqtt", "total", use.end_s, [letter("finished", finished)])
 
-    def _cost_of(self, use: Use) -> float | None:
+    def _cost_of(self, use: LiveUse) -> float | None:
         with suppress(InputError), self._household.read_ledger(self._library) as ledger:  # the store reports its faults
             since_s = use.start_s // QUARTER_S * QUARTER_S
             priced = ledger.priced(since_s, since_s + len(use.kwh) * QUARTER_S)

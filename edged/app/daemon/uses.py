@@ -36,7 +36,7 @@ class Manner:
 
 
 @dataclass(slots=True)
-class Use:
+class LiveUse:
     start_s: float
     end_s: float  # so far
     is_drawing: bool = True
@@ -51,7 +51,7 @@ class Use:
 
 
 class Uses:
-    def __init__(self, open: Mapping[str, Use]) -> None:
+    def __init__(self, open: Mapping[str, LiveUse]) -> None:
         self.open = dict(open)
         self._manners: Mapping[str, Manner] = {}
 
@@ -67,7 +67,7 @@ class Uses:
             if use.is_drawing or use.is_paused or self._manners[id].shortest_s or self._manners[id].rest_s > PAUSE_S
         )
 
-    def feed(self, live: Estimates, events: Iterable[Event]) -> Iterator[tuple[str, Use]]:
+    def feed(self, live: Estimates, events: Iterable[Event]) -> Iterator[tuple[str, LiveUse]]:
         """The uses that these estimates show to be over."""
         modes = {event.device: event.mode for event in events}
         for id, peak_w in zip(live.parts, live.watts.max(axis=1).tolist(), strict=True):
@@ -76,14 +76,14 @@ class Uses:
                     if use.end_s - use.start_s >= manner.shortest_s:
                         yield id, use
 
-    def _advance(self, id: str, manner: Manner, live: Estimates, mode: str | None) -> Iterator[Use]:
+    def _advance(self, id: str, manner: Manner, live: Estimates, mode: str | None) -> Iterator[LiveUse]:
         watts = live.of(id)
         drawing = np.flatnonzero(watts > manner.standby_w + STOP_W)
         rests = np.flatnonzero(np.diff(live.time_s[drawing]) > manner.rest_s)
         for frames in filter(len, np.split(drawing, rests + 1)):
             start_s = live.time_s.item(frames[0]) - live.span_s.item(frames[0])
             yield from self._close_if_rested(id, manner, start_s)
-            use = self.open.setdefault(id, Use(start_s, start_s))
+            use = self.open.setdefault(id, LiveUse(start_s, start_s))
             use.end_s = live.time_s.item(frames[-1])
             use.count(live.time_s[frames], watts[frames] * live.span_s[frames])
         now_s = live.time_s.item(-1)
@@ -92,6 +92,6 @@ class Uses:
             current.is_paused = current.is_paused if mode is None else mode.startswith(PAUSE)
         yield from self._close_if_rested(id, manner, now_s)
 
-    def _close_if_rested(self, id: str, manner: Manner, time_s: float) -> Iterator[Use]:
+    def _close_if_rested(self, id: str, manner: Manner, time_s: float) -> Iterator[LiveUse]:
         if (use := self.open.get(id)) and time_s - use.end_s > (LONGEST_PAUSE_S if use.is_paused else manner.rest_s):
             yield self.open.pop(id)

@@ -32,7 +32,7 @@ UNSAVED_S = 60.0  # the daemon may have measured this much that it has not saved
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ImportResult:
     """What came of reading the files."""
 
     read_s: float
@@ -55,7 +55,7 @@ def described(imported: Imported, zone: tzinfo) -> str:
     return f"{imported.house_kwh:,.1f} kWh over {_length(imported.filled_s)}, from {first} to {last}{plugs}"
 
 
-def take_in(household: Household, blocks: Iterable[Frames], paths: Sequence[Path]) -> Reading:
+def take_in(household: Household, blocks: Iterable[Frames], paths: Sequence[Path]) -> ImportResult:
     """All of it is unexplained until `split`. If the files cannot be read to the end, none of it stays."""
     name = paths[0].name + f" and {len(paths) - 1} more" * (len(paths) > 1)
     with revising(household.state_dir) as db:
@@ -97,7 +97,7 @@ def import_files(household: Household, paths: Sequence[Path], options: Options) 
     return [*said, *reading.told(household.zone), *conclusion(recordings, reading, found)]
 
 
-def conclusion(recordings: Recordings, reading: Reading, found: Sequence[str]) -> Iterator[str]:
+def conclusion(recordings: Recordings, reading: ImportResult, found: Sequence[str]) -> Iterator[str]:
     if reading.imported and recordings.is_slow:
         yield f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so they give totals and cost."
     if found:
@@ -113,7 +113,7 @@ def undo(household: Household, id: int) -> Imported:
         return imported
 
 
-def _fill(db: sqlite3.Connection, imported: Imported, blocks: Iterable[Frames]) -> Reading:
+def _fill(db: sqlite3.Connection, imported: Imported, blocks: Iterable[Frames]) -> ImportResult:
     read_s, until_s = 0.0, time.time() - UNSAVED_S
     for frames in _pieces(blocks):
         read_s += float(frames.span_s.sum())
@@ -133,7 +133,7 @@ def _fill(db: sqlite3.Connection, imported: Imported, blocks: Iterable[Frames]) 
             house_kwh=imported.house_kwh + float(frames.house_w @ frames.span_s) / 3.6e6,
             plugs=list(dict.fromkeys([*imported.plugs, *frames.plugs_w])),
         )
-    return Reading(read_s, imported if imported.filled_s else None)
+    return ImportResult(read_s, imported if imported.filled_s else None)
 
 
 def _pieces(blocks: Iterable[Frames]) -> Iterator[Frames]:

@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 
 from pydantic import ValidationError
 
-from edged.app.checkup.survey import Survey
+from edged.app.checkup.survey import NodeSurvey
 from edged.app.config import Unfinished, keys_in
 from edged.app.onboarding.choices import BrokerLogin, Choices, HomeAssistantLogin, Listening, append
 from edged.app.onboarding.document import document
@@ -33,7 +33,7 @@ class Wizard:
         self._broker, self._home_assistant = settings.mqtt, settings.home_assistant
         self._bauds: dict[str, int] = {}
         self._logins: dict[str, object] = {}
-        self._survey, self._listening, self._lock = Survey(), ExitStack(), threading.Lock()
+        self._survey, self._listening, self._lock = NodeSurvey(), ExitStack(), threading.Lock()
         self.wsgi = guarded_site(Guard(settings.web))
         self.wsgi.route("/", "GET", lambda: document())
         self.wsgi.route("/api/setup", "GET", self._state)
@@ -89,7 +89,7 @@ class Wizard:
     def _listen_anew(self) -> dict[str, Any]:
         with self._lock:
             self._listening.close()
-            self._survey = self._listening.enter_context(Survey(self._bauds, self._broker, self._home_assistant))
+            self._survey = self._listening.enter_context(NodeSurvey(self._bauds, self._broker, self._home_assistant))
         return {}
 
     def _save(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from edged.app.web.recent import Recent
 from edged.app.web.savings import Offer, compare
 from edged.app.web.scene import Scene
 from edged.app.web.site import body_as, guarded_site
-from edged.app.web.uploads import Piece, Reading, Uploads
+from edged.app.web.uploads import UploadOptions, UploadPiece, Uploads
 from edged.app.web.views import view
 from edged.base.documents import Section
 from edged.base.errors import InputError
@@ -115,10 +115,10 @@ class App:
                 live.marker.dismiss()
                 return {}
             case "history/piece":
-                live.uploads.add(body_as(Piece))
+                live.uploads.add(body_as(UploadPiece))
                 return {}
             case "history/import":
-                live.uploads.begin(body_as(Reading))
+                live.uploads.begin(body_as(UploadOptions))
                 return {}
             case "history/undo":
                 Child("edged.app.history.importing:undo", live.household, body_as(_Numbered).id).result(UNDO_WITHIN_S)

@@ -40,7 +40,7 @@ class RunRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Curve:
+class StartCurve:
     after_s: list[float]
     power_w: list[float]
 
@@ -48,8 +48,8 @@ class Curve:
 @dataclass(frozen=True, slots=True)
 class Portrait:
     id: str
-    start: Curve | None  # as learnt
-    starts: list[Curve]
+    start: StartCurve | None  # as learnt
+    starts: list[StartCurve]
     shape: list[tuple[float, float]]
     runs: list[RunRow]
     habits: Usual | None
@@ -121,7 +121,7 @@ def portrait(scene: Scene, id: str, device: Device | None) -> Portrait:
     return Portrait(
         id,
         _learnt_start(device, max((start.after_s[-1] for start in starts), default=AFTER_S)) if device else None,
-        [Curve(start.after_s, start.power_w) for start in starts],
+        [StartCurve(start.after_s, start.power_w) for start in starts],
         _real_shape(typical) or (_learnt_shape(device) if device else []),
         sorted(rows or _found_runs(device), key=lambda row: -row.start_s)[:SHOWN_RUNS],
         usual(cycles, scene.recent_days, ledger.calendar.zone, scene.lately_s),
@@ -189,7 +189,7 @@ def _likeliest_next(device: Device, name: str) -> str:
     return max(following, key=lambda to: following[to].seen) if following else OFF if name != OFF else others[0]
 
 
-def _learnt_start(device: Device, length_s: float) -> Curve | None:
+def _learnt_start(device: Device, length_s: float) -> StartCurve | None:
     if len(device.modes) < 2:
         return None
     mode = device.modes[_likeliest_next(device, OFF)]
@@ -197,7 +197,7 @@ def _learnt_start(device: Device, length_s: float) -> Curve | None:
     response, step_s = (mode.start.response(), mode.start.step_s) if mode.start else (np.ones(1), 1.0)
     shares = np.interp(after_s, step_s * np.arange(len(response)), response, right=1.0)
     power_w = shares * (mode.mains_w or mode.power_w - device.standby_w)
-    return Curve([0.0, *after_s.round(3).tolist()], [0.0, *power_w.round().tolist()])
+    return StartCurve([0.0, *after_s.round(3).tolist()], [0.0, *power_w.round().tolist()])
 
 
 def _real_shape(run: Run | None) -> list[tuple[float, float]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edged.app.web.scene import Scene
 from edged.app.web.usage import day_start_s
 from edged.ledger import Period
-from edged.ledger.bills import Forecast, Use, a_year_before, forecast, use
+from edged.ledger.bills import Forecast, UseAndCost, a_year_before, forecast, use
 from edged.ledger.calendar import QUARTER_S
 
 
@@ -22,9 +22,9 @@ class Bill:
     missing_s: float
     forecast: Forecast | None
     # Each over the same length of time from its period's start:
-    use: Use | None
-    last_period: Use | None
-    last_year: Use | None
+    use: UseAndCost | None
+    last_period: UseAndCost | None
+    last_year: UseAndCost | None
 
 
 def bill(scene: Scene, day: str) -> Bill:

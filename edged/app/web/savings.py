@@ -10,7 +10,7 @@ from edged.base.documents import Section
 from edged.base.errors import InputError
 from edged.ledger.savings import Rise, Saving, always_on_rise, savings
 from edged.ledger.tariffs import Band, ClockTime, Tariff
-from edged.ledger.year import Comparison, Yearly
+from edged.ledger.year import TariffComparison, Yearly
 from edged.nilm.bank.estimates import ALWAYS_ON
 
 MOST_SHOWN = 5
@@ -20,7 +20,7 @@ MOST_SHOWN = 5
 class Advice:
     yearly: dict[str, Yearly]  # by part
     savings: list[Saving]
-    alternatives: dict[str, Comparison]
+    alternatives: dict[str, TariffComparison]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ def always_on(scene: Scene) -> AlwaysOn:
     return AlwaysOn(year.yearly(ALWAYS_ON), [day.start_s for day in year.days], watts, always_on_rise(year))
 
 
-def compare(scene: Scene, offer: Offer) -> Comparison:
+def compare(scene: Scene, offer: Offer) -> TariffComparison:
     try:
         prices = [] if offer.cheap_per_kwh is None else [offer.cheap_per_kwh]
         bands = tuple(Band(name="cheap", price_per_kwh=price, start=offer.start, end=offer.end) for price in prices)

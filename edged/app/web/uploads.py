@@ -22,14 +22,14 @@ SPARE_BYTES = 200_000_000  # of the card, which the daemon needs more
 LONGEST_S = 6 * 3600.0
 
 
-class Piece(Section):
+class UploadPiece(Section):
     name: str = Field(min_length=1, max_length=255)
     number: int = Field(ge=0, lt=MOST_FILES)  # of the file; the first piece of the first begins a new upload
     offset: int = Field(ge=0)
     data: Base64Bytes
 
 
-class Reading(Section):
+class UploadOptions(Section):
     """What a file may not say of itself."""
 
     unit: Literal["W", "kW", "Wh", "kWh"] | None = None
@@ -53,7 +53,7 @@ class Uploads:
         self._child: Child | None = None
         self._clear()
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: UploadPiece) -> None:
         with self._lock:
             self._refuse_if_working()
             if not (piece.number or piece.offset):
@@ -70,7 +70,7 @@ class Uploads:
             with path.open("ab") as file:
                 file.write(piece.data)
 
-    def begin(self, reading: Reading) -> None:
+    def begin(self, reading: UploadOptions) -> None:
         with self._lock:
             self._refuse_if_working()
             if not (paths := self._files()):

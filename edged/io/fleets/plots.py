@@ -10,10 +10,10 @@ from matplotlib.ticker import NullLocator
 from edged.base.arrays import Floats
 from edged.base.files import replacing
 from edged.gemello.accuracy import standard_error
-from edged.gemello.evaluation import Score
+from edged.gemello.evaluation import FleetScore
 
 
-def plot_scores(path: Path, scores: Mapping[str, Mapping[str, Score]]) -> None:
+def plot_scores(path: Path, scores: Mapping[str, Mapping[str, FleetScore]]) -> None:
     """A group of bars an appliance, and a bar a method, with standard errors."""
     figure, axes = _figure()
     appliances, width = list(next(iter(scores.values()))), 0.8 / len(scores)

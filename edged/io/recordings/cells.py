@@ -14,13 +14,13 @@ from edged.io.recordings.report import Report
 from edged.io.recordings.stamps import stamps_by_extent
 from edged.io.recordings.text import read_lines
 from edged.io.recordings.time_columns import plain, says_utc
-from edged.io.recordings.times import Clock, date_order, either_day, written_offset_s
+from edged.io.recordings.times import TimeReader, date_order, either_day, written_offset_s
 from edged.io.recordings.timing import DAY_S, SLOW_S
 
 _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
 
 
-class Cells:
+class CellReader:
     def __init__(self, layout: Layout, options: Options, report: Report) -> None:
         self._layout, self._options, self._report = layout, options, report
         self.numbers = Numbers(report, layout.separator, options.decimal)
@@ -30,7 +30,7 @@ class Cells:
                 max(layout.header_line, 1), "the times count from a start that is not given; use --start"
             )
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
-        self.clock = Clock(stamps, options, day_first, report, in_utc=says_utc(layout.time_name))
+        self.clock = TimeReader(stamps, options, day_first, report, in_utc=says_utc(layout.time_name))
         self.stated_stamps = options.stamps or ("end" if self.clock.ends_days else layout.time.stamps)
 
     @property

@@ -22,16 +22,16 @@ REMEMBERED_ROWS, THEN_EVERY = 3000, 50
 
 _OBIS = re.compile(r"\d\.\d\d?\.\d")
 
-Row = Sequence[str]
+RowCells = Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class RowSurvey:
     """What a pass over the rows shows."""
 
     outermost: list[str]  # the times of the first rows and of the last
     times: int  # how many were remembered
-    clashes: list[tuple[Row, Row]]  # different rows with one time
+    clashes: list[tuple[RowCells, RowCells]]  # different rows with one time
 
     @property
     def has_clashes(self) -> bool:
@@ -48,10 +48,10 @@ def is_history(names: Container[str]) -> bool:
     return "state" in names and "entity_id" in names
 
 
-def survey(layout: Layout, rows: Iterable[Row]) -> Survey:
+def survey(layout: Layout, rows: Iterable[RowCells]) -> RowSurvey:
     """One kind of row may follow all those of another, so the whole file is seen. Only some rows are remembered."""
-    remembered: dict[str, Row] = {}
-    clashes: list[tuple[Row, Row]] = []
+    remembered: dict[str, RowCells] = {}
+    clashes: list[tuple[RowCells, RowCells]] = []
     first: list[str] = []
     last: list[str] = []
     for count, row in enumerate(rows):
@@ -62,10 +62,10 @@ def survey(layout: Layout, rows: Iterable[Row]) -> Survey:
                 remembered[time] = row
         elif earlier != row and len(clashes) < REMEMBERED_ROWS:
             clashes.append((earlier, row))
-    return Survey(first + last, len(remembered), clashes)
+    return RowSurvey(first + last, len(remembered), clashes)
 
 
-def find_labels(layout: Layout, seen: Survey, *, is_slow: bool) -> list[int]:
+def find_labels(layout: Layout, seen: RowSurvey, *, is_slow: bool) -> list[int]:
     """The places of those columns, from 0. There are none in a table with one row for each time."""
     rows = [*layout.sample, *(row for _, row in seen.clashes)]
     others = {p: {row[p].strip() for row in rows} for p in range(len(layout.names)) if p not in layout.time.places}
@@ -104,7 +104,7 @@ def _is_numbering(layout: Layout, place: int, cells: set[str]) -> bool:
     return is_few and all(map(str.isdigit, cells)) and not column.unit and not names.says_power(column)
 
 
-def _parting(clashes: Sequence[tuple[Row, Row]], places: Sequence[int]) -> list[int]:
+def _parting(clashes: Sequence[tuple[RowCells, RowCells]], places: Sequence[int]) -> list[int]:
     """The fewest of these columns that tell nearly all the clashing rows apart."""
     chosen, left = [], clashes
     while places and len(left) > len(clashes) / 10:
@@ -115,7 +115,7 @@ def _parting(clashes: Sequence[tuple[Row, Row]], places: Sequence[int]) -> list[
     return chosen if len(left) <= len(clashes) / 10 else []
 
 
-def _shared_times(layout: Layout, seen: Survey, others: dict[int, set[str]]) -> UnclearError:
+def _shared_times(layout: Layout, seen: RowSurvey, others: dict[int, set[str]]) -> UnclearError:
     """Keeping one row of each time would lose most of a meter's energy, or take another channel's."""
     [(time, count)] = Counter(layout.time.cell(row) for _, row in seen.clashes).most_common(1)
     fact = f"{count + 1} different rows have the time {time}"

@@ -11,7 +11,7 @@ from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, TIME, Rows, in_order, keep
 from edged.io.recordings.text import Lines, read_runs, with_progress
-from edged.io.recordings.times import STAMP, Clock, date_order, either_day
+from edged.io.recordings.times import STAMP, TimeReader, date_order, either_day
 from firmware_bridge.lines import decode_line
 from firmware_bridge.messages import Damage, Reading, Values
 
@@ -39,7 +39,7 @@ class Log:
         day_first = date_order(stamps) if options.day_first is None else options.day_first
         if isinstance(day_first, str):
             raise report.refusal(1, either_day(day_first))
-        self._clock = Clock(stamps, options, day_first, report)
+        self._clock = TimeReader(stamps, options, day_first, report)
         self.stamps: Stamps = options.stamps or "end"
         self.times = f"the start of each line, {self._clock}"
         named = list(map(_named, readings))

@@ -9,7 +9,7 @@ from edged.io.recordings.options import Options
 from edged.io.recordings.report import Report
 from edged.io.recordings.text import read_lines
 from edged.io.recordings.time_columns import plain
-from edged.io.recordings.times import Clock, date_order, either_day
+from edged.io.recordings.times import TimeReader, date_order, either_day
 from edged.io.recordings.timing import DAY_S
 from edged.meter.settings import RESERVED_IDS
 from edged.nilm.devices.device import MAX_MARKS
@@ -30,7 +30,7 @@ def read_marked_runs(path: Path, options: Options) -> dict[str, list[tuple[float
     if isinstance(day_first, str):
         raise report.refusal(rows[0][0], either_day(day_first))
     runs: dict[str, list[tuple[float, float]]] = {}
-    clock = Clock(stamps, options, day_first, report, days_apart=LONGEST_RUN_DAYS)
+    clock = TimeReader(stamps, options, day_first, report, days_apart=LONGEST_RUN_DAYS)
     clock.ends_days = False  # a run from 00:00 to 23:59 is no meter's day
     for line, (name, *times) in rows:
         id = stem_of(name)

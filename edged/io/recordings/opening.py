@@ -4,7 +4,7 @@ import re
 from contextlib import closing, suppress
 from pathlib import Path
 
-from edged.io.recordings.cells import Cells
+from edged.io.recordings.cells import CellReader
 from edged.io.recordings.columns import UnclearError, usual_step
 from edged.io.recordings.forms import NODE_FRAME, Form
 from edged.io.recordings.labels import find_labels, is_database_export, survey
@@ -46,7 +46,7 @@ def open_form(path: Path, options: Options) -> Form:
 
 
 def _open_table(layout: Layout, options: Options, report: Report) -> Form:
-    cells = Cells(layout, options, report)
+    cells = CellReader(layout, options, report)
     labels = columns_called(options.label, layout.names) if options.label else []
     if not labels and not is_database_export(layout):
         is_slow = usual_step(cells.clock.sample_s) > SLOW_S  # and so short enough to look through

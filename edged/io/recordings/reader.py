@@ -20,7 +20,7 @@ from edged.io.recordings.options import Options
 from edged.io.recordings.planning import Planned, plan_files
 from edged.io.recordings.rows import TIME, Rows
 from edged.io.recordings.summary import Summary, understood
-from edged.io.recordings.tracks import Track, side_by_side
+from edged.io.recordings.tracks import FileTrack, side_by_side
 from edged.meter.frames import Frames
 from edged.meter.house import house_frames
 
@@ -77,14 +77,14 @@ class Recordings:
         """In a few lines, what the files were taken to hold and, once they have been read, their span and energy."""
         return [*understood(self._files), *self._summary.lines()]
 
-    def _arranged(self) -> list[Track]:
+    def _arranged(self) -> list[FileTrack]:
         """The track that sets the pace comes first."""
         roles: dict[frozenset[object], list[File]] = defaultdict(list)
         for file in self._files:
             roles[file.role].append(file)
         channels = self.options.channels
         metered = [PLUG + plug for plug in self.plugs if channels and plug in channels.plugs]
-        tracks = [Track(files, self._reopen, metered) for files in roles.values()]
+        tracks = [FileTrack(files, self._reopen, metered) for files in roles.values()]
         return sorted(tracks, key=lambda t: (not t.has_mains, EXPORT not in t.files[0].plan, t.files[0].spacing_s))
 
     def _reopen(self, file: File) -> File:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edged.io.recordings.cells import Cells
+from edged.io.recordings.cells import CellReader
 from edged.io.recordings.columns import Column, usual_step
 from edged.io.recordings.forms import Advance
 from edged.io.recordings.labels import NAMING, VALUE, is_history
@@ -18,7 +18,7 @@ from edged.io.recordings.names import may_be_power
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, SILENT, TIME, Rows, Spool, in_order, keep, take
-from edged.io.recordings.text import Lines, Run, read_lines, read_runs, with_progress
+from edged.io.recordings.text import Lines, UnsplitLines, read_lines, read_runs, with_progress
 from edged.io.recordings.time_columns import TimeColumns, plain
 from edged.io.recordings.units import ELECTRIC, is_unit, split_unit, unit_of, units_for_cells
 
@@ -58,7 +58,9 @@ class _Readings:
 class Series:
     is_sparse, states_spans = True, False
 
-    def __init__(self, layout: Layout, cells: Cells, labels: Sequence[int], options: Options, report: Report) -> None:
+    def __init__(
+        self, layout: Layout, cells: CellReader, labels: Sequence[int], options: Options, report: Report
+    ) -> None:
         """With no `labels`, it is a database's export."""
         self._layout, self._cells, self.report = layout, cells, report
         self.header_line, self.times = max(layout.header_line, 1), cells.times
@@ -85,7 +87,7 @@ class Series:
         wanted = {column.name: column for column in self.columns if column.number in scales}
         with ExitStack() as stack:
             spools = {name: stack.enter_context(closing(Spool())) for name in wanted}
-            runs = map(Run.lines, with_progress(read_runs(self.report, RUN_CHARS), advance))
+            runs = map(UnsplitLines.lines, with_progress(read_runs(self.report, RUN_CHARS), advance))
             for name, readings in self._readings(runs, wanted.__contains__):
                 if column := wanted.get(name):
                     spools[name].add(self._parse(readings, column, scales[column.number]))

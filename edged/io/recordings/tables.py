@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from edged.io.recordings.cells import Cells
+from edged.io.recordings.cells import CellReader
 from edged.io.recordings.columns import Column, UnclearError, usual_step
 from edged.io.recordings.forms import Advance
 from edged.io.recordings.layout import Layout
@@ -13,7 +13,7 @@ from edged.io.recordings.numbers import decimal_mark, is_missing
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.rows import LINE, TIME, Rows, in_order, is_newest_first, keep, oldest_first
-from edged.io.recordings.text import Lines, Run, read_runs, with_progress
+from edged.io.recordings.text import Lines, UnsplitLines, read_runs, with_progress
 from edged.io.recordings.units import ELECTRIC, split_unit, unit_of, units_for_cells
 
 
@@ -21,7 +21,7 @@ class Table:
     is_sparse, states_spans = False, False
 
     def __init__(
-        self, layout: Layout, cells: Cells, outermost: Sequence[str], options: Options, report: Report
+        self, layout: Layout, cells: CellReader, outermost: Sequence[str], options: Options, report: Report
     ) -> None:
         self._layout, self._cells, self.report = layout, cells, report
         self.header_line, self.times = max(layout.header_line, 1), cells.times
@@ -52,7 +52,7 @@ class Table:
         is_reversed = is_newest_first(sample_s[~np.isnan(sample_s)])
         return in_order(oldest_first(timed) if is_reversed else timed, self.report, after_s)
 
-    def _parse_numbers(self, run: Run) -> Rows | None:
+    def _parse_numbers(self, run: UnsplitLines) -> Rows | None:
         """The fastest way, for a run of nothing but wanted numbers: each piece as one line, which saves splitting."""
         layout, clock, width = self._layout, self._cells.clock, len(self._layout.names)
         has_points = self._cells.numbers.decimal == "." or (layout.separator == "," and not self._cells.numbers.decimal)

@@ -33,7 +33,7 @@ class Lines:
         return replace(self, first=self.first + passed, texts=self.texts[passed:]) if passed else self
 
 
-class Run(NamedTuple):
+class UnsplitLines(NamedTuple):
     """Whole lines that have not been split apart."""
 
     first: int
@@ -71,7 +71,7 @@ def _decoder(opening: bytes, report: Report) -> io.IncrementalNewlineDecoder:
     return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("backslashreplace"), translate=True)
 
 
-def read_runs(report: Report, run_chars: int = RUN_CHARS) -> Generator[Run, None, None]:
+def read_runs(report: Report, run_chars: int = RUN_CHARS) -> Generator[UnsplitLines, None, None]:
     number, count, size, rest, bytes_read = 1, 0, 0, "", 0
     pieces: list[str] = []
     try:
@@ -84,14 +84,14 @@ def read_runs(report: Report, run_chars: int = RUN_CHARS) -> Generator[Run, None
                 count, rest = count + 1 + whole.count("\n"), ""
             rest += last
             if (size := size + len(piece)) >= run_chars:
-                yield Run(number, count, pieces, bytes_read)
+                yield UnsplitLines(number, count, pieces, bytes_read)
                 number, count, size, pieces = number + count, 0, 0, []
     except EOFError:  # still being written, or cut off by a power cut
         report.notes.add("the compressed file ends early; it was read up to there")
         rest = ""
     except DAMAGE as error:
         raise report.refusal(number + count, f"the compressed data is damaged ({error})") from error
-    yield Run(number, count + bool(rest), [*pieces, rest] if rest else pieces, bytes_read, bool(rest))
+    yield UnsplitLines(number, count + bool(rest), [*pieces, rest] if rest else pieces, bytes_read, bool(rest))
 
 
 def read_lines(report: Report, run_chars: int = RUN_CHARS) -> Generator[Lines, None, None]:
@@ -99,7 +99,7 @@ def read_lines(report: Report, run_chars: int = RUN_CHARS) -> Generator[Lines, N
         yield from (run.lines() for run in runs)
 
 
-def with_progress(runs: Iterator[Run], advance: Callable[[int], object]) -> Iterator[Run]:
+def with_progress(runs: Iterator[UnsplitLines], advance: Callable[[int], object]) -> Iterator[UnsplitLines]:
     done = 0
     for run in runs:
         yield run

@@ -109,7 +109,7 @@ def _middle(values: Floats) -> float:
     return float(np.sort(values)[(len(values) - 1) // 2]) if len(values) else 0.0
 
 
-class Clock:
+class TimeReader:
     """Reads one file's times, in the file's order, which is what tells the two passes of a repeated hour apart."""
 
     def __init__(

@@ -34,7 +34,7 @@ TOUCHING_ROWS = 2  # files that share no more than these meet, and one may have 
 
 
 @dataclass
-class Track:
+class FileTrack:
     files: Sequence[File]  # oldest first
     reopen: Callable[[File], File]  # gives a file afresh, to be read without a word in its report
     metered: Sequence[str] = ()  # the columns of plugs that the meter would put in step
@@ -118,7 +118,7 @@ def _registers(file: File) -> set[tuple[int, str]]:
     return {(column.number, column.name) for column in file.totals}
 
 
-def side_by_side(tracks: Sequence[Track], advance: Advance) -> Iterator[Rows]:
+def side_by_side(tracks: Sequence[FileTrack], advance: Advance) -> Iterator[Rows]:
     """The first track's rows, with the others' means over the same spans added."""
     pacing, sides = tracks[0], [_Side(track, advance) for track in tracks[1:]]
     if not sides:
@@ -143,7 +143,7 @@ def side_by_side(tracks: Sequence[Track], advance: Advance) -> Iterator[Rows]:
 
 
 class _Side:
-    def __init__(self, track: Track, advance: Advance) -> None:
+    def __init__(self, track: FileTrack, advance: Advance) -> None:
         self._track, self._blocks = track, track.rows(advance)
         self._names = {name for file in track.files for name in file.plan} - {SPAN, AFTER_GAP, *FLAGS}
         self._held: Rows | None = None

@@ -55,7 +55,7 @@ class InfluxSettings(Login):
         raise ValueError("give an address such as http://localhost:8086")
 
 
-class _Answer(NamedTuple):
+class _WriteResult(NamedTuple):
     status: int
     reason: str  # in words, why the status is not 204
     expired: int = 0  # points older than the retention policy; the others were stored
@@ -121,7 +121,7 @@ class InfluxWriter:
 
         pool.ConnectionCls = Connection
 
-    def _post(self, lines: Sequence[str]) -> _Answer:
+    def _post(self, lines: Sequence[str]) -> _WriteResult:
         late = threading.Event()
 
         def hang_up() -> None:
@@ -138,12 +138,12 @@ class InfluxWriter:
         finally:
             timer.cancel()
         return (
-            _Answer(0, f"{self._settings.url} took over {DEADLINE_S:g} s to answer. {HUNG}")
+            _WriteResult(0, f"{self._settings.url} took over {DEADLINE_S:g} s to answer. {HUNG}")
             if late.is_set()
             else answer
         )
 
-    def _ask(self, client: Any, lines: Sequence[str]) -> _Answer:
+    def _ask(self, client: Any, lines: Sequence[str]) -> _WriteResult:
         from influxdb_client.rest import ApiException
         from urllib3.exceptions import HTTPError
 
@@ -163,12 +163,14 @@ class InfluxWriter:
             words = ADVICE.get(error.status) or str(error.body or error.reason)
             expired = re.search(r"(?s)partial write: [^=]*retention policy.*\bdropped=(\d{1,9})", words)
             reason = self._tidied(f"{settings.url} answered {error.status}: {words}")
-            return _Answer(error.status, reason, int(expired[1]) if expired else 0)
+            return _WriteResult(error.status, reason, int(expired[1]) if expired else 0)
         except (HTTPError, OSError, ValueError) as error:
             cause = re.sub(r"^.*(Failed to establish a new connection|\)): |\[Errno -?\d+\] ", "", str(error))
             known = (words for sign, words in UNREACHED.items() if re.search(sign, str(error)))
-            return _Answer(0, self._tidied(f"{settings.url} cannot be reached: {next(known, f'{cause}. {CHECK_URL}')}"))
-        return _Answer(status, f"{settings.url} answered {status}, so it is no InfluxDB")
+            return _WriteResult(
+                0, self._tidied(f"{settings.url} cannot be reached: {next(known, f'{cause}. {CHECK_URL}')}")
+            )
+        return _WriteResult(status, f"{settings.url} answered {status}, so it is no InfluxDB")
 
     def _tidied(self, reason: str) -> str:
         """A server may echo anything, at any length."""

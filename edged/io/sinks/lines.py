@@ -7,7 +7,7 @@ rename would split its series. Every number is a float, since the first value fi
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from edged.io.store.outbox import Kind
+from edged.io.store.outbox import PointKind
 from edged.ledger import HOUSE, IMPORT, MEASURED, Period
 from edged.ledger.means import Means
 from edged.nilm.bank.estimates import Event
@@ -15,7 +15,7 @@ from edged.pipeline import Records
 
 
 class Points(NamedTuple):
-    kind: Kind
+    kind: PointKind
     time_s: float  # the earliest
     lines: list[str]
 

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class Health:
+class NodeHealth:
     node: str
     connected: bool = False
     problem: str | None = None  # why it is not connected, or that it has fallen silent

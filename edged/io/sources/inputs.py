@@ -7,18 +7,18 @@ from dataclasses import replace
 from typing import Protocol, Self
 
 from edged.io.sources.broker import Broker
-from edged.io.sources.health import Health
+from edged.io.sources.health import NodeHealth
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
 from edged.io.sources.mqtt import MqttSource
-from edged.io.sources.serial import Clock, Deliver, SerialSource
+from edged.io.sources.serial import Deliver, MonotonicClock, SerialSource
 from edged.meter.pace import GAP_SPACINGS, SLOWEST_S
 from edged.meter.settings import Channels, Node
 
 SILENT_S = 120.0  # many reports of a stock node, so that a few lost packets raise no alarm
 
 
-class Source(Protocol):
-    health: dict[str, Health]
+class NodeSource(Protocol):
+    health: dict[str, NodeHealth]
 
     def start(self) -> None: ...
     def stop(self) -> None: ...
@@ -32,7 +32,7 @@ class Inputs:
         nodes: Mapping[str, Node],
         broker: Broker | None,
         deliver: Deliver,
-        clock: Clock = time.monotonic,
+        clock: MonotonicClock = time.monotonic,
         channels: Channels | None = None,
         home_assistant: HomeAssistantSettings | None = None,
     ) -> None:
@@ -44,7 +44,7 @@ class Inputs:
         for name, node in nodes.items():
             if not node.entity:
                 by_port[node.serial][name] = node
-        self._sources: list[Source] = [
+        self._sources: list[NodeSource] = [
             SerialSource(group, deliver, clock) if port else MqttSource(group, broker or Broker(), deliver, clock)
             for port, group in by_port.items()
         ]
@@ -53,10 +53,10 @@ class Inputs:
 
             self._sources.append(EntitySource(entities, channels, home_assistant, deliver, clock))
 
-    def health(self) -> dict[str, Health]:
+    def health(self) -> dict[str, NodeHealth]:
         return {name: self._judged(health) for source in self._sources for name, health in source.health.items()}
 
-    def _judged(self, health: Health) -> Health:
+    def _judged(self, health: NodeHealth) -> NodeHealth:
         silent_s = self._clock() - (health.heard_s if health.readings else self._started_s)
         patience_s = max(SILENT_S, GAP_SPACINGS * min(health.spacing_s, SLOWEST_S))
         if health.problem or health.node not in self._expected or silent_s <= patience_s:

@@ -8,8 +8,8 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edged.io.sources.broker import Broker
-from edged.io.sources.health import Health
-from edged.io.sources.serial import Clock, Deliver
+from edged.io.sources.health import NodeHealth
+from edged.io.sources.serial import Deliver, MonotonicClock
 from edged.meter.meter import Arrival
 from edged.meter.settings import Node
 from firmware_bridge.messages import Reading
@@ -17,8 +17,8 @@ from firmware_bridge.topics import QUIET_S, Regrouper, Timed, is_offline, presen
 
 
 class MqttSource:
-    def __init__(self, nodes: Mapping[str, Node], broker: Broker, deliver: Deliver, clock: Clock) -> None:
-        self.health = {name: Health(name) for name in nodes}
+    def __init__(self, nodes: Mapping[str, Node], broker: Broker, deliver: Deliver, clock: MonotonicClock) -> None:
+        self.health = {name: NodeHealth(name) for name in nodes}
         self._deliver, self._clock = deliver, clock
         self._topics = {name: str(node.mqtt) for name, node in nodes.items()}
         self._presence = {name: presence_topics(topic) for name, topic in self._topics.items()}

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
-from edged.io.sources.health import Health
+from edged.io.sources.health import NodeHealth
 from edged.io.sources.ports import Port, PortError, claim, leave_to_emonhub
 from edged.meter.meter import Arrival
 from edged.meter.settings import Calibration, Node
@@ -15,7 +15,7 @@ from firmware_bridge.lines import Decoder, lost_a_stretch
 from firmware_bridge.messages import Damage, Message, Reading, Values
 
 Deliver = Callable[[list[Arrival]], None]
-Clock = Callable[[], float]
+MonotonicClock = Callable[[], float]
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.1, 2.0
 POLL_S = 0.25  # how soon a stop is noticed
@@ -26,8 +26,8 @@ EMONPI_ID = 5  # an emonPi reports its own clamps as if by radio
 
 
 class SerialSource:
-    def __init__(self, nodes: Mapping[str, Node], deliver: Deliver, clock: Clock) -> None:
-        self.health = {name: Health(name) for name in nodes}
+    def __init__(self, nodes: Mapping[str, Node], deliver: Deliver, clock: MonotonicClock) -> None:
+        self.health = {name: NodeHealth(name) for name in nodes}
         self._deliver, self._clock = deliver, clock
         self._node = node = next(iter(nodes.values()))
         self._by_id: dict[float | None, str] = {node.radio_id: name for name, node in nodes.items()}

@@ -15,7 +15,7 @@ from edged.io.store.database import DATABASE, MIGRATIONS, read_state, unpack, ve
 from edged.io.store.tables import EVENT, OWN
 from edged.ledger import NEVER_S, Extent, Quarters, Rollup
 from edged.ledger.calendar import QUARTER_S
-from edged.ledger.habits.remarks import Note, Start
+from edged.ledger.habits.remarks import Note, SeenStart
 from edged.ledger.prices import Prices
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import Event
@@ -72,10 +72,10 @@ class History:
         for source in signal.sources(self.connection, since_s, until_s):
             yield from self.signal(since_s, until_s, source)
 
-    def starts(self, device: str) -> list[Start]:
+    def starts(self, device: str) -> list[SeenStart]:
         """The latest few, in order."""
         rows = self.connection.execute("SELECT time_s, body FROM start WHERE device = ? ORDER BY time_s", (device,))
-        return [Start(time_s, device, *unpack(body)) for time_s, body in rows]
+        return [SeenStart(time_s, device, *unpack(body)) for time_s, body in rows]
 
     def notes(self, since_s: float = -math.inf) -> list[Note]:
         rows = self.connection.execute("SELECT * FROM note WHERE time_s >= ? ORDER BY time_s", (since_s,))

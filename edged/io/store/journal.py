@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from edged.io.store import raw, signal
-from edged.io.store.packing import Entry
+from edged.io.store.packing import StoredBlock
 from edged.meter.frames import Frames
 
 MEMBER_FRAMES = 4096  # bounds the memory that writing a recording takes
@@ -14,13 +14,13 @@ MARK = "UPDATE journal SET recorded = 1 WHERE NOT recorded AND rowid <="
 
 def frames_after(db: sqlite3.Connection, time_s: float) -> Frames:
     rows = db.execute("SELECT body FROM journal WHERE until_s > ? ORDER BY rowid", (time_s,))
-    frames = Frames.join([Entry.unpack(body).frames for (body,) in rows])
+    frames = Frames.join([StoredBlock.unpack(body).frames for (body,) in rows])
     return frames[frames.time_s > time_s]
 
 
 def unrecorded(db: sqlite3.Connection) -> Frames:
     rows = db.execute("SELECT body FROM journal WHERE NOT recorded ORDER BY rowid")
-    return Frames.join([Entry.unpack(body).frames for (body,) in rows])
+    return Frames.join([StoredBlock.unpack(body).frames for (body,) in rows])
 
 
 def clear(db: sqlite3.Connection, needed_after_s: float, folder: Path | None, keeps_signal: bool) -> None:
@@ -38,9 +38,9 @@ def _record(db: sqlite3.Connection, folder: Path, keeps_signal: bool) -> None:
     end = raw.End(*db.execute("SELECT file, offset, header FROM recording").fetchone() or ())
     rows, entries = db.execute("SELECT rowid, body FROM journal WHERE NOT recorded ORDER BY rowid").fetchall(), []
     for number, body in rows:
-        entries.append(Entry.unpack(body))
+        entries.append(StoredBlock.unpack(body))
         if number == rows[-1][0] or sum(len(entry.frames) for entry in entries) >= MEMBER_FRAMES:
-            member, entries = Entry.join(entries), []
+            member, entries = StoredBlock.join(entries), []
             end = raw.append(folder, end, *member)
             db.execute("REPLACE INTO recording VALUES (1, ?, ?, ?)", end)
             if keeps_signal:

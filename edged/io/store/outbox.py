@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Sink = Literal["influxdb", "mqtt"]
-Kind = Literal["power", "event", "total"]
-FIRST_TO_GO: tuple[Kind, ...] = ("power", "event", "total")
+PointKind = Literal["power", "event", "total"]
+FIRST_TO_GO: tuple[PointKind, ...] = ("power", "event", "total")
 
 BATCH_POINTS = 4000  # the parcel that passes this is the last, so a batch is nearly always one request
 KEPT_REFUSALS = 1000

@@ -40,7 +40,7 @@ def unpack_columns(body: bytes, length: int) -> Floats:
     return table
 
 
-class Entry(NamedTuple):
+class StoredBlock(NamedTuple):
     frames: Frames
     clamps: Columns  # as they came
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from edged.io.store import signal, tables
 from edged.io.store.history import History
-from edged.io.store.packing import Entry
+from edged.io.store.packing import StoredBlock
 from edged.io.store.tables import DAY_S, NOT_SPLIT, OWN
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.quarters import quarter_at
@@ -45,11 +45,11 @@ def _move_frames(db: sqlite3.Connection, move: Restamp) -> None:
     bodies = db.execute(f"SELECT body {later[0]} ORDER BY block", later[1]).fetchall()
     db.execute(f"DELETE {later[0]}", later[1])
     for (body,) in bodies:
-        signal.keep(db, move.frames(Entry.unpack(body).frames))
+        signal.keep(db, move.frames(StoredBlock.unpack(body).frames))
     for number, body in db.execute("SELECT rowid, body FROM journal WHERE until_s > ?", (move.gap_from_s,)).fetchall():
-        stamped, clamps = Entry.unpack(body)
+        stamped, clamps = StoredBlock.unpack(body)
         moved = move.frames(stamped)
         thinner = np.divide(stamped.span_s, moved.span_s, out=np.ones(len(moved)), where=moved.span_s > 0)
-        entry = Entry(moved, {name: column * thinner for name, column in clamps.items()})
+        entry = StoredBlock(moved, {name: column * thinner for name, column in clamps.items()})
         values = entry.frames.time_s.item(-1), entry.pack(), number
         db.execute("UPDATE journal SET until_s = ?, body = ? WHERE rowid = ?", values)

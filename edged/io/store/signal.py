@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edged.io.store.packing import Entry
+from edged.io.store.packing import StoredBlock
 from edged.io.store.tables import DAY_S, OWN
 from edged.meter.frames import Frames
 from edged.meter.resample import downsample
@@ -34,16 +34,16 @@ def keep(db: sqlite3.Connection, frames: Frames, source: int = OWN) -> None:
     for block in np.unique(blocks).tolist():
         new = frames[slice(*blocks.searchsorted([block, block + 1]))]
         if row := db.execute("SELECT body FROM signal WHERE block = ? AND source = ?", (block, source)).fetchone():
-            joined = Frames.join([Entry.unpack(row[0]).frames, new])
+            joined = Frames.join([StoredBlock.unpack(row[0]).frames, new])
             new = joined[np.unique(joined.time_s, return_index=True)[1]]
-        db.execute("REPLACE INTO signal VALUES (?, ?, ?)", (block, source, Entry(compact(new), {}).pack()))
+        db.execute("REPLACE INTO signal VALUES (?, ?, ?)", (block, source, StoredBlock(compact(new), {}).pack()))
 
 
 def read(db: sqlite3.Connection, since_s: float, until_s: float, source: int) -> Iterator[Frames]:
     """The frames that end after `since_s` and no later than `until_s`."""
     query = "SELECT body FROM signal WHERE block > ? AND block < ? AND source = ? ORDER BY block"
     for (body,) in db.execute(query, (since_s / BLOCK_S - 1, until_s / BLOCK_S, source)).fetchall():
-        frames = Entry.unpack(body).frames
+        frames = StoredBlock.unpack(body).frames
         if len(frames := frames[slice(*frames.time_s.searchsorted([since_s, until_s], "right"))]):
             yield frames
 
@@ -66,10 +66,10 @@ def sources(db: sqlite3.Connection, since_s: float, until_s: float) -> list[int]
 
 def first_s(db: sqlite3.Connection, source: int) -> float:
     row = db.execute("SELECT body FROM signal WHERE source = ? ORDER BY block LIMIT 1", (source,)).fetchone()
-    frames = Entry.unpack(row[0]).frames if row else None
+    frames = StoredBlock.unpack(row[0]).frames if row else None
     return frames.time_s.item(0) - frames.span_s.item(0) if frames else math.inf
 
 
 def last_s(db: sqlite3.Connection, source: int) -> float:
     row = db.execute("SELECT body FROM signal WHERE source = ? ORDER BY block DESC LIMIT 1", (source,)).fetchone()
-    return Entry.unpack(row[0]).frames.time_s.item(-1) if row else -math.inf
+    return StoredBlock.unpack(row[0]).frames.time_s.item(-1) if row else -math.inf

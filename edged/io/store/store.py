@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from edged.io.store import database, journal, outbox, prices, raw, signal, tables
 from edged.io.store.database import DATABASE, RECORDINGS, SPARE, unpack
-from edged.io.store.outbox import Backlog, Kind, Parcel, Receipt, Sink
-from edged.io.store.packing import Entry
+from edged.io.store.outbox import Backlog, Parcel, PointKind, Receipt, Sink
+from edged.io.store.packing import StoredBlock
 from edged.io.store.restamp import restamp
 from edged.io.store.salvage import salvage
 from edged.io.store.upgrade import AS_FOUND, upgraded
@@ -39,13 +39,13 @@ FAULTS = (sqlite3.Error, zlib.error, OSError)
 Value = TypeVar("Value")
 
 
-class Change(NamedTuple):
+class StagedWrite(NamedTuple):
     make: Callable[[sqlite3.Connection], object]
     sheddable: tuple[Sink, int] | None = None  # whose points, and how many, are lost if it is given up
 
 
-def _sql(sql: str, values: Sequence[object] = (), sheddable: tuple[Sink, int] | None = None) -> Change:
-    return Change(lambda db: db.execute(sql, values), sheddable)
+def _sql(sql: str, values: Sequence[object] = (), sheddable: tuple[Sink, int] | None = None) -> StagedWrite:
+    return StagedWrite(lambda db: db.execute(sql, values), sheddable)
 
 
 class Store:
@@ -56,7 +56,7 @@ class Store:
         self._folder, self._outbox_bytes = state_dir, outbox_bytes
         self._connection: sqlite3.Connection | None = None
         self._delivered: list[tuple[Sink, int, int]] = []
-        self._staged: list[Change] = []
+        self._staged: list[StagedWrite] = []
         self._entries: deque[tuple[float, bytes]] = deque(maxlen=journal.MOST_WAITING)
         self._recordings_days, self._commits, self._overflowing = recordings_days, 0, False
         self._signal_days, self._saved_id = signal_days, 0
@@ -84,18 +84,18 @@ class Store:
     def backlogs(self) -> dict[Sink, Backlog]:
         return self._attempt(outbox.backlogs) or {}
 
-    def add_frames(self, entry: Entry) -> None:
+    def add_frames(self, entry: StoredBlock) -> None:
         self._entries.append((float(entry.frames.time_s[-1]), entry.pack()))
 
     def add_history(self, quarters: Quarters, events: Sequence[Event], split_by: Fingerprint) -> None:
         if len(quarters):
-            self._staged.append(Change(lambda db: tables.add_quarters(db, quarters, split_by)))
+            self._staged.append(StagedWrite(lambda db: tables.add_quarters(db, quarters, split_by)))
         if events:
-            self._staged.append(Change(lambda db: tables.add_events(db, events)))
+            self._staged.append(StagedWrite(lambda db: tables.add_events(db, events)))
 
     def add_prices(self, origin: str, published: Prices, *, whole: bool) -> None:
         if len(published):
-            self._staged.append(Change(lambda db: prices.keep(db, origin, published, whole=whole)))
+            self._staged.append(StagedWrite(lambda db: prices.keep(db, origin, published, whole=whole)))
 
     def accept_found_split(self, library: Fingerprint) -> None:
         """An upgrade by itself changes no figure."""
@@ -104,16 +104,16 @@ class Store:
         )
 
     def mark_unsent(self, days: range) -> None:
-        self._staged.append(Change(lambda db: tables.mark_unsent(db, days)))
+        self._staged.append(StagedWrite(lambda db: tables.mark_unsent(db, days)))
 
     def mark_sent(self, marks: Iterable[int]) -> None:
         self._staged += [_sql("DELETE FROM unsent WHERE id = ?", (mark,)) for mark in marks]
 
     def add_remarks(self, remarks: Remarks) -> None:
         if remarks.notes or remarks.starts:
-            self._staged.append(Change(lambda db: tables.add_remarks(db, remarks)))
+            self._staged.append(StagedWrite(lambda db: tables.add_remarks(db, remarks)))
 
-    def post(self, sink: Sink, kind: Kind, time_s: float, points: Sequence[str]) -> None:
+    def post(self, sink: Sink, kind: PointKind, time_s: float, points: Sequence[str]) -> None:
         """Put points, each a line of text, in the outbox. `time_s` is the earliest one's."""
         if points:
             body = zlib.compress("\n".join(points).encode())
@@ -122,7 +122,7 @@ class Store:
 
     def restamp(self, move: Restamp, sent_until_s: float) -> None:
         self._stage_entries()
-        self._staged.append(Change(lambda db: restamp(db, move, sent_until_s)))
+        self._staged.append(StagedWrite(lambda db: restamp(db, move, sent_until_s)))
         self._restamping = True
 
     def give_up_settling(self) -> None:

@@ -10,7 +10,7 @@ NoteKind = Literal["left_on", "never_stops", "silent"]
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class SeenStart:
     """The mains around one real start, less what the house drew before it."""
 
     time_s: float
@@ -44,7 +44,7 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Remarks:
-    starts: list[Start]
+    starts: list[SeenStart]
     notes: list[Note]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.ledger.habits.habit import Habit
-from edged.ledger.habits.remarks import Note, Remarks, Start
+from edged.ledger.habits.remarks import Note, Remarks, SeenStart
 from edged.nilm.bank.bank import BRIDGED_S
 from edged.nilm.bank.estimates import ALWAYS_ON, Estimates, Event
 from edged.nilm.devices.device import OFF
@@ -108,7 +108,7 @@ class Watch:
             if (note.device, note.since_s) not in self._noted:
                 notes.append(note)
 
-    def _take(self, event: Event, starts: list[Start]) -> None:
+    def _take(self, event: Event, starts: list[SeenStart]) -> None:
         habit, running = self._habit(event.device), self._running.get(event.device)
         start, floor_w = self._around(event, habit.cycles)
         if event.mode == OFF:
@@ -133,7 +133,7 @@ class Watch:
         self._running.pop(habit.id, None)
         habit.switch(time_s)
 
-    def _around(self, event: Event, cycles: bool) -> tuple[Start | None, float]:
+    def _around(self, event: Event, cycles: bool) -> tuple[SeenStart | None, float]:
         """The mains at this event, unless a gap hides it, and what lay beneath.
 
         A thermostat's run outlasts whatever else was on, so only always-on is counted as beneath it.
@@ -145,7 +145,7 @@ class Watch:
         before_w = float(np.median(house_w[first:at]))
         above_w: Floats = house_w[first:end] - before_w
         after_s = (time_s[first:end] - event.time_s).round(2).tolist()
-        start = Start(event.time_s, event.device, after_s, above_w.round().tolist())
+        start = SeenStart(event.time_s, event.device, after_s, above_w.round().tolist())
         return start, always_on_w.item(first) if cycles else before_w
 
     def _window(self, time_s: float) -> tuple[int, int, int]:

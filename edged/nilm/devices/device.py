@@ -15,7 +15,7 @@ MAX_MARKS = 1000
 MAX_SIZE = 1e6  # far above any home's watts, and far below where the bank's squares of them overflow
 
 Watts = Annotated[float, Field(ge=0, le=MAX_SIZE)]
-Step = Annotated[float, Field(ge=-MAX_SIZE, le=MAX_SIZE)]
+StepSize = Annotated[float, Field(ge=-MAX_SIZE, le=MAX_SIZE)]
 Divisor = Annotated[float, Field(ge=1 / MAX_SIZE, le=MAX_SIZE)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Reactive = Literal["signed", "non_active"]
@@ -36,9 +36,9 @@ class Switch(Section):
 
     seen: int = Field(1, ge=0, le=10**9)
     after_s: tuple[PositiveFloat, ...] = Field((), max_length=32)  # typical times in the mode before it
-    step_w: Step | None = None
+    step_w: StepSize | None = None
     spread_w: Divisor | None = None
-    step_var: Step | None = None
+    step_var: StepSize | None = None
     spread_var: Divisor | None = None
     missed: Share = 0.03  # how often it is hidden, or coincides with another switch
 

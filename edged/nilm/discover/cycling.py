@@ -17,7 +17,7 @@ from edged.nilm.devices.catalogue import variants
 from edged.nilm.devices.types import type_of
 from edged.nilm.discover.decoding import QUICK, Decoding, background_beside, decode
 from edged.nilm.discover.loads import Entry, Load, fit_load, stays_of
-from edged.nilm.discover.marks import MATCHED, WELL_MATCHED, Marks, Span, filling, match
+from edged.nilm.discover.marks import MATCHED, WELL_MATCHED, Marks, MarkSpan, filling, match
 from edged.nilm.discover.pulses import Pulse
 from edged.nilm.discover.survey import Survey
 from edged.nilm.learn.stays import Stay
@@ -38,7 +38,7 @@ FRIDGE = np.array([[4.65, 3.15, 3.7], [0.42, 0.62, 0.75]])
 OTHERS = np.array([[4.6, 2.9, 4.6], [1.0, 1.3, 1.6]])
 
 
-def is_cycling(survey: Survey, id: str, pulses: Sequence[Pulse], spans: Sequence[Span]) -> bool:
+def is_cycling(survey: Survey, id: str, pulses: Sequence[Pulse], spans: Sequence[MarkSpan]) -> bool:
     """Whether these marks are of a small load."""
     if (type := type_of(id)) in ("fridge", "freezer") or variants(type):
         return not variants(type)

@@ -11,10 +11,10 @@ from edged.base.arrays import Floats
 from edged.nilm.bank.observations import Observation
 from edged.nilm.devices.device import Device
 from edged.nilm.discover.survey import CloseUp, Survey, response_w
-from edged.nilm.learn.fitting import History, fit_device
+from edged.nilm.learn.fitting import StayHistory, fit_device
 from edged.nilm.learn.programmes import LONGEST_PAUSE_S, uses
 from edged.nilm.learn.stays import Level, Stay, joined, renumbered
-from edged.nilm.learn.varying import Range
+from edged.nilm.learn.varying import VaryingRange
 
 
 class Entry(NamedTuple):
@@ -115,7 +115,7 @@ def fit_load(
     stays: Sequence[Stay],
     *,
     longest_pause_s: float = LONGEST_PAUSE_S,
-    ranges: Mapping[int, Range] | None = None,
+    ranges: Mapping[int, VaryingRange] | None = None,
     starts: bool = True,
 ) -> Load | None:
     """Without `starts`, which take long to fit, each switch is a plain step."""
@@ -126,7 +126,9 @@ def fit_load(
         if starts
         else stays
     )
-    history = History([replace(stay) for stay in seen], (survey.flutters,), 0.0, True, ranges or {}, longest_pause_s)
+    history = StayHistory(
+        [replace(stay) for stay in seen], (survey.flutters,), 0.0, True, ranges or {}, longest_pause_s
+    )
     device = fit_device("load", history).device
     return Load(device, stays, longest_pause_s) if device else None
 

@@ -11,8 +11,8 @@ from edged.nilm.discover.pulses import Pulse
 from edged.nilm.discover.survey import Survey
 from edged.nilm.discover.trains import SAME_SIZE, Train
 
-Span = tuple[float, float]
-Marks = Mapping[str, Sequence[Span]]
+MarkSpan = tuple[float, float]
+Marks = Mapping[str, Sequence[MarkSpan]]
 """By device id: the start and end of each run."""
 
 SLACK_S = 120.0  # by which a mark may miss either end of its run
@@ -20,7 +20,7 @@ MATCHED = 0.35  # the share of their time that marks and a load's runs must have
 WELL_MATCHED = 0.85
 
 
-def within(survey: Survey, marks: Marks) -> dict[str, list[Span]]:
+def within(survey: Survey, marks: Marks) -> dict[str, list[MarkSpan]]:
     inside = {id: [span for span in spans if len(survey.house_w(*span))] for id, spans in marks.items()}
     return {id: spans for id, spans in inside.items() if spans}
 
@@ -29,7 +29,7 @@ def slack_s(survey: Survey) -> float:
     return SLACK_S + 2 * survey.period_s
 
 
-def match(survey: Survey, load: Load, spans: Sequence[Span]) -> float:
+def match(survey: Survey, load: Load, spans: Sequence[MarkSpan]) -> float:
     """How much the marks and the load's runs there have in common, over what either has."""
     shares = []
     for start_s, end_s in spans:
@@ -40,7 +40,7 @@ def match(survey: Survey, load: Load, spans: Sequence[Span]) -> float:
     return float(np.mean(shares))
 
 
-def filling(survey: Survey, pulses: Sequence[Pulse], spans: Sequence[Span]) -> list[Pulse]:
+def filling(survey: Survey, pulses: Sequence[Pulse], spans: Sequence[MarkSpan]) -> list[Pulse]:
     """For each mark, the pulse that begins and ends with it, if one does."""
     found = []
     for start_s, end_s in spans:
@@ -53,7 +53,7 @@ def filling(survey: Survey, pulses: Sequence[Pulse], spans: Sequence[Span]) -> l
     return found
 
 
-def marked_trains(survey: Survey, trains: Sequence[Train], spans: Sequence[Span]) -> Flags:
+def marked_trains(survey: Survey, trains: Sequence[Train], spans: Sequence[MarkSpan]) -> Flags:
     """The trains inside the marks that are of the one size which does most to fill them all."""
     figures = [(train.start_s, train.end_s, np.log(train.size_w), train.energy_j) for train in trains]
     start_s, end_s, sizes, energies = np.reshape(figures, (-1, 4)).T

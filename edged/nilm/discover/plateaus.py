@@ -11,7 +11,7 @@ from edged.base.arrays import Floats
 from edged.nilm.bank.observations import Observation
 from edged.nilm.devices.types import type_of
 from edged.nilm.discover.loads import Entry, Load, fit_load, sampled, stays_of
-from edged.nilm.discover.marks import Marks, Span
+from edged.nilm.discover.marks import Marks, MarkSpan
 from edged.nilm.discover.pulses import Pulse
 from edged.nilm.discover.survey import Survey
 from edged.nilm.learn.signals import true_spans
@@ -81,7 +81,7 @@ def _widened(survey: Survey, plateaus: Sequence[Plateau], power_w: Floats) -> li
     return [slice(*rows) for rows in true_spans(on).tolist()]
 
 
-def _are_marked(survey: Survey, plateaus: Sequence[Plateau], id: str, spans: Sequence[Span], type: str) -> bool:
+def _are_marked(survey: Survey, plateaus: Sequence[Plateau], id: str, spans: Sequence[MarkSpan], type: str) -> bool:
     """Whether the marks lie mostly on these plateaus, and are not of a type that has none."""
     on = np.zeros(len(survey.frames), bool)
     for plateau in plateaus:

@@ -8,7 +8,7 @@ from edged.base.arrays import Floats
 from edged.meter.frames import Frames
 from edged.nilm.bank.edges import SMALLEST_W
 from edged.nilm.bank.observations import Observation
-from edged.nilm.learn.fitting import History, fit_device
+from edged.nilm.learn.fitting import StayHistory, fit_device
 from edged.nilm.learn.lesson import Fit
 from edged.nilm.learn.modes import above_standby, in_modes
 from edged.nilm.learn.signals import BLOCK, noise_w, observe, regrouped, stretches
@@ -35,7 +35,7 @@ def learn_alone(device_id: str, recordings: Iterable[Frames | Iterable[Frames]])
         )
     standby_w, usual_w = float(np.median(lowest_w)), float(np.median(resting_w))
     stays = in_modes(above_standby(trace.stays, 0, usual_w), usual_w)
-    history = History(stays, (), standby_w if 1 <= standby_w < STANDBY_W else 0, watched=False)
+    history = StayHistory(stays, (), standby_w if 1 <= standby_w < STANDBY_W else 0, watched=False)
     return fit_device(device_id, history)
 
 

@@ -17,7 +17,7 @@ from edged.nilm.learn.programmes import CLEAR_W, LONGEST_PAUSE_S, phases
 from edged.nilm.learn.programmes import HEATER_W as HEATER_LEAST_W
 from edged.nilm.learn.stays import Stay, switches, typical_w
 from edged.nilm.learn.steps import fit_switch, fit_varying_switch, mains_levels_w, measure, prior_spread_w, run_spread_w
-from edged.nilm.learn.varying import Range
+from edged.nilm.learn.varying import VaryingRange
 
 LIMITS = (0.6, 1.6)  # minimum and maximum power, as shares of the lowest and highest run seen
 SESSION_SPREAD = 0.02  # runs on one day share its voltage, so they spread less than later ones will
@@ -33,18 +33,18 @@ State = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class History:
+class StayHistory:
     """An appliance that was `watched` was used as always. One that was switched for a lesson shows no habits."""
 
     stays: Sequence[Stay]
     flutters: Sequence[Floats] = ()  # from, until and watts, in each signal that shows the appliance
     standby_w: float = 0.0
     watched: bool = True
-    ranges: Mapping[int, Range] = field(default_factory=dict)  # of the modes that vary
+    ranges: Mapping[int, VaryingRange] = field(default_factory=dict)  # of the modes that vary
     longest_pause_s: float = LONGEST_PAUSE_S
 
 
-def fit_device(id: str, history: History) -> Fit:
+def fit_device(id: str, history: StayHistory) -> Fit:
     model = _Model(history)
     count = sum(map(len, model.steps.values()))
     edges = [stay.edge for stay in history.stays if stay.edge]
@@ -77,7 +77,7 @@ def fit_device(id: str, history: History) -> Fit:
 class _Model:
     """Lists are by mode."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: StayHistory) -> None:
         self._history = history
         stays, watched = history.stays, history.watched
         by_mode = [[stay for stay in stays if stay.mode == mode] for mode in range(max(s.mode for s in stays) + 1)]

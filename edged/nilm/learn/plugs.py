@@ -9,7 +9,7 @@ import numpy as np
 from edged.base.arrays import Floats
 from edged.meter.frames import Frames
 from edged.nilm.learn.background import Rest
-from edged.nilm.learn.fitting import History, fit_device
+from edged.nilm.learn.fitting import StayHistory, fit_device
 from edged.nilm.learn.lesson import Fit, Lesson
 from edged.nilm.learn.modes import above_standby, in_modes, standby_w, with_edges
 from edged.nilm.learn.programmes import with_one_low_mode
@@ -47,10 +47,10 @@ def learn_from_plugs(blocks: Iterable[Frames]) -> Lesson:
     return Lesson(fits, rest.background())
 
 
-def history_of(trace: Trace, mains_flutters: Floats) -> History:
+def history_of(trace: Trace, mains_flutters: Floats) -> StayHistory:
     idle_w = standby_w(trace.stays, trace.resting_w)
     steps = above_standby(trace.stays, idle_w, trace.resting_w)
-    history = History(
+    history = StayHistory(
         with_edges(with_one_low_mode(in_modes(steps, trace.resting_w))),
         (np.reshape(trace.flutters, (-1, 3)), mains_flutters),
         idle_w,

@@ -13,7 +13,7 @@ ON_W = 15.0  # above its standby, an appliance counts as running
 
 
 @dataclass(slots=True)
-class Tally:
+class ErrorSums:
     """One appliance's sums over the frames in which its plug had a reading."""
 
     standby_w: float
@@ -57,14 +57,16 @@ class Score:
     def __init__(self, library: Library) -> None:
         self._standby_w = {device.id: device.standby_w for device in library.devices}
         self._waiting = Frames.join([])
-        self.tallies: dict[str, Tally] = {}
+        self.tallies: dict[str, ErrorSums] = {}
 
     def add(self, frames: Frames, estimates: Estimates) -> None:
         waiting = Frames.join([self._waiting, frames])
         truth, self._waiting = waiting[: len(estimates)], waiting[len(estimates) :]
         for plug, plug_w in truth.plugs_w.items():
             estimate_w = estimates.of(plug) if plug in estimates.parts else np.zeros(len(truth))
-            self.tallies.setdefault(plug, Tally(self._standby_w.get(plug, 0.0))).add(truth.span_s, plug_w, estimate_w)
+            self.tallies.setdefault(plug, ErrorSums(self._standby_w.get(plug, 0.0))).add(
+                truth.span_s, plug_w, estimate_w
+            )
 
     @property
     def error(self) -> float:

@@ -18,7 +18,7 @@ LONG_S = 900.0  # and a varying one runs for at least so long at a time
 TAPER_S = 180.0
 
 
-class Range(NamedTuple):
+class VaryingRange(NamedTuple):
     """What a varying mode does."""
 
     low_w: float
@@ -72,7 +72,7 @@ def with_any_edges(stays: list[Stay]) -> list[Stay]:
     return stays
 
 
-def fit_range(stays: Sequence[Stay], steps: Sequence[Stay], drifts: Floats) -> Range:
+def fit_range(stays: Sequence[Stay], steps: Sequence[Stay], drifts: Floats) -> VaryingRange:
     """`steps` are the stays that begin with one of the load's own edges, and `drifts` its moves between them."""
     edges_s = np.array([(stay.start_s, stay.end_s) for stay in stays]).ravel()
     lasts_s, watts, wander_w = np.array([level for stay in stays for level in stay.levels]).T
@@ -91,12 +91,12 @@ def fit_range(stays: Sequence[Stay], steps: Sequence[Stay], drifts: Floats) -> R
         sudden=rounded((sum(sudden) + 1) / (len(sudden) + 2), 2),
     )
     spread_w = float(np.average(np.abs(watts - usual_w) + wander_w, weights=lasts_s))
-    return Range(0.03 * usual_w, 1.15 * max(watts.max(), levels_w.max(initial=0)), spread_w, varying)
+    return VaryingRange(0.03 * usual_w, 1.15 * max(watts.max(), levels_w.max(initial=0)), spread_w, varying)
 
 
-def taper_range(full_w: float, lasts_s: float) -> Range:
+def taper_range(full_w: float, lasts_s: float) -> VaryingRange:
     """Of a charge that dies away in this time."""
     varying = Varying(
         drift_w=rounded(full_w * 60 / lasts_s), jumps_per_h=rounded(3600 / lasts_s), jump_w=rounded(full_w / 3)
     )
-    return Range(0.03 * full_w, full_w, full_w / 3, varying)
+    return VaryingRange(0.03 * full_w, full_w, full_w / 3, varying)

@@ -1,7 +1,7 @@
 import pytest
 
 from edged.app.checkup.nodes import judge_channels, judge_node
-from edged.io.sources.health import Health
+from edged.io.sources.health import NodeHealth
 from edged.meter.meter import Arrival
 from edged.meter.settings import Channels
 
@@ -37,7 +37,7 @@ def test_clamps_are_judged_by_what_a_house_can_do(channels, watts, expected):
 
 def test_a_stock_rate_is_pointed_out():
     assert [f.kind for f in judge_channels(Channels(grid="tx.1"), {"tx": heard(9.8, p1_w=9)})] == ["slow"]
-    assert next(judge_node(Health("tx"), heard(9.8, p1_w=9), False)).text == "a frame in 9.8 s"
+    assert next(judge_node(NodeHealth("tx"), heard(9.8, p1_w=9), False)).text == "a frame in 9.8 s"
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_a_stock_rate_is_pointed_out():
     ],
 )
 def test_nodes_are_judged_by_what_they_said(health, readings, kinds):
-    assert [finding.kind for finding in judge_node(Health("tx", **health), readings, False)] == kinds
+    assert [finding.kind for finding in judge_node(NodeHealth("tx", **health), readings, False)] == kinds
 
 
 def test_a_quiet_smart_plug_is_no_problem():
-    assert [finding.level for finding in judge_node(Health("plug"), [], may_be_quiet=True)] == ["note"]
+    assert [finding.level for finding in judge_node(NodeHealth("plug"), [], may_be_quiet=True)] == ["note"]

@@ -10,7 +10,7 @@ from edged.app.daemon.scheduled import recompute_job
 from edged.app.history.recompute import recompute
 from edged.io.library import write_library
 from edged.io.store import resplit, signal
-from edged.io.store.packing import Entry
+from edged.io.store.packing import StoredBlock
 from edged.io.store.raw import recordings_in
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
@@ -159,7 +159,7 @@ def test_a_year_of_the_signal_with_solar_four_plugs_and_a_wandering_clock_is_und
         reactive_var=home.reactive_var,
         plugs_w=dict(list(home.plugs_w.items())[:4]),
     )
-    assert len(Entry(signal.compact(frames), {}).pack()) * signal.BLOCKS_PER_DAY * 366 < 55e6
+    assert len(StoredBlock(signal.compact(frames), {}).pack()) * signal.BLOCKS_PER_DAY * 366 < 55e6
 
 
 def test_score_counts_a_merged_device_as_part_of_its_appliance(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 from edged.app.daemon.findings import findings
 from edged.io.library import read_library, write_library
-from edged.io.sources.health import Health
+from edged.io.sources.health import NodeHealth
 from edged.io.store.database import sole_use
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
@@ -34,7 +34,7 @@ def test_a_forgotten_appliance_comes_back_beside_a_new_one_of_its_name(tmp_path)
 
 
 def test_damaged_lines_are_a_problem_only_while_they_come(tmp_path):
-    health = Health("emontx")
+    health = NodeHealth("emontx")
     with Rig(write_settings(tmp_path), node_health=lambda: {"emontx": health}) as rig:
         rig.feed([100] * 5)
         for _ in range(50):

@@ -9,7 +9,7 @@ from edged.app.cli.main import main
 from edged.app.config import read_config
 from edged.base.errors import InputError
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
-from edged.io.sources.home_assistant.states import State
+from edged.io.sources.home_assistant.states import EntityState
 from edged.io.sources.inputs import Inputs
 from edged.meter.frames import Frames
 from edged.meter.meter import Meter
@@ -108,7 +108,7 @@ def test_an_entity_needs_its_section(tmp_path):
     ],
 )
 def test_prices_are_in_whole_units_a_kwh(text, unit, price):
-    assert State("sensor.price", text, unit).price_per_kwh == pytest.approx(price)
+    assert EntityState("sensor.price", text, unit).price_per_kwh == pytest.approx(price)
 
 
 def test_an_entity_prices_each_quarter_hour(tmp_path, home_assistant):

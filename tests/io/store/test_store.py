@@ -12,7 +12,7 @@ from edged.io.recordings import read_recordings
 from edged.io.store import database, raw
 from edged.io.store.history import read_history
 from edged.io.store.outbox import Receipt
-from edged.io.store.packing import Entry, pack_columns, unpack_columns
+from edged.io.store.packing import StoredBlock, pack_columns, unpack_columns
 from edged.io.store.store import REBASE_EVERY, Store
 from edged.meter.frames import Frames
 
@@ -54,7 +54,7 @@ def test_unsettled_frames_come_back_and_settled_ones_are_let_go(tmp_path):
     frames = Frames.of(1.7e9 + np.arange(30) / 12, watts, 1 / 12, plugs_w={"oven": watts / 3}, voltage_v=watts / 7)
     with closing(Store(tmp_path)) as store:
         for first in (0, 10, 20):
-            store.add_frames(Entry(frames[first : first + 10], {}))
+            store.add_frames(StoredBlock(frames[first : first + 10], {}))
             store.commit({"until": first}, frames.time_s[first - 6] if first else 0, record=True)
     with closing(Store(tmp_path)) as store:
         back = store.frames_after(0)

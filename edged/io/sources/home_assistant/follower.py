@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from edged.base.errors import InputError
 from edged.io.sources.home_assistant.session import logged_in
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
-from edged.io.sources.home_assistant.states import State
+from edged.io.sources.home_assistant.states import EntityState
 
 POLL_S = 0.25  # how soon a stop is noticed
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 10.0
@@ -21,7 +21,7 @@ class Follower:
         entities: Collection[str] = (),
         notice: Callable[[Collection[str]], None] = lambda changed: None,
     ) -> None:
-        self.states: dict[str, State] | None = None  # None while there is no connection
+        self.states: dict[str, EntityState] | None = None  # None while there is no connection
         self.problem: str | None = None
         self._settings, self._entities, self._notice = settings, entities, notice
         self._stopping = threading.Event()

@@ -10,7 +10,7 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.io.sources.home_assistant.session import HomeAssistantError, Session
-from edged.io.sources.home_assistant.states import CELSIUS, FROZEN_S, KILOWATT_HOURS, WATTS, State
+from edged.io.sources.home_assistant.states import CELSIUS, FROZEN_S, KILOWATT_HOURS, WATTS, EntityState
 from edged.meter.house import IDLE_W
 
 DAY_S = 86_400
@@ -19,7 +19,7 @@ QUIET_DAYS = 11  # longer than the recorder keeps by default: with no change for
 STATISTICS_UNITS = {"power": "W", "apparent_power": "VA", "energy": "kWh", "temperature": "°C"}
 
 
-def states_of(session: Session, entities: set[str]) -> dict[str, State]:
+def states_of(session: Session, entities: set[str]) -> dict[str, EntityState]:
     """For their units. Each is a power, an energy or a temperature."""
     session.follow(entities)
     for entity in sorted(entities):
@@ -31,7 +31,7 @@ def states_of(session: Session, entities: set[str]) -> dict[str, State]:
 
 
 def write_history(
-    session: Session, states: Mapping[str, State], supplies: Collection[str], until_s: float, path: Path
+    session: Session, states: Mapping[str, EntityState], supplies: Collection[str], until_s: float, path: Path
 ) -> bool:
     """Every change that the recorder still has, in W and °C. False if there is none, or energy is among them."""
     if any(state.unit in KILOWATT_HOURS for state in states.values()):
@@ -49,7 +49,7 @@ def write_history(
     return has_supply
 
 
-def write_statistics(session: Session, states: Mapping[str, State], until_s: float, path: Path) -> bool:
+def write_statistics(session: Session, states: Mapping[str, EntityState], until_s: float, path: Path) -> bool:
     """Each hour's mean, in W and °C. False if there is none."""
     hours: dict[float, dict[str, float]] = {}
     for entity, state in states.items():
@@ -73,7 +73,7 @@ def write_statistics(session: Session, states: Mapping[str, State], until_s: flo
     return len(hours) > 1
 
 
-def _changes(session: Session, state: State, until_s: float) -> Floats:
+def _changes(session: Session, state: EntityState, until_s: float) -> Floats:
     """Rows of a time and a value, which is NaN while there is none. The last row ends the value before it."""
     days, quiet, end_s = [np.array([[until_s, np.nan]])], 0, until_s
     while quiet < QUIET_DAYS:

@@ -12,7 +12,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from edged.base.errors import InputError
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
-from edged.io.sources.home_assistant.states import State
+from edged.io.sources.home_assistant.states import EntityState
 
 CONNECT_S = 10.0
 ANSWER_S = 120.0  # a Pi's recorder is slow
@@ -26,7 +26,7 @@ class HomeAssistantError(InputError):
 class Session:
     def __init__(self, connection: ClientConnection) -> None:
         self._connection, self._ids = connection, count(1)
-        self.states: dict[str, State] = {}
+        self.states: dict[str, EntityState] = {}
 
     def ask(self, command: str, **arguments: object) -> Any:
         self._connection.send(json.dumps({"id": next(self._ids), "type": command, **arguments}))
@@ -62,7 +62,7 @@ class Session:
         event = message.get("event", {})
         news = event.get("a", {}) | {entity: diff.get("+", {}) for entity, diff in event.get("c", {}).items()}
         for entity, new in news.items():
-            state, attributes = self.states.get(entity, State(entity, "")), new.get("a", {})
+            state, attributes = self.states.get(entity, EntityState(entity, "")), new.get("a", {})
             self.states[entity] = replace(
                 state,
                 text=new.get("s", state.text),

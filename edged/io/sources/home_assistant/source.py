@@ -7,11 +7,11 @@ repeated for as long as Home Assistant stands by it.
 import math
 from collections.abc import Collection, Mapping
 
-from edged.io.sources.health import Health
+from edged.io.sources.health import NodeHealth
 from edged.io.sources.home_assistant.follower import Follower
 from edged.io.sources.home_assistant.settings import HomeAssistantSettings
-from edged.io.sources.home_assistant.states import FROZEN_S, State
-from edged.io.sources.serial import Clock, Deliver
+from edged.io.sources.home_assistant.states import FROZEN_S, EntityState
+from edged.io.sources.serial import Deliver, MonotonicClock
 from edged.meter.house import IDLE_W
 from edged.meter.meter import Arrival
 from edged.meter.settings import Channels, Node
@@ -28,9 +28,9 @@ class EntitySource:
         channels: Channels | None,
         settings: HomeAssistantSettings,
         deliver: Deliver,
-        clock: Clock,
+        clock: MonotonicClock,
     ) -> None:
-        self.health = {name: Health(name) for name in nodes}
+        self.health = {name: NodeHealth(name) for name in nodes}
         self._entities = {name: str(node.entity) for name, node in nodes.items()}
         self._supplies = {channel.node for channel in channels.supplies} if channels else set()
         self._powers = {channel.node for channel in channels.clamps()} if channels else set()
@@ -55,7 +55,7 @@ class EntitySource:
             elif name in self._supplies and name in self._values:
                 self._repeat(name)
 
-    def _hear(self, name: str, state: State | None) -> None:
+    def _hear(self, name: str, state: EntityState | None) -> None:
         entity = self._entities[name]
         if state is None:
             self._lose(name, f"Home Assistant has no entity {entity}")
@@ -69,7 +69,7 @@ class EntitySource:
             self.health[name].note_link(None)
             self._pass_on(name)
 
-    def _value_of(self, name: str, state: State) -> float | None:
+    def _value_of(self, name: str, state: EntityState) -> float | None:
         if name in self._powers or (name != self._thermometer and state.power_w is not None):
             return state.power_w
         return state.temperature_c

@@ -12,7 +12,7 @@ HUNDREDTHS = {"p", "c", "ct", "cent", "cents", "¢", "öre", "øre", "ore", "rp"
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class EntityState:
     entity: str
     text: str
     unit: str = ""
