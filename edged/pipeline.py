@@ -44,6 +44,11 @@ class Records:
     device_events: tuple[Event, ...]
     quarters: Quarters  # to be added to what is stored
 
+    @property
+    def split(self) -> Split:
+        """By appliance."""
+        return Split(self.live, self.settled, self.live_events, self.events)
+
 
 class Pipeline:
     def __init__(

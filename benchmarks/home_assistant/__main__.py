@@ -89,7 +89,7 @@ def a_wash(hass, rig):
     (notification,) = hass.ask("persistent_notification/get")
     assert notification["message"] == "Washing machine has finished: 0.60 kWh, 0.15 GBP.", notification
     yield f"The blueprint fired once, through a soak and a restart: {notification['message']}"
-    rig.daemon.outputs.share(
+    rig.daemon.outputs.post_message(
         "event", {"time": rig.now_s, "device": "kettle", "note": "long", "text": "A note"}, rig.now_s
     )
     run(rig, 15)

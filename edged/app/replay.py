@@ -6,7 +6,7 @@ import numpy as np
 
 from edged.io.store import tables
 from edged.io.store.history import History
-from edged.ledger.habits.watch import Watch
+from edged.ledger.habits.notes import NoteTaker
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline, Records
 
@@ -25,12 +25,12 @@ def replay_into(
     history: History, blocks: Iterable[Frames], pipeline: Pipeline, habits: bool = False
 ) -> Iterator[Records]:
     """As `replay`, and store it as the daemon would, for a ledger to read."""
-    db, watch, fingerprint = history.connection, Watch(), pipeline.library.fingerprint(pipeline.metered)
+    db, notes, fingerprint = history.connection, NoteTaker(), pipeline.library.fingerprint(pipeline.metered)
     for records in replay(blocks, pipeline):
         tables.add_quarters(db, records.quarters, fingerprint)
         tables.add_events(db, records.device_events)
         if habits:
-            tables.add_remarks(db, watch.feed(records.settled, records.events, pipeline.library))
+            tables.add_starts_and_notes(db, notes.feed(records.split, pipeline.library))
         yield records
 
 

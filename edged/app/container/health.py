@@ -25,7 +25,7 @@ def trouble(settings: Path) -> str | None:
         if not is_in_use(state_dir):
             return "the daemon is not running"
         with read_history(state_dir) as history:
-            age_s = time.time() - history.state.get("clock", {}).get("time_s", 0.0)
+            age_s = time.time() - (history.state["clock"]["time_s"] if "clock" in history.state else 0.0)
         return f"the daemon has saved nothing for {age_s:.0f} s" if age_s > STUCK_S else None
     except (InputError, OSError) as error:
         return str(error)

@@ -7,10 +7,11 @@ moved, or it makes a new gap. A step back that fits no gap is taken by running s
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from edged.io.store.state import ClockState
 from edged.ledger.quarters import Tally
 
 log = logging.getLogger(__name__)
@@ -51,19 +52,26 @@ class Clock:
         self,
         wall_s: float,
         monotonic_s: float,
-        snapshot: Mapping[str, Any] | None,
+        saved: ClockState | None,
         last_reading: Callable[[], tuple[float, Tally]],  # its time, and its quarter-hour so far
     ) -> None:
-        saved = snapshot or {}
-        last_s = saved.get("time_s", max(wall_s, EARLIEST_S))
-        self._believed_s = (last_s if wall_s - last_s > FAR_S else wall_s) - monotonic_s
-        same_boot = "gaps" in saved and abs(saved["believed_s"] - self._believed_s) < SAME_S
-        self.offset_s: float = max(saved["offset_s"] if same_boot else self._believed_s, last_s - monotonic_s)
+        last_run_s = saved["time_s"] if saved else max(wall_s, EARLIEST_S)
         self.monotonic_s = self._started_s = monotonic_s
-        self._behind_since_s: float = saved["behind_since_s"] if same_boot else monotonic_s
-        self._new_offset_s, self._believe_at_s = self._believed_s, math.inf
+        # Three offsets from the monotonic time: the wall clock's as it is believed, as it was last seen, and our own.
+        self._believed_s = (last_run_s if wall_s - last_run_s > FAR_S else wall_s) - monotonic_s
+        self._new_offset_s = self._believed_s
+        self.offset_s = self._believed_s
+        self._behind_since_s = monotonic_s
+        same_boot = False
+        if saved and "gaps" in saved and abs(saved["believed_s"] - self._believed_s) < SAME_S:  # format 1 had no gaps
+            same_boot = True
+            self.offset_s = saved["offset_s"]
+            self._behind_since_s = saved["behind_since_s"]
+        self.offset_s = max(self.offset_s, last_run_s - monotonic_s)
+        self._believe_at_s = math.inf  # when the new offset will have lasted long enough
         self._may_be_set = False  # since it left the believed time, it has shown one that would correct the past
-        self._last_reading, self._gaps = last_reading, [ClockGap(**gap) for gap in saved.get("gaps", ())]
+        self._last_reading = last_reading
+        self._gaps = [ClockGap(**gap) for gap in saved.get("gaps", ())] if saved else []
         if not same_boot:
             self._begin_gap(self.time_s, unset=True)
 
@@ -84,7 +92,7 @@ class Clock:
             return True
         return self.is_stale and self.monotonic_s < self._behind_since_s + HOLD_S
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self) -> ClockState:
         return {
             "time_s": self.time_s,
             "offset_s": self.offset_s,

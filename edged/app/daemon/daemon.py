@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from edged.app.config import Config
 from edged.app.daemon.clock import Clock, ClockStep
-from edged.app.daemon.health import UnexplainedShare, health, health_fields
+from edged.app.daemon.health import UnexplainedShare, health_fields, health_report
 from edged.app.daemon.jobs import Job, Schedule
 from edged.app.daemon.library_file import LibraryFile
+from edged.app.daemon.notes import NoteSender
 from edged.app.daemon.outputs import Outputs
 from edged.app.daemon.periods import PeriodSender
 from edged.app.daemon.prices import PriceFeed
@@ -21,6 +21,7 @@ from edged.io.sources.health import NodeHealth
 from edged.io.store.journal import MEMBER_FRAMES
 from edged.io.store.packing import StoredBlock
 from edged.io.store.raw import TIME_DECIMALS
+from edged.io.store.state import HealthReport, SavedState, Snapshot
 from edged.io.store.store import Store
 from edged.ledger import Quarters
 from edged.ledger.calendar import QUARTER_S
@@ -36,7 +37,7 @@ COMMIT_EVERY_S = 9.0  # with a second for the card to sync, a power cut loses 10
 HEALTH_EVERY_S = 60.0
 RECENT_S = 1800.0  # the journal keeps so much even when it has settled, for the chart after a restart
 RECOMPUTE = "recompute"  # the job that a new library hurries
-HEARD = 30  # the latest readings of each node, for judging it
+KEPT_ARRIVALS = 30  # the latest of each node, by which the page judges it
 EARLY_S = 0.25  # a frame is looked at this long before its lookahead runs out
 
 
@@ -52,7 +53,7 @@ class Daemon:
         wake: Callable[[], None] = lambda: None,  # called from other threads when a step would find work
     ) -> None:
         self.config, self.node_health = config, node_health
-        self.heard: dict[str, deque[Arrival]] = {name: deque(maxlen=HEARD) for name in config.nodes}
+        self.heard: dict[str, deque[Arrival]] = {name: deque(maxlen=KEPT_ARRIVALS) for name in config.nodes}
         self.watchers: list[Callable[[Records], None]] = []  # each is shown all that becomes known
         self.library_file = LibraryFile(config.library_path)
         self.store = Store(
@@ -66,6 +67,7 @@ class Daemon:
         self._share, self._supply_stale = UnexplainedShare(*saved.get("share", ())), False
         self.prices = PriceFeed(config, self.store)
         self._uncommitted: list[StoredBlock] = []
+        # What the last run had measured, but not yet settled, is settled now.
         unsettled = self.store.frames_after(self.pipeline.settled_until_s)
         self._take(self.pipeline.feed(unsettled[unsettled.time_s <= self.pipeline.fed_until_s]))
         self._take(self.pipeline.flush())
@@ -74,8 +76,8 @@ class Daemon:
         self._periods = PeriodSender(
             config.household,
             self.store,
-            self.outputs.tell_period,
-            self.outputs.tell_cycle if config.mqtt else None,
+            self.outputs.post_period,
+            self.outputs.post_cycle if config.mqtt else None,
             bool(config.influxdb),
             self.clock.time_s,
             saved.get("periods"),
@@ -83,34 +85,31 @@ class Daemon:
         if saved.get("restored"):
             self._periods.lost.append([self.pipeline.settled_until_s, self.clock.time_s])
         self.schedule = Schedule(jobs(self), monotonic_s, saved.get("jobs"))
-        self._commit_at_s = self.feed_at_s = -math.inf
+        self._commit_at_s = -math.inf
+        self.feed_at_s = -math.inf
         """On the monotonic clock. Readings may wait until `feed_at_s`, since no estimate is late before then."""
         self._meter = Meter(config.nodes, config.channels, self.clock.offset_s, saved.get("meter"))
-        self._monotonic_s, self._live = monotonic_s, False
-        self._report_at_s = monotonic_s + COMMIT_EVERY_S
+        self.is_live = False  # whether the grid's node is being heard
+        self._health_at_s = monotonic_s + COMMIT_EVERY_S
         self.outputs.announce(self.pipeline.library)
         self.outputs.start(monotonic_s, self.clock.time_s - self.pipeline.fed_until_s)
         self.commit(record=True)
+        self.watchers.append(NoteSender(config.household, self.pipeline, self.store, self.outputs).take)
         self.schedule.hurry(RECOMPUTE)
 
     @property
     def step_by_s(self) -> float:
         """When the next step is due, on the monotonic clock, even if nothing arrives."""
-        return min(self._commit_at_s, self.outputs.tell_at_s)
-
-    @property
-    def is_live(self) -> bool:
-        return self._live
+        return min(self._commit_at_s, self.outputs.power_due_s)
 
     def step(self, arrivals: Sequence[Arrival], wall_s: float, monotonic_s: float) -> None:
-        self._monotonic_s = monotonic_s
         for arrival in arrivals:
             self.heard[arrival.node].append(arrival)
         for block in self._meter.feed(arrivals):
             self._feed(block)
-        self._watch_silence()
-        self.outputs.tell_power(monotonic_s, self._live)
-        self._follow_clock(wall_s)
+        self._watch_silence(monotonic_s)
+        self.outputs.publish_power(monotonic_s, self.is_live)
+        self._follow_clock(wall_s, monotonic_s)
         self.library_file.refresh()
         self._follow_library()
         self.prices.step(self.clock.time_s)
@@ -123,7 +122,7 @@ class Daemon:
     def warnings(self) -> dict[str, str]:
         """What makes the figures doubtful though readings arrive, by subject."""
         found = {}
-        if self._live and self._supply_stale:
+        if self.is_live and self._supply_stale:
             found["solar"] = (
                 "the solar or battery node is silent, so what it supplies is missing from the house's use. "
                 "Check its power and its link"
@@ -144,17 +143,19 @@ class Daemon:
     def deliver(self) -> bool:
         """Move the outbox along. True while a delivery is under way."""
         for delivery in self.outputs.deliveries.values():
-            delivery.step(self._monotonic_s, self.clock.time_s)
+            delivery.step(self.clock.monotonic_s, self.clock.time_s)
         return any(delivery.busy for delivery in self.outputs.deliveries.values())
 
     def commit(self, *, record: bool | None = None) -> None:
-        """Periods are read from what has been saved, so sending some takes a second save."""
-        waiting = self.clock.expects_correction
-        if self._save(False if waiting and record is None else record) and not waiting:
+        """Save everything. `record` says whether the recordings are brought up to date, as they are now and then."""
+        times_may_move = self.clock.expects_correction
+        if times_may_move and record is None:
+            record = False
+        if self._save(record) and not times_may_move:
             with suppress(InputError):  # the store reports its own faults
                 if self._periods.send(self.pipeline.library, self.pipeline.settled_until_s):
-                    self._save(False)
-        self._commit_at_s = self._monotonic_s + COMMIT_EVERY_S
+                    self._save(record=False)  # periods are read from what was saved, so posting them takes another
+        self._commit_at_s = self.clock.monotonic_s + COMMIT_EVERY_S
 
     def settle(self) -> None:
         """The first half of a clean stop. What can be delivered before `close` is then up to date."""
@@ -174,25 +175,26 @@ class Daemon:
 
     def _save(self, record: bool | None) -> bool:
         self._stage_frames()
-        report = self._report()
-        self.outputs.tell_problems(report["problems"], self._monotonic_s)
-        self.outputs.seal()
-        state = {
+        health = self._health()
+        self._send_health(health)
+        self.outputs.post_points()
+        state: SavedState = {
             "clock": self.clock.snapshot(),
             "meter": self._meter.snapshot(),
             "pipeline": self.pipeline.snapshot(),
-            "share": [self._share.joules],
+            "share": [(self._share.unexplained_j, self._share.house_j)],
             "jobs": self.schedule.ran_s,
             **self.outputs.snapshot(),
             "periods": self._periods.snapshot(),
-            "health": report,
+            "health": health,
         }
         needed_after_s = min(self.pipeline.settled_until_s, self.pipeline.fed_until_s - RECENT_S)
-        if (saved := self.store.commit(state, needed_after_s, record=record)) and self.pipeline.fed_until_s > 0:
-            self.outputs.tell_energy(self.pipeline.rollup.totals_kwh, self.clock.time_s)
+        saved = self.store.commit(state, needed_after_s, record=record)
+        if saved and self.pipeline.fed_until_s > 0:
+            self.outputs.publish_energy(self.pipeline.rollup.totals_kwh, self.clock.time_s)
         return saved
 
-    def _new_pipeline(self, snapshot: dict[str, Any] | None) -> Pipeline:
+    def _new_pipeline(self, snapshot: Snapshot | None) -> Pipeline:
         config = self.config
         return Pipeline(
             self.library_file.library,
@@ -219,37 +221,44 @@ class Daemon:
         for watcher in self.watchers:
             watcher(records)
 
-    def _watch_silence(self) -> None:
-        was_live, self._live = self._live, self._meter.is_live(self._monotonic_s)
-        if was_live and not self._live:
-            log.warning("The grid's node has gone silent")
+    def _watch_silence(self, monotonic_s: float) -> None:
+        was_live, self.is_live = self.is_live, self._meter.is_live(monotonic_s)
+        if was_live and not self.is_live:
+            log.warning(
+                "%s, which measures the grid, has gone silent. Check its power and its link",
+                self.config.channels.grid[0].node,
+            )
             for block in self._meter.flush():
                 self._feed(block)
             self._take(self.pipeline.flush())
-        elif self._live and not was_live:
+        elif self.is_live and not was_live:
             log.info("Readings are arriving")
 
-    def _follow_clock(self, wall_s: float) -> None:
+    def _follow_clock(self, wall_s: float, monotonic_s: float) -> None:
         stamped_until_s = max(self.clock.time_s, self.pipeline.fed_until_s)
-        if step := self.clock.observe(wall_s, self._monotonic_s):
+        if step := self.clock.observe(wall_s, monotonic_s):
             self._take(self.pipeline.finish())
             self._stage_frames()
-            self.outputs.seal()
+            self.outputs.post_points()
             self._move_history(step, stamped_until_s)
             self._commit_at_s = self.feed_at_s = -math.inf
         self._meter.offset_s = self.clock.offset_s
 
     def _move_history(self, step: ClockStep, until_s: float) -> None:
+        """Give what has been stamped up to `until_s` the times that this step of the clock shows it to have had."""
+        has_moved = False
         if gap := step.gap:
+            has_moved = self.pipeline.fed_until_s > gap.from_s
             self.store.restamp(
                 Restamp(gap.from_s, gap.to_s, until_s, step.shift_s, gap.before), self._periods.sent_until_s
             )
             self._periods.restamp(gap.from_s, gap.to_s, step.shift_s)
             self.schedule.stop()
         elif step.shift_s < 0:
+            has_moved = True
             self.store.give_up_settling()
             self._periods.restamp(self.clock.time_s, until_s, 0.0)
-        if self.pipeline.fed_until_s > gap.from_s if gap else step.shift_s < 0:
+        if has_moved:
             self.pipeline.move(step.shift_s)
             self._meter.move(step.shift_s)
 
@@ -266,7 +275,7 @@ class Daemon:
             self._take(self.pipeline.change_library(library))
             self.fingerprint = library.fingerprint(self.config.metered)
             self.outputs.announce(library)
-            log.info("Took up revision %d of the library, with %d appliances", library.revision, len(library.devices))
+            log.info("Now using revision %d of the library, with %d appliances", library.revision, len(library.devices))
             self.commit(record=None if self.clock.expects_correction else True)  # for the child, which reads the store
             self.schedule.hurry(RECOMPUTE)
 
@@ -275,14 +284,22 @@ class Daemon:
             self.store.add_frames(StoredBlock.join(self._uncommitted))
             self._uncommitted = []
 
-    def _report(self) -> dict[str, Any]:
-        problems = [f"cannot save: {self.store.trouble}" if self.store.trouble else "", self.library_file.problem]
-        problems.append("" if self._live else "no readings are arriving")
+    def _health(self) -> HealthReport:
+        problems = []
+        if self.store.trouble:
+            problems.append(self.store.trouble)
+        if self.library_file.problem:
+            problems.append(self.library_file.problem)
+        if not self.is_live:
+            problems.append("no readings are arriving")
         problems += self.warnings().values()
-        rate_hz = self._meter.rate_hz if self._live else 0.0
-        report = health(rate_hz, self._share, self.node_health(), self.outputs, list(filter(None, problems)))
-        report["rejected_lines"] += sum(self.impossible.values())
-        if self._monotonic_s >= self._report_at_s:
-            self._report_at_s, time_s = self._monotonic_s + HEALTH_EVERY_S, self.clock.time_s
-            self.outputs.report("edged_health", "power", health_fields(report, self.store, time_s), time_s)
-        return report
+        rate_hz = self._meter.rate_hz if self.is_live else 0.0
+        impossible = sum(self.impossible.values())
+        return health_report(rate_hz, self._share, self.node_health(), impossible, self.outputs, problems)
+
+    def _send_health(self, health: HealthReport) -> None:
+        self.outputs.publish_problems(health["problems"], self.clock.monotonic_s)
+        if self.clock.monotonic_s >= self._health_at_s:
+            self._health_at_s = self.clock.monotonic_s + HEALTH_EVERY_S
+            time_s = self.clock.time_s
+            self.outputs.add_point("edged_health", "power", health_fields(health, self.store, time_s), time_s)

@@ -32,9 +32,7 @@ def findings(daemon: Daemon) -> Iterator[Finding]:
     for subject, text in daemon.warnings().items():
         yield Finding("problem", subject, subject, text)
     trouble = daemon.store.trouble
-    yield Finding(
-        "problem" if trouble else "ok", "store", "storage", f"cannot save: {trouble}" if trouble else "saving"
-    )
+    yield Finding("problem" if trouble else "ok", "store", "storage", trouble or "saving")
     try:
         yield from _saved(daemon)
     except InputError as error:
@@ -72,7 +70,8 @@ def _patience_s(readings: list[Arrival]) -> float:
 
 def _saved(daemon: Daemon) -> Iterator[Finding]:
     with read_history(daemon.config.state_dir) as history:
-        share, backlogs = history.state.get("health", {}).get("unexplained_share"), history.backlogs()
+        share = history.state["health"]["unexplained_share"] if "health" in history.state else None
+        backlogs = history.backlogs()
         settled_kwh = sum(kwh for name, kwh in history.rollup.totals_kwh.items() if name not in MEASURED)
     for sink, problem in daemon.outputs.problems().items():
         backlog = backlogs[sink]

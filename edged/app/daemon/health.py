@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from edged.app.daemon.outputs import Outputs
 from edged.io.sources.health import NodeHealth
+from edged.io.store.state import HealthReport
 from edged.io.store.store import Store
 from edged.nilm.bank.estimates import UNEXPLAINED, Estimates
 
@@ -16,36 +16,46 @@ class UnexplainedShare:
     """The part of the house's recent energy that is unexplained."""
 
     def __init__(self, joules: tuple[float, float] = (0.0, 0.0)) -> None:
-        self.joules = joules  # unexplained, and in all
+        self.unexplained_j, self.house_j = joules
 
     def add(self, settled: Estimates) -> None:
         if len(settled):
             kept = math.exp(-float(settled.span_s.sum()) / MEMORY_S)
-            unexplained_j, house_j = settled.of(UNEXPLAINED) @ settled.span_s, settled.house_w @ settled.span_s
-            self.joules = kept * self.joules[0] + float(unexplained_j), kept * self.joules[1] + float(house_j)
+            self.unexplained_j = kept * self.unexplained_j + float(settled.of(UNEXPLAINED) @ settled.span_s)
+            self.house_j = kept * self.house_j + float(settled.house_w @ settled.span_s)
 
     @property
     def value(self) -> float | None:
-        return round(self.joules[0] / self.joules[1], 3) if self.joules[1] else None
+        return round(self.unexplained_j / self.house_j, 3) if self.house_j else None
 
 
-def health(
-    rate_hz: float, share: UnexplainedShare, nodes: Mapping[str, NodeHealth], outputs: Outputs, problems: list[str]
-) -> dict[str, Any]:
-    """Plain JSON values. The backlogs are not among them, since the store has those."""
-    problems = problems + [f"{name}: {node.problem}" for name, node in nodes.items() if node.problem]
+def health_report(
+    rate_hz: float,
+    share: UnexplainedShare,
+    nodes: Mapping[str, NodeHealth],
+    impossible_readings: int,
+    outputs: Outputs,
+    own_problems: list[str],
+) -> HealthReport:
+    node_problems = [f"{name}: {node.problem}" for name, node in nodes.items() if node.problem]
+    sink_problems = [f"{sink}: {problem}" for sink, problem in outputs.problems().items() if problem]
+    return HealthReport(
+        frame_rate_hz=round(rate_hz, 3),
+        rejected_lines=impossible_readings + sum(node.rejected for node in nodes.values()),
+        unexplained_share=share.value,
+        delivered_s={sink: delivery.delivered_s for sink, delivery in outputs.deliveries.items()},
+        problems=[*own_problems, *node_problems, *sink_problems],
+    )
+
+
+def health_fields(report: HealthReport, store: Store, time_s: float) -> dict[str, float | None]:
+    """Of InfluxDB's `edged_health`."""
+    backlogs = store.backlogs().values()
+    delivered_s = report["delivered_s"].get("influxdb")
     return {
-        "frame_rate_hz": round(rate_hz, 3),
-        "rejected_lines": sum(node.rejected for node in nodes.values()),
-        "unexplained_share": share.value,
-        "delivered_s": {sink: delivery.delivered_s for sink, delivery in outputs.deliveries.items()},
-        "problems": problems + [f"{sink}: {problem}" for sink, problem in outputs.problems().items() if problem],
-    }
-
-
-def health_fields(report: Mapping[str, Any], store: Store, time_s: float) -> dict[str, float | None]:
-    backlogs, delivered_s = store.backlogs().values(), report["delivered_s"].get("influxdb")
-    return {name: report[name] for name in ("frame_rate_hz", "rejected_lines", "unexplained_share")} | {
+        "frame_rate_hz": report["frame_rate_hz"],
+        "rejected_lines": report["rejected_lines"],
+        "unexplained_share": report["unexplained_share"],
         "backlog_points": sum(backlog.points for backlog in backlogs),
         "dropped_points": sum(backlog.dropped for backlog in backlogs),
         "refused_points": sum(backlog.refused for backlog in backlogs),

@@ -1,8 +1,7 @@
 """The daemon's side of the page: what it keeps for it, and what the server's threads may ask of it."""
 
 import logging
-import math
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
@@ -19,25 +18,19 @@ from edged.app.web.server import serving
 from edged.app.web.uploads import Uploads
 from edged.base.errors import InputError
 from edged.io.library import read_library
-from edged.io.store.history import read_history
 from edged.io.store.signal import compact
-from edged.ledger.habits.remarks import Note, Remarks
-from edged.ledger.habits.watch import LOOK_BACK_S, Watch
-from edged.ledger.merger import EventMerger, Merger
 from edged.meter.frames import Frames
 from edged.nilm.devices.library import Library
-from edged.nilm.edits.names import shown_name
 from edged.pipeline import Pipeline, Records
 
 log = logging.getLogger(__name__)
 
 FIRST_READING_S = 60.0  # until then, a silent node is no fault
-SAME_START_S = 120.0  # hindsight may move a start a little
-RECALLED = 20_000  # events at most, which bounds the time that a start takes
 
 
 @lru_cache(maxsize=1)
 def _read_once(path: Path, *_stamp: int) -> Library:
+    """The stamp is only the cache's key: it changes when the file does."""
     return read_library(path)
 
 
@@ -45,20 +38,12 @@ class Page:
     """Served while it is entered. Measuring matters more, so an address that cannot be had stops nothing."""
 
     def __init__(self, daemon: Daemon) -> None:
-        config = daemon.config
-        self.household, self.served = config.household, False
+        self.household, self.served = daemon.config.household, False
         self.recent, self.teacher = Recent(), Teacher(self.household)
         self.uploads, self.marker = Uploads(self.household), Marker(self.household)
         self._measured: Measured | None = None
         self._began_s = daemon.clock.monotonic_s
         self._daemon, self._stack = daemon, ExitStack()
-        self._watch, self._live_watch = Watch(), Watch()
-        self._watched_from_s = daemon.clock.time_s
-        self._left_on: dict[str, float] = {}  # by device: the start of the last run that was noted
-        with suppress(InputError), read_history(config.state_dir) as history:  # the store reports its own faults
-            since_s, until_s = daemon.clock.time_s - LOOK_BACK_S, daemon.pipeline.settled_until_s
-            past = EventMerger(Merger(daemon.pipeline.library, config.metered)).feed(history.latest_events(RECALLED))
-            self._watch, self._live_watch = Watch(past, history.notes(since_s), until_s), Watch(past)
         self._recall_chart()
         daemon.watchers.append(self._take)
 
@@ -91,7 +76,10 @@ class Page:
             return self._daemon.pipeline.library
 
     def power(self) -> dict[str, float]:
-        return (power := self._daemon.outputs.power) and power | self._daemon.outputs.supply
+        """The latest live estimate, by part, with the supplies. Empty while there is none."""
+        outputs = self._daemon.outputs
+        power = outputs.power
+        return power.by_name | outputs.supply.by_name if power else {}
 
     def measured(self) -> Measured | None:
         return self._measured if self._daemon.is_live else None
@@ -127,34 +115,8 @@ class Page:
             self._note_measured(frames)
         self.recent.events.extend(records.live_events)
         self.recent.add(records.live)
-        remarks = self._remarks(records)
-        self._daemon.store.add_remarks(remarks)
-        for note in remarks.notes:
-            self._tell(note)
-
-    def _remarks(self, records: Records) -> Remarks:
-        """A load left on is sought live too: hindsight is late, and may give so long a run to an unknown load."""
-        library = self._daemon.pipeline.library
-        settled = self._watch.feed(records.settled, records.events, library)
-        live = self._live_watch.feed(records.live, records.live_events, library).notes
-        early = [note for note in live if note.kind == "left_on" and note.since_s >= self._watched_from_s]
-        notes = []
-        for note in (*settled.notes, *early):
-            if note.kind == "left_on":
-                if abs(note.since_s - self._left_on.get(note.device, -math.inf)) < SAME_START_S:
-                    continue
-                self._left_on[note.device] = note.since_s
-            notes.append(note)
-        return Remarks(settled.starts, notes)
 
     def _note_measured(self, frames: Frames) -> None:
         if not (frames.estimated[-1] and frames.after_gap[-1]):  # the counters' word on a gap is not of the present
             columns = frames.house_w, frames.grid_w, frames.solar_w, frames.span_s
             self._measured = Measured(*(column.item(-1) for column in columns))
-
-    def _tell(self, note: Note) -> None:
-        names = {device.id: device.name for device in self._daemon.pipeline.library.devices}
-        text = note.text(shown_name(note.device, names.get(note.device)))
-        payload = {"time": round(note.time_s, 3), "device": note.device, "note": note.kind, "text": text}
-        figures = {"since": round(note.since_s, 3), "usual_s": round(note.usual_s)}
-        self._daemon.outputs.share("event", payload | figures, note.time_s)

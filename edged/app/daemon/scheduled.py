@@ -47,9 +47,9 @@ def recompute_job(daemon: Daemon) -> Job:
 
 def _send_features(daemon: Daemon, export: "Export") -> None:
     time_s = daemon.clock.time_s
-    daemon.outputs.report("edged_ami", "total", export.features, time_s)
+    daemon.outputs.add_point("edged_ami", "total", export.features, time_s)
     if daemon.config.gemello.share:
-        daemon.outputs.share("gemello", export.model_dump(mode="json"), time_s)
+        daemon.outputs.post_message("gemello", export.model_dump(mode="json"), time_s)
 
 
 def _refit(daemon: Daemon, models: Sequence[Device]) -> None:

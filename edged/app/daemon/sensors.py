@@ -5,30 +5,30 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
 
-from edged.app.daemon.uses import LiveUse, Manner, Uses
+from edged.app.daemon.uses import LiveUse, UsePattern, Uses
 from edged.app.household import Household
 from edged.base.errors import InputError
 from edged.io.sinks.discovery import LABELS, Announcement, Discovery
-from edged.io.sinks.mqtt import Publisher, letter
+from edged.io.sinks.mqtt import Publisher, outbox_line
+from edged.io.store.state import SavedState
 from edged.io.store.store import Store
 from edged.ledger.calendar import QUARTER_S
 from edged.nilm.devices.library import Library
 from edged.nilm.edits.names import shown_name
 from edged.pipeline import Records
 
-MOVE_W, MOVE_SHARE = 50.0, 0.1  # a power that has moved by more than both is told without waiting
+MOVE_W, MOVE_SHARE = 50.0, 0.1  # a power that has moved by more than both is sent without waiting
 MOVE_EVERY_S = 5.0
-POWER_EVERY_S = 120.0
-ENERGY_EVERY_S = 100.0  # these two divide the five minutes of Home Assistant's statistics,
-COST_EVERY_S = 900.0
-EARLY_S = 12.0  # and are told at the last save before they end, so that energy is booked in its own hour
+POWER_EVERY_S = 120.0  # even if it has not moved
+ENERGY_EVERY_S = 100.0  # divides the five minutes of Home Assistant's statistics
+COST_EVERY_S = 900.0  # divides their hour
+EARLY_S = 12.0  # totals go at the last save before such an interval ends, so that energy is booked in its own hour
 LASTING_S = 60.0  # a start or a reconnection is no problem
 
 
 class Sensors:
-    def __init__(self, household: Household, publisher: Publisher, store: Store, saved: Mapping[str, Any]) -> None:
+    def __init__(self, household: Household, publisher: Publisher, store: Store, saved: SavedState) -> None:
         self._household, self._publisher, self._store = household, publisher, store
         self._uses = Uses({id: LiveUse(**use) for id, use in saved.get("uses", {}).items()})
         self._discovery = Discovery(household.id, household.billing.currency if household.billing.tariffs else None)
@@ -38,12 +38,13 @@ class Sensors:
         self._labels: dict[str, str] = {}
         self._power_w: dict[str, int] = {}
         self._power_s = -math.inf
-        self._energy_turn = self._cost_turn = math.nan
+        self._energy_interval = self._cost_interval = math.nan
         self._troubled_since_s = math.inf
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self) -> SavedState:
         """`announced` is what Home Assistant may know of. An appliance that has left stays until it has heard so."""
-        if self._announcement and self._publisher.greeted is self._announcement and self._announced - {*self._labels}:
+        is_known = self._announcement and self._publisher.known_announcement is self._announcement
+        if is_known and self._announced - set(self._labels):
             self._announced = set(self._labels)
             self.announce(self._library)
         return {"announced": sorted(self._announced), "uses": {id: asdict(use) for id, use in self._uses.open.items()}}
@@ -57,45 +58,47 @@ class Sensors:
         self._library = library
         self._labels = {id: shown_name(id, name) for id, name in names.items()}
         devices, metered = {device.id: device for device in library.appliances}, self._household.metered
-        self._uses.follow({id: Manner.of(name, devices.get(id), id in metered) for id, name in self._labels.items()})
+        self._uses.follow(
+            {id: UsePattern.of(name, devices.get(id), id in metered) for id, name in self._labels.items()}
+        )
         self._announced |= set(names)
         self._announcement = self._discovery.announcement(self._labels, sorted(self._announced - set(names)))
         self._publisher.announce(self._announcement)
-        self._energy_turn = self._cost_turn = math.nan
+        self._energy_interval = self._cost_interval = math.nan
 
     def take(self, records: Records) -> None:
         if len(records.live) and self._announcement:
             for id, use in self._uses.feed(records.live, records.live_events):
-                self._tell_finished(id, use)
-            self._publisher.declare("sensors/running", {"running": self._uses.running()})
+                self._post_finished(id, use)
+            self._publisher.retain("sensors/running", {"running": self._uses.running()})
 
-    def tell_power(self, power: Mapping[str, float], switched: bool) -> None:
+    def publish_power(self, time_s: float, watts: Mapping[str, float], switched: bool) -> None:
         """All at once, so that the house is always the grid plus solar."""
-        power_w = {id: round(power[id]) for id in (*LABELS, *self._labels) if id in power}
-        waited_s = abs(power["time"] - self._power_s)
+        power_w = {id: round(watts[id]) for id in (*LABELS, *self._labels) if id in watts}
+        waited_s = abs(time_s - self._power_s)
         is_new = power_w.keys() != self._power_w.keys()
         if switched or is_new or waited_s >= POWER_EVERY_S or (waited_s >= MOVE_EVERY_S and self._has_moved(power_w)):
-            self._power_w, self._power_s = power_w, power["time"]
-            self._publisher.declare("sensors/power", power_w)
+            self._power_w, self._power_s = power_w, time_s
+            self._publisher.retain("sensors/power", power_w)
 
-    def tell_totals(self, saved_kwh: Mapping[str, float], time_s: float) -> None:
-        if (turn := (time_s + EARLY_S) // ENERGY_EVERY_S) != self._energy_turn:
-            self._energy_turn = turn
+    def publish_totals(self, saved_kwh: Mapping[str, float], time_s: float) -> None:
+        if (interval := (time_s + EARLY_S) // ENERGY_EVERY_S) != self._energy_interval:
+            self._energy_interval = interval
             totals_kwh = {id: round(saved_kwh[id], 3) for id in (*LABELS, *self._labels) if id in saved_kwh}
-            self._publisher.declare("sensors/energy", totals_kwh)
-        if self._household.billing.tariffs and (turn := (time_s + EARLY_S) // COST_EVERY_S) != self._cost_turn:
-            self._cost_turn = turn
-            self._tell_cost(time_s)
+            self._publisher.retain("sensors/energy", totals_kwh)
+        if self._household.billing.tariffs and (interval := (time_s + EARLY_S) // COST_EVERY_S) != self._cost_interval:
+            self._cost_interval = interval
+            self._publish_cost(time_s)
 
-    def tell_problems(self, problems: list[str], monotonic_s: float) -> None:
+    def publish_problems(self, problems: list[str], monotonic_s: float) -> None:
         self._troubled_since_s = min(self._troubled_since_s, monotonic_s) if problems else math.inf
         lasting = monotonic_s - self._troubled_since_s >= LASTING_S
-        self._publisher.declare("sensors/problems", {"problems": problems if lasting else []})
+        self._publisher.retain("sensors/problems", {"problems": problems if lasting else []})
 
     def _has_moved(self, power_w: Mapping[str, int]) -> bool:
         return any(abs(power_w[id] - told_w) > max(MOVE_W, MOVE_SHARE * told_w) for id, told_w in self._power_w.items())
 
-    def _tell_finished(self, id: str, use: LiveUse) -> None:
+    def _post_finished(self, id: str, use: LiveUse) -> None:
         finished = {
             "device": id,
             "name": self._labels[id],
@@ -105,7 +108,7 @@ class Sensors:
             "cost": self._cost_of(use),
             "currency": self._household.billing.currency,
         }
-        self._store.post("mqtt", "total", use.end_s, [letter("finished", finished)])
+        self._store.post("mqtt", "event", use.end_s, [outbox_line("finished", finished)])
 
     def _cost_of(self, use: LiveUse) -> float | None:
         with suppress(InputError), self._household.read_ledger(self._library) as ledger:  # the store reports its faults
@@ -115,7 +118,7 @@ class Sensors:
                 return round(float(priced.cost_per_kwh @ use.kwh), 4)
         return None
 
-    def _tell_cost(self, time_s: float) -> None:
+    def _publish_cost(self, time_s: float) -> None:
         with suppress(InputError), self._household.read_ledger(self._library) as ledger:  # the store reports its faults
             span = ledger.span("billing", time_s)
             period = next(ledger.periods("billing", span.start_s, span.end_s), None)
@@ -125,4 +128,4 @@ class Sensors:
                     "bill": round(cost.bill, 2),
                     "parts": {id: round(cost.parts.get(id, 0.0), 2) for id in self._labels},
                 }
-                self._publisher.declare("sensors/cost", so_far)
+                self._publisher.retain("sensors/cost", so_far)

@@ -20,7 +20,7 @@ SHORTEST_S = {"washer": 600.0, "dryer": 600.0, "dishwasher": 600.0}  # less is a
 
 
 @dataclass(frozen=True, slots=True)
-class Manner:
+class UsePattern:
     """How an appliance's uses begin and end."""
 
     standby_w: float
@@ -28,7 +28,7 @@ class Manner:
     shortest_s: float
 
     @classmethod
-    def of(cls, name: str, device: Device | None, is_metered: bool) -> "Manner":
+    def of(cls, name: str, device: Device | None, is_metered: bool) -> "UsePattern":
         type = (device and (device.type or device.suggestion)) or type_of(name)
         knows_its_pauses = device and not is_metered and any(mode.startswith(PAUSE) for mode in device.modes)
         rest_s = PAUSE_S if knows_its_pauses else pause_s(type)
@@ -53,36 +53,36 @@ class LiveUse:
 class Uses:
     def __init__(self, open: Mapping[str, LiveUse]) -> None:
         self.open = dict(open)
-        self._manners: Mapping[str, Manner] = {}
+        self._patterns: Mapping[str, UsePattern] = {}
 
-    def follow(self, manners: Mapping[str, Manner]) -> None:
-        self._manners = manners
-        self.open = {id: use for id, use in self.open.items() if id in manners}
+    def follow(self, patterns: Mapping[str, UsePattern]) -> None:
+        self._patterns = patterns
+        self.open = {id: use for id, use in self.open.items() if id in patterns}
 
     def running(self) -> list[str]:
         """A type that rests within a use, as a washer does, runs until the use is over."""
         return sorted(
             id
             for id, use in self.open.items()
-            if use.is_drawing or use.is_paused or self._manners[id].shortest_s or self._manners[id].rest_s > PAUSE_S
+            if use.is_drawing or use.is_paused or self._patterns[id].shortest_s or self._patterns[id].rest_s > PAUSE_S
         )
 
     def feed(self, live: Estimates, events: Iterable[Event]) -> Iterator[tuple[str, LiveUse]]:
         """The uses that these estimates show to be over."""
         modes = {event.device: event.mode for event in events}
         for id, peak_w in zip(live.parts, live.watts.max(axis=1).tolist(), strict=True):
-            if (manner := self._manners.get(id)) and (id in self.open or peak_w > manner.standby_w + START_W):
-                for use in self._advance(id, manner, live, modes.get(id)):
-                    if use.end_s - use.start_s >= manner.shortest_s:
+            if (pattern := self._patterns.get(id)) and (id in self.open or peak_w > pattern.standby_w + START_W):
+                for use in self._advance(id, pattern, live, modes.get(id)):
+                    if use.end_s - use.start_s >= pattern.shortest_s:
                         yield id, use
 
-    def _advance(self, id: str, manner: Manner, live: Estimates, mode: str | None) -> Iterator[LiveUse]:
+    def _advance(self, id: str, pattern: UsePattern, live: Estimates, mode: str | None) -> Iterator[LiveUse]:
         watts = live.of(id)
-        drawing = np.flatnonzero(watts > manner.standby_w + STOP_W)
-        rests = np.flatnonzero(np.diff(live.time_s[drawing]) > manner.rest_s)
+        drawing = np.flatnonzero(watts > pattern.standby_w + STOP_W)
+        rests = np.flatnonzero(np.diff(live.time_s[drawing]) > pattern.rest_s)
         for frames in filter(len, np.split(drawing, rests + 1)):
             start_s = live.time_s.item(frames[0]) - live.span_s.item(frames[0])
-            yield from self._close_if_rested(id, manner, start_s)
+            yield from self._close_if_rested(id, pattern, start_s)
             use = self.open.setdefault(id, LiveUse(start_s, start_s))
             use.end_s = live.time_s.item(frames[-1])
             use.count(live.time_s[frames], watts[frames] * live.span_s[frames])
@@ -90,8 +90,8 @@ class Uses:
         if current := self.open.get(id):
             current.is_drawing = current.end_s == now_s
             current.is_paused = current.is_paused if mode is None else mode.startswith(PAUSE)
-        yield from self._close_if_rested(id, manner, now_s)
+        yield from self._close_if_rested(id, pattern, now_s)
 
-    def _close_if_rested(self, id: str, manner: Manner, time_s: float) -> Iterator[LiveUse]:
-        if (use := self.open.get(id)) and time_s - use.end_s > (LONGEST_PAUSE_S if use.is_paused else manner.rest_s):
+    def _close_if_rested(self, id: str, pattern: UsePattern, time_s: float) -> Iterator[LiveUse]:
+        if (use := self.open.get(id)) and time_s - use.end_s > (LONGEST_PAUSE_S if use.is_paused else pattern.rest_s):
             yield self.open.pop(id)

@@ -88,7 +88,7 @@ class App:
             scene = self._scene(history)
             if path != "now":
                 return view(scene, path)
-            power = scene.ledger.gathered({name: watts for name, watts in live.power().items() if name != "time"})
+            power = scene.ledger.gathered(live.power())
             chart = live.recent.chart(scene.now_s, scene.ledger.counted_as)
             return asdict(Now(live.input(), live.measured(), dict(power), chart))
 

@@ -20,8 +20,10 @@ from edged.io.sources.broker import Broker
 from edged.io.store.outbox import Parcel, Receipt
 
 ONLINE, OFFLINE = "online", "offline"
-IN_FLIGHT = 20
+IN_FLIGHT = 20  # messages that await the broker's acknowledgement at once
 ANSWER_WITHIN_S = 10.0
+NOT_RETAINED = ("event", "cycle", "finished")  # a new subscriber would take an old one for news
+TIME_KEYS = ("time", "since", "start", "end")  # of an event's payload, which move when a wrong clock is set
 
 
 class MqttSettings(Broker):
@@ -34,7 +36,7 @@ class MqttSettings(Broker):
         return self
 
 
-def letter(topic: str, payload: dict[str, Any]) -> str:
+def outbox_line(topic: str, payload: dict[str, Any]) -> str:
     """A message as a line for the outbox."""
     return json.dumps([topic, payload])
 
@@ -42,10 +44,10 @@ def letter(topic: str, payload: dict[str, Any]) -> str:
 class Publisher:
     def __init__(self, settings: MqttSettings, home: str) -> None:
         self._settings, self._home = settings, home
-        self._standing: dict[str, str] = {}
+        self._retained: dict[str, str] = {}
         self._discovery_topic = f"{settings.discovery}/device/edged_{home}/config"
         self._announcement: Announcement | None = None
-        self.greeted: Announcement | None = None
+        self.known_announcement: Announcement | None = None
         """The latest that Home Assistant is known to have had, since it was the answer to its birth message."""
         self._lock = threading.RLock()  # so that a resent fact cannot overtake a newer one
         self._connected = threading.Event()
@@ -69,12 +71,12 @@ class Publisher:
     def problem(self) -> str:
         return "" if self._connected.is_set() else f"{self._settings.host}:{self._settings.port}: {self._problem}"
 
-    def tell(self, topic: str, payload: dict[str, Any]) -> None:
-        """Now or never."""
+    def publish(self, topic: str, payload: dict[str, Any]) -> None:
+        """Now, or never if the broker is away."""
         self._send(self._topic(topic), json.dumps(payload), retain=False)
 
-    def declare(self, topic: str, payload: dict[str, Any] | str) -> None:
-        """A fact that stands until the next."""
+    def retain(self, topic: str, payload: dict[str, Any] | str) -> None:
+        """Sent if it has changed, and again at each connection."""
         self._keep(self._topic(topic), payload if isinstance(payload, str) else json.dumps(payload))
 
     def announce(self, announcement: Announcement) -> None:
@@ -85,11 +87,11 @@ class Publisher:
 
     def deliver(self, parcels: Sequence[Parcel]) -> Receipt:
         """Returns once the broker has acknowledged every message."""
-        letters = [(line, parcel.shift_s) for parcel in parcels for line in parcel.points]
+        lines = [(line, parcel.shift_s) for parcel in parcels for line in parcel.points]
         if not self._connected.wait(ANSWER_WITHIN_S):
             raise UnavailableError(self.problem)
-        for first in range(0, len(letters), IN_FLIGHT):
-            for sent in [self._post(*one) for one in letters[first : first + IN_FLIGHT]]:
+        for first in range(0, len(lines), IN_FLIGHT):
+            for sent in [self._post(*one) for one in lines[first : first + IN_FLIGHT]]:
                 try:
                     sent.wait_for_publish(ANSWER_WITHIN_S)
                     acknowledged = sent.is_published()
@@ -101,18 +103,17 @@ class Publisher:
 
     def _post(self, line: str, shift_s: float) -> MQTTMessageInfo:
         topic, payload = json.loads(line)
-        payload |= {"time": payload["time"] + shift_s} if shift_s else {}
-        return self._client.publish(
-            self._topic(topic), json.dumps(payload), qos=1, retain=topic not in ("event", "cycle", "finished")
-        )
+        if shift_s:
+            payload |= {key: round(payload[key] + shift_s, 3) for key in TIME_KEYS if key in payload}
+        return self._client.publish(self._topic(topic), json.dumps(payload), qos=1, retain=topic not in NOT_RETAINED)
 
     def _topic(self, name: str) -> str:
         return f"edged/{self._home}/{name}"
 
     def _keep(self, topic: str, text: str) -> None:
         with self._lock:
-            if self._standing.get(topic) != text:
-                self._standing[topic] = text
+            if self._retained.get(topic) != text:
+                self._retained[topic] = text
                 self._send(topic, text, retain=True)
 
     def _send(self, topic: str, text: str, retain: bool) -> None:
@@ -123,7 +124,7 @@ class Publisher:
         with self._lock:
             if self._settings.discovery and self._announcement and self._announcement.with_departed:
                 self._send(self._discovery_topic, json.dumps(self._announcement.with_departed), retain=False)
-            for topic, text in self._standing.items():
+            for topic, text in self._retained.items():
                 self._send(topic, text, retain=True)
             self._send(self._topic("status"), ONLINE, retain=True)  # last, so that no old `input` shows meanwhile
 
@@ -140,7 +141,7 @@ class Publisher:
             with self._lock:
                 self._resend()
                 if not message.retain:
-                    self.greeted = self._announcement
+                    self.known_announcement = self._announcement
 
     def _on_loss(self, _client: Client, _data: object, *details: object) -> None:
         self._connected.clear()

@@ -12,6 +12,7 @@ from typing import Any
 
 from edged.base.errors import InputError
 from edged.base.files import keep_owner
+from edged.io.store.state import SavedState
 from edged.io.store.upgrade import periods_to_quarters, upgraded
 
 DATABASE, LIBRARY, RECORDINGS, SPARE, LOCK = "edged.db", "library.yaml", "recordings", "spare.state", "daemon.lock"
@@ -83,7 +84,7 @@ def unpack(body: bytes) -> Any:
     return json.loads(zlib.decompress(body))
 
 
-def read_state(connection: sqlite3.Connection) -> dict[str, Any]:
+def read_state(connection: sqlite3.Connection) -> SavedState:
     row = connection.execute("SELECT state_base.body, state.body FROM state_base, state").fetchone()
     if not row:
         return {}
@@ -91,8 +92,7 @@ def read_state(connection: sqlite3.Connection) -> dict[str, Any]:
     text = decompressor.decompress(row[1])
     if not decompressor.eof:
         raise zlib.error("the state is cut short")
-    state: dict[str, Any] = json.loads(text)
-    return upgraded(state)
+    return upgraded(json.loads(text))
 
 
 def write_state(connection: sqlite3.Connection, text: bytes, *, rebase: bool = True) -> None:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from edged.base.errors import InputError
 from edged.io.store import database, imports, journal, outbox, prices, signal, tables
 from edged.io.store.database import DATABASE, MIGRATIONS, read_state, unpack, version_of
+from edged.io.store.state import SavedState
 from edged.io.store.tables import EVENT, OWN
 from edged.ledger import NEVER_S, Extent, Quarters, Rollup
 from edged.ledger.calendar import QUARTER_S
@@ -28,7 +28,7 @@ class History:
         self.connection = connection
 
     @cached_property
-    def state(self) -> dict[str, Any]:
+    def state(self) -> SavedState:
         """What the daemon last saved."""
         return read_state(self.connection)
 

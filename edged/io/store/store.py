@@ -11,7 +11,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from edged.io.store import database, journal, outbox, prices, raw, signal, tables
 from edged.io.store.database import DATABASE, RECORDINGS, SPARE, unpack
@@ -19,9 +19,10 @@ from edged.io.store.outbox import Backlog, Parcel, PointKind, Receipt, Sink
 from edged.io.store.packing import StoredBlock
 from edged.io.store.restamp import restamp
 from edged.io.store.salvage import salvage
+from edged.io.store.state import SavedState
 from edged.io.store.upgrade import AS_FOUND, upgraded
 from edged.ledger import Quarters
-from edged.ledger.habits.remarks import Remarks
+from edged.ledger.habits.remarks import StartsAndNotes
 from edged.ledger.prices import Prices
 from edged.ledger.restamp import Restamp
 from edged.meter.frames import Frames
@@ -52,7 +53,7 @@ class Store:
     def __init__(
         self, state_dir: Path, outbox_bytes: float = 500e6, recordings_days: int = 30, signal_days: int = 3653
     ) -> None:
-        self.trouble = ""  # why the last commit failed
+        self.trouble = ""  # for the owner: why the last commit failed
         self._folder, self._outbox_bytes = state_dir, outbox_bytes
         self._connection: sqlite3.Connection | None = None
         self._delivered: list[tuple[Sink, int, int]] = []
@@ -69,7 +70,7 @@ class Store:
             self._connection.close()
         self._connection = None
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> SavedState:
         """As the last run left it."""
         return self._state
 
@@ -109,9 +110,9 @@ class Store:
     def mark_sent(self, marks: Iterable[int]) -> None:
         self._staged += [_sql("DELETE FROM unsent WHERE id = ?", (mark,)) for mark in marks]
 
-    def add_remarks(self, remarks: Remarks) -> None:
-        if remarks.notes or remarks.starts:
-            self._staged.append(StagedWrite(lambda db: tables.add_remarks(db, remarks)))
+    def add_starts_and_notes(self, found: StartsAndNotes) -> None:
+        if found.notes or found.starts:
+            self._staged.append(StagedWrite(lambda db: tables.add_starts_and_notes(db, found)))
 
     def post(self, sink: Sink, kind: PointKind, time_s: float, points: Sequence[str]) -> None:
         """Put points, each a line of text, in the outbox. `time_s` is the earliest one's."""
@@ -149,7 +150,7 @@ class Store:
             oldest = "DELETE FROM refused WHERE rowid <= (SELECT max(rowid) FROM refused) - ?"
             self._staged.append(_sql(oldest, (outbox.KEPT_REFUSALS,)))
 
-    def commit(self, state: dict[str, Any], needed_after_s: float, *, record: bool | None = None) -> bool:
+    def commit(self, state: SavedState, needed_after_s: float, *, record: bool | None = None) -> bool:
         """True if all is on disk. If not, it stays staged for the next try.
 
         The journal keeps the frames after `needed_after_s`. `record` says whether the recordings are brought up to
@@ -200,7 +201,7 @@ class Store:
                     signal.keep_latest(db, self._signal_days)
         return True
 
-    def _first_state(self) -> dict[str, Any]:
+    def _first_state(self) -> SavedState:
         """From the spare copy if the database has none, so that totals go on whatever has happened to it."""
         saved = self._attempt(database.read_state)
         saved = saved or self._attempt(database.read_state)  # from what was salvaged
@@ -224,7 +225,9 @@ class Store:
                 log.error(
                     "%s: cannot save (%s). All is held in memory meanwhile: is the disk full?", self._folder, error
                 )
-            self.trouble = str(error)
+            self.trouble = (
+                f"cannot save: {error}. Check that the disk of {self._folder} has room, and can be written to"
+            )
             return None
 
     def _begin_anew(self, damage: Exception) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from edged.ledger import Quarters
 from edged.ledger.calendar import QUARTER_S
-from edged.ledger.habits.remarks import KEPT_STARTS, Remarks
+from edged.ledger.habits.remarks import KEPT_STARTS, StartsAndNotes
 from edged.nilm.bank.estimates import Event
 from edged.nilm.devices.library import Fingerprint
 
@@ -72,10 +72,10 @@ def read_events(db: sqlite3.Connection, since_s: float, until_s: float, device: 
     return (Event(*row) for row in db.execute(f"{query} ORDER BY time_s, rowid", (since_s, until_s, device)))
 
 
-def add_remarks(db: sqlite3.Connection, remarks: Remarks) -> None:
-    db.executemany("INSERT INTO note VALUES (?, ?, ?, ?, ?)", map(astuple, remarks.notes))
+def add_starts_and_notes(db: sqlite3.Connection, found: StartsAndNotes) -> None:
+    db.executemany("INSERT INTO note VALUES (?, ?, ?, ?, ?)", map(astuple, found.notes))
     older = "SELECT rowid FROM start WHERE device = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
-    for start in remarks.starts:
+    for start in found.starts:
         body = zlib.compress(json.dumps([start.after_s, start.power_w], separators=(",", ":")).encode())
         db.execute("INSERT INTO start VALUES (?, ?, ?)", (start.device, start.time_s, body))
         db.execute(f"DELETE FROM start WHERE rowid IN ({older})", (start.device, KEPT_STARTS))

@@ -6,6 +6,7 @@ import zlib
 from itertools import groupby
 from typing import Any
 
+from edged.io.store.state import SavedState
 from edged.io.store.tables import DAY_S, add_quarters
 from edged.ledger import quarters as column
 from edged.ledger.calendar import QUARTER_S
@@ -24,7 +25,7 @@ def periods_to_quarters(db: sqlite3.Connection) -> None:
     db.execute("DROP TABLE period")
 
 
-def upgraded(state: dict[str, Any]) -> dict[str, Any]:
+def upgraded(state: SavedState) -> SavedState:
     """The daemon's saved state, in today's form."""
     pipeline = state.get("pipeline", {})
     if pipeline.get("version") != 1:
@@ -37,7 +38,8 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         "totals_uj": old["totals_uj"],
         "open": [[number, _tally(**tally)] for number, tally in old["quarters"]],
     } | ({"given_until_s": closed_until_s} if closed_until_s else {})
-    return state | {
+    return {
+        **state,
         "pipeline": pipeline | {"version": 2, "rollup": rollup},
         "periods": {"sent_until_s": closed_until_s},
     }

@@ -1,4 +1,4 @@
-"""What the watch has to say."""
+"""What is found by watching appliances: their real starts, and departures from their habits."""
 
 from dataclasses import dataclass
 from statistics import median
@@ -43,7 +43,7 @@ class Note:
 
 
 @dataclass(frozen=True, slots=True)
-class Remarks:
+class StartsAndNotes:
     starts: list[SeenStart]
     notes: list[Note]
 

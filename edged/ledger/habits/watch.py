@@ -1,4 +1,4 @@
-"""Following the settled estimates, for real starts and for departures from habit.
+"""Following one stream of estimates, for real starts and for departures from habit.
 
 The bank takes a run that lasts far too long for a missed stop, and ends it. That is the very case to be noted here,
 so a stop counts only once the mains bears it out: by a fall at that moment, or by a level too low to hold the load.
@@ -13,11 +13,10 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.ledger.habits.habit import Habit
-from edged.ledger.habits.remarks import Note, Remarks, SeenStart
+from edged.ledger.habits.remarks import Note, SeenStart, StartsAndNotes
 from edged.nilm.bank.bank import BRIDGED_S
 from edged.nilm.bank.estimates import ALWAYS_ON, Estimates, Event
 from edged.nilm.devices.device import OFF
-from edged.nilm.devices.library import Library
 
 LOOK_BACK_S = 28 * 86_400.0  # habits are those of the last four weeks
 BEFORE_S, BEFORE_FRAMES = 1.5, 3  # a switch is looked at over the longer of each pair
@@ -35,11 +34,10 @@ class _Running(NamedTuple):
 
 
 class Watch:
-    def __init__(self, past: Iterable[Event] = (), noted: Iterable[Note] = (), until_s: float = -math.inf) -> None:
-        """`past` and `noted` are what earlier watches saw and said, up to `until_s`."""
+    def __init__(self, past: Iterable[Event] = (), until_s: float = -math.inf) -> None:
+        """`past` are the events up to `until_s`, from which the habits begin."""
         self._habits: dict[str, Habit] = {}
         self._running: dict[str, _Running] = {}
-        self._noted = {(note.device, note.since_s) for note in noted}
         self._events: deque[Event] = deque()
         self._waiting: list[Estimates] = []
         self._mains = np.empty((3, 0))  # time, house and always-on
@@ -48,18 +46,16 @@ class Watch:
             if (habit := self._habit(event.device)).on == (event.mode == OFF):
                 habit.switch(event.time_s)
 
-    def feed(self, settled: Estimates, events: Iterable[Event], library: Library) -> Remarks:
-        """Nobody could go and switch off a load that has no name, so none is said to be left on."""
-        remarks = Remarks([], [])
+    def feed(self, estimates: Estimates, events: Iterable[Event]) -> StartsAndNotes:
+        found = StartsAndNotes([], [])
         self._events.extend(events)
-        if len(settled):
-            self._waiting.append(settled)
-            if abs(settled.time_s[-1] - self._fed_until_s) >= EVERY_S:
-                self._catch_up(remarks)
-        unnamed = {device.id for device in library.devices if device.discovered} if remarks.notes else ()
-        return Remarks(remarks.starts, [n for n in remarks.notes if n.kind != "left_on" or n.device not in unnamed])
+        if len(estimates):
+            self._waiting.append(estimates)
+            if abs(estimates.time_s[-1] - self._fed_until_s) >= EVERY_S:
+                self._catch_up(found)
+        return found
 
-    def _catch_up(self, remarks: Remarks) -> None:
+    def _catch_up(self, found: StartsAndNotes) -> None:
         parts = self._waiting[-1].parts
         self._habits = {id: habit for id, habit in self._habits.items() if id in parts}
         self._running = {id: running for id, running in self._running.items() if id in parts}
@@ -70,26 +66,26 @@ class Watch:
         for first, end in zip([0, *gaps], [*gaps, new.shape[1]], strict=True):
             if first < end:
                 if first in gaps:
-                    self._begin_anew(new.item(0, first), remarks)
+                    self._begin_anew(new.item(0, first), found)
                 self._mains = np.hstack([self._mains, new[:3, first:end]])
                 self._fed_until_s, span_s = new.item(0, end - 1), new.item(3, end - 1)
-                self._follow(self._fed_until_s - max(AFTER_S, AFTER_FRAMES * span_s), remarks)
+                self._follow(self._fed_until_s - max(AFTER_S, AFTER_FRAMES * span_s), found)
 
-    def _begin_anew(self, time_s: float, remarks: Remarks) -> None:
+    def _begin_anew(self, time_s: float, found: StartsAndNotes) -> None:
         """Nothing is known of a gap, so no run or rest is counted across it."""
-        self._follow(self._fed_until_s, remarks)
+        self._follow(self._fed_until_s, found)
         self._mains, self._until_s = self._mains[:, :0], time_s
         for habit in self._habits.values():
             if (running := self._running.get(habit.id)) and running.stopped_s:
                 self._stop(habit, running.stopped_s)
             habit.begin(time_s)
 
-    def _follow(self, until_s: float, remarks: Remarks) -> None:
+    def _follow(self, until_s: float, found: StartsAndNotes) -> None:
         while self._events and self._events[0].time_s <= until_s:
             event = self._events.popleft()
-            self._pass_time(event.time_s, remarks.notes)
-            self._take(event, remarks.starts)
-        self._pass_time(until_s, remarks.notes)
+            self._pass_time(event.time_s, found.notes)
+            self._take(event, found.starts)
+        self._pass_time(until_s, found.notes)
         self._mains = self._mains[:, self._window(until_s)[0] :].copy()
 
     def _pass_time(self, until_s: float, notes: list[Note]) -> None:
@@ -104,9 +100,7 @@ class Watch:
 
     def _note(self, habit: Habit, time_s: float, notes: list[Note]) -> None:
         if habit.due_s <= time_s:
-            note = habit.note()
-            if (note.device, note.since_s) not in self._noted:
-                notes.append(note)
+            notes.append(habit.note())
 
     def _take(self, event: Event, starts: list[SeenStart]) -> None:
         habit, running = self._habit(event.device), self._running.get(event.device)

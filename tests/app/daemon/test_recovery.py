@@ -235,9 +235,9 @@ def with_solar(rig, powers_w, solar_w):
 def test_a_silent_solar_node_is_reported_and_splitting_goes_on_in_a_bounded_journal(tmp_path):
     with Rig(settings := solar_home(tmp_path)) as rig:
         with_solar(rig, [100] * 50, 1521.0)
-        assert rig.daemon.outputs.supply["export"] == 1421
+        assert rig.daemon.outputs.supply.by_name["export"] == 1421
         with_solar(rig, ([100] * 342 + [2100] * 18) * 10 + [100] * 20, None)
-        assert (rig.daemon.outputs.supply["import"], rig.daemon.outputs.supply["export"]) == (100, 0)
+        assert (rig.daemon.outputs.supply.by_name["import"], rig.daemon.outputs.supply.by_name["export"]) == (100, 0)
         assert any(finding.level == "problem" and "solar" in finding.subject for finding in findings(rig.daemon))
         with sole_use(rig.config.state_dir):
             assert "solar or battery node is silent" in command("status", "--config", settings, status=1)

@@ -27,7 +27,7 @@ class Heard:
         publisher = rig.daemon.outputs._publisher
         wait_for(lambda: not publisher.problem)
         self._marks += 1
-        publisher.declare("mark", str(self._marks))
+        publisher.retain("mark", str(self._marks))
         wait_for(lambda: str(self._marks) in self.listener.texts("edged/flat7/mark"))
         return self.listener.json(topic if topic == DISCOVERY else f"edged/flat7/{topic}")
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edged.ledger.habits.watch import Watch
+from edged.ledger.habits.notes import NoteTaker
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device, Mode, Switch
 from edged.nilm.devices.library import Library
@@ -28,9 +28,9 @@ def records_of(fridge_w, block=1000, gap_at=None):
     return [*(pipeline.feed(frames[first : first + block]) for first in range(0, len(frames), block)), pipeline.flush()]
 
 
-def notes_of(records, watch=None):
-    watch = watch or Watch()
-    return [note for one in records for note in watch.feed(one.settled, one.events, LIBRARY).notes]
+def notes_of(records, taker=None):
+    taker = taker or NoteTaker()
+    return [note for one in records for note in taker.feed(one.split, LIBRARY).notes]
 
 
 def test_a_fridge_that_keeps_its_habits_gets_no_note_even_across_a_gap():
@@ -51,7 +51,7 @@ def test_habits_outlast_a_restart_and_a_note_is_not_repeated():
     def restarted_at(cut):
         past = [event for one in records[:cut] for event in one.events]
         until_s = max(one.settled.time_s[-1] for one in records[:cut] if len(one.settled))
-        return notes_of(records[cut:], Watch(past, notes_of(records[:cut]), until_s))
+        return notes_of(records[cut:], NoteTaker(past, notes_of(records[:cut]), until_s))
 
     assert restarted_at(-8) == notes_of(records) != []
     assert restarted_at(-3) == []
