@@ -17,7 +17,6 @@ _COLUMNS = re.compile(rf"({_NUMBER}(?:[ ,]+(?:Pulses=)?{_NUMBER})+)(?: +PLL is (
 _RADIO = re.compile(r"OK(?: G\d+)? (\d{1,3})((?: \d{1,3})+)(?: \((-?\d{1,3})\))?")
 _RADIO_HEX = re.compile(r"OKX(?: G[0-9A-F]{2})? ?([0-9A-F]{2})((?:[0-9A-F]{2})+)(?: \((-?\d{1,3})\))?")
 _MEANT_AS_DATA = re.compile(r'[-{?,:.\d]|OKX? ?\d|(?:MSG|ct1):|.*(?::[-\d.]*,[\w"]|,\w+:)|[\w"]*:[-\d.]*\}?$')
-_BOOT = re.compile(r"OpenEnergyMonitor\.org|emonTx V[34]|CT\d detected|\w+ EEPROM config|\|emon|\[RF12|edged firm")
 _PRINTABLE = re.compile(rb"[ -~\t\r]*")
 _PUNCTUATION = str.maketrans("", "", '{}" ')
 _COME_AND_GO = ("t", "pf", "v2", "v3")  # left out while a sensor fails, no current flows or a phase is dead
@@ -86,7 +85,7 @@ def decode_line(line: bytes, layouts: Layouts = _NOTHING_SAID) -> Message:
         return _columns(re.findall(_NUMBER, match[1]), layouts)
     if _MEANT_AS_DATA.match(text) and not text.startswith(("->", "--", "> ", "DBG:", "|")):
         return Damage("cut or garbled")
-    return Remark(text, boot=bool(_BOOT.match(text)))
+    return Remark(text)
 
 
 def _pairs(text: str) -> Message:

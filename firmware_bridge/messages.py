@@ -16,7 +16,6 @@ class Remark:
     """Harmless text: a banner, a setting, a reply."""
 
     text: str
-    boot: bool = False  # a node prints this when it starts
 
 
 @dataclass(frozen=True, slots=True)

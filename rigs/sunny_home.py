@@ -40,7 +40,7 @@ def simulate(seed, hours=1.0, slow_battery=True, clouds=True):
     nodes = {"meter": Node(serial="a"), "roof": Node(serial="b")}
     meter = Meter(nodes, Channels(grid="meter.1", solar="roof.1", battery=battery), START_S)
     blocks = meter.feed(_arrivals(rng, time_s, grid_w, solar_w, battery_w)) + meter.flush()
-    assert not any(block.estimated for block in blocks)
+    assert not any(block.frames.estimated.any() for block in blocks)
     totals_kwh, found, false_runs = _split(Frames.join([block.frames for block in blocks]), runs)
     truth = {"house": house_w, "import": grid_w.clip(0), "export": (-grid_w).clip(0), "solar": solar_w}
     errors = {name: totals_kwh[name] / (watts[1:].sum() / HZ / 3.6e6) - 1 for name, watts in truth.items()}

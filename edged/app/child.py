@@ -3,13 +3,16 @@
 import os
 import pickle
 import pkgutil
+import signal
 import subprocess
 import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from edged.base.errors import InputError
+
+STOPPED = "it took too long, or the machine ran out of memory"
 
 
 class Child:
@@ -17,10 +20,9 @@ class Child:
 
     def __init__(self, function: str, *arguments: object) -> None:
         self._name = function.partition(":")[2]
-        given, self._output, self._errors = (
-            os.fdopen(os.memfd_create(self._name), "w+b") for _ in range(3)
-        )  # off the card
-        with given:
+        self._output = _file_in_memory(self._name)
+        self._errors = _file_in_memory(self._name)
+        with _file_in_memory(self._name) as given:
             pickle.dump(arguments, given)
             given.seek(0)
             self._process = subprocess.Popen(
@@ -48,8 +50,9 @@ class Child:
             output.seek(0)
             errors.seek(0)
             if status:
-                last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise InputError(f"{self._name} ended with status {status}: {last_words or 'it was stopped'}")
+                last_line = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+                cause = STOPPED if status == -signal.SIGKILL else last_line
+                raise InputError(f"{self._name} ended with status {status}: {cause}")
             if isinstance(result := pickle.load(output), InputError):
                 raise result
             return result
@@ -59,8 +62,14 @@ class Child:
         self._process.kill()
 
     def stop(self) -> None:
+        """End it, and drop its result."""
         with suppress(InputError):
             self.result()
+
+
+def _file_in_memory(name: str) -> BinaryIO:
+    """Unlike a pipe it never fills, and unlike a temporary file it does not wear the SD card."""
+    return os.fdopen(os.memfd_create(name), "w+b")
 
 
 def _call(function: str) -> object:

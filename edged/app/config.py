@@ -93,11 +93,11 @@ class Config(Unfinished):
     def _has_its_servers(self) -> Self:
         if not self.mqtt and (names := [name for name, node in self.nodes.items() if node.mqtt]):
             raise ValueError(f"nodes.{names[0]}: a node on MQTT needs an `mqtt` section that names the broker")
-        if not self.mqtt and any(tariff.prices_topic for tariff in self.billing.tariffs):
+        if not self.mqtt and any(tariff.prices_topic for tariff in self.billing.with_alternatives):
             raise ValueError("billing: a `prices_topic` needs an `mqtt` section that names the broker")
         if not self.home_assistant and (names := [name for name, node in self.nodes.items() if node.entity]):
             raise ValueError(f"nodes.{names[0]}: an entity needs a `home_assistant` section with its address and token")
-        if not self.home_assistant and any(tariff.prices_entity for tariff in self.billing.tariffs):
+        if not self.home_assistant and any(tariff.prices_entity for tariff in self.billing.with_alternatives):
             raise ValueError("billing: a `prices_entity` needs a `home_assistant` section with its address and token")
         return self
 

@@ -71,6 +71,6 @@ def published_prices(history: History, zone: tzinfo, tariff: Tariff, numbers: In
 
 def check_prices(billing: Billing, zone: tzinfo) -> None:
     """Raises an InputError for a file that cannot be read."""
-    for tariff in (*billing.tariffs, *billing.alternatives.values()):
+    for tariff in billing.with_alternatives:
         if tariff.prices:
             read_prices(tariff.prices, zone)

@@ -1,1 +1,1 @@
-"""What every part needs: errors, array types, atomic files and validated YAML."""
+"""What every part needs: errors, array types, units, atomic files and validated YAML."""

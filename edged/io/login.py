@@ -1,4 +1,4 @@
-"""How to be let in by a server: the settings that the broker and the database share."""
+"""How to be let in by a server: the settings that the broker, the database and Home Assistant share."""
 
 import os
 import ssl
@@ -25,18 +25,12 @@ class Login(Section):
 
     def beside(self, folder: Path) -> Self:
         """With relative paths taken from this folder, or from systemd's credentials where one has that name."""
-        places = [Path(place) for place in (os.environ.get("CREDENTIALS_DIRECTORY"), folder) if place]
         files = {"password_file": self.password_file, "ca_file": self.ca_file}
-        found = {
-            key: next((place / name for place in places[:-1] if (place / name).exists()), folder / name)
-            for key, name in files.items()
-            if name
-        }
-        return self.model_copy(update=found)
+        return self.model_copy(update={key: _located(name, folder) for key, name in files.items() if name})
 
     def secret(self) -> str | None:
         if self.password_file:
-            return self.password_file.read_text("utf-8", "replace").rstrip("\r\n")
+            return self.password_file.read_text("utf-8-sig", "replace").rstrip("\r\n")
         return self.password.get_secret_value() if self.password else None
 
     def trust(self) -> ssl.SSLContext:
@@ -44,3 +38,10 @@ class Login(Section):
             return ssl.create_default_context(cafile=self.ca_file)
         except OSError as error:
             raise InputError(f"{self.ca_file}: no certificate can be read from it: {error.strerror}") from error
+
+
+def _located(name: Path, folder: Path) -> Path:
+    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+    if credentials and (credential := credentials / name).exists():
+        return credential
+    return folder / name

@@ -7,9 +7,10 @@ from statistics import median
 import numpy as np
 
 from edged.base.arrays import Flags, Floats
+from edged.base.units import J_PER_KWH
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.ledger import Ledger
-from edged.ledger.power import J_PER_KWH, Power, power
+from edged.ledger.power import Power, power
 from edged.nilm.bank.estimates import UNEXPLAINED
 
 LOOK_BACK_S = 14 * 86_400  # an owner hardly remembers more

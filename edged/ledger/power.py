@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.base.arrays import Flags, Floats
+from edged.base.units import DAY_S, J_PER_KWH
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.ledger import Ledger
 from edged.ledger.pricing import Priced
@@ -17,7 +18,6 @@ from edged.meter.resample import MICRO, integrate
 from edged.nilm.bank.estimates import UNEXPLAINED
 from edged.nilm.devices.device import OFF
 
-J_PER_KWH = 3.6e6
 SUPPLIES = HOUSE, SOLAR, EXPORT
 COLUMNS_AT_ONCE = 2880  # bounds the memory
 LONGEST_FRAME_S = 3600.0  # a slower row is shown by its quarter-hours
@@ -130,7 +130,7 @@ def _supplies(ledger: Ledger, priced: Priced, every_s: int) -> tuple[Floats, dic
 def _drawn_j(ledger: Ledger, edges_s: np.ndarray[tuple[int], np.dtype[np.int64]]) -> dict[str, Floats]:
     """Each appliance's energy between the edges, as its events have it."""
     steps = defaultdict[str, list[tuple[float, float]]](list)
-    for event in ledger.events(edges_s[0] - 86_400, edges_s[-1]):
+    for event in ledger.events(edges_s[0] - DAY_S, edges_s[-1]):
         steps[event.device].append((event.time_s, 0.0 if event.mode == OFF else event.power_w))
     drawn_j = {}
     for id, own in steps.items():

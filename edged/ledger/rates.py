@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edged.base.arrays import Floats
+from edged.base.units import DAY_S
 from edged.ledger.calendar import QUARTER_S, Calendar, Span
 from edged.ledger.prices import Published
 from edged.ledger.tariffs import DYNAMIC, STANDARD, Billing, Rate, Tariff
-
-PLAIN_DAY_S = 86_400
 
 
 class Rates(NamedTuple):
@@ -45,7 +44,7 @@ def rates(
         wanted = slice(rows.start - first, rows.stop - first)
         by_day = [_rates_of_day(tariff, calendar, day) for day in own_days]
         bands, price, export, standing = (np.concatenate(column)[wanted] for column in zip(*by_day, strict=True))
-        if tariff.prices or tariff.prices_topic or tariff.prices_entity:
+        if tariff.has_published_prices:
             given = published(tariff, since_s // QUARTER_S + np.arange(rows.start, rows.stop))
             bands = np.where(np.isnan(given.price_per_kwh), bands, DYNAMIC)
             price = np.where(np.isnan(given.price_per_kwh), price, given.price_per_kwh)
@@ -94,7 +93,7 @@ def _day(tariff: Tariff, by_quarter: list[Rate]) -> _Day:
 
 
 def _rates_of_day(tariff: Tariff, calendar: Calendar, day: Span) -> _Day:
-    if day.end_s - day.start_s == PLAIN_DAY_S:
+    if day.end_s - day.start_s == DAY_S:  # no clock change falls in it
         local = date.fromisoformat(day.label)
         return _rates_of_plain_day(tariff, local.month, local.weekday())
     starts_s = range(day.start_s, day.end_s, QUARTER_S)
@@ -105,4 +104,4 @@ def _rates_of_day(tariff: Tariff, calendar: Calendar, day: Span) -> _Day:
 def _rates_of_plain_day(tariff: Tariff, month: int, weekday: int) -> _Day:
     first = datetime.combine(date(2001, month, 1), datetime.min.time())
     midnight = first + timedelta(days=(weekday - first.weekday()) % 7)
-    return _day(tariff, [tariff.rate(midnight + timedelta(seconds=s)) for s in range(0, PLAIN_DAY_S, QUARTER_S)])
+    return _day(tariff, [tariff.rate(midnight + timedelta(seconds=s)) for s in range(0, DAY_S, QUARTER_S)])

@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 
 from edged.base.arrays import Floats
+from edged.base.units import DAY_S
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.pricing import Priced
 from edged.ledger.quarters import EXPORT, IMPORT
-from edged.ledger.year import DAY_S, YEAR_DAYS, TariffComparison, Year
+from edged.ledger.year import YEAR_DAYS, TariffComparison, Year
 from edged.nilm.bank.estimates import ALWAYS_ON
 
 MOVABLE = ("dishwasher", "washer", "dryer", "ev_charger")

@@ -88,12 +88,16 @@ class Tariff(Section):
     prices_entity: str | None = Field(None, pattern=r"^[a-z0-9_]+\.[a-z0-9_]+$")  # of Home Assistant
 
     @property
+    def has_published_prices(self) -> bool:
+        return bool(self.prices or self.prices_topic or self.prices_entity)
+
+    @property
     def tier_names(self) -> list[str]:
         return [f"tier_{number}" for number, _ in enumerate(self.tiers, 2)]
 
     @property
     def band_names(self) -> list[str]:
-        dynamic = [DYNAMIC] if self.prices or self.prices_topic or self.prices_entity else []
+        dynamic = [DYNAMIC] if self.has_published_prices else []
         return list(dict.fromkeys([STANDARD, *self.tier_names, *(band.name for band in self.bands), *dynamic]))
 
     def beside(self, folder: Path) -> Self:
@@ -124,6 +128,11 @@ class Billing(Section):
     currency: Annotated[str, AfterValidator(_currency_code)] = ""  # ISO 4217, for display
     tariffs: Annotated[tuple[Tariff, ...], Field(max_length=MAX_TARIFFS), AfterValidator(_by_date)] = ()
     alternatives: dict[str, Tariff] = Field({}, max_length=MAX_ALTERNATIVES)  # by name, to compare the past year on
+
+    @property
+    def with_alternatives(self) -> tuple[Tariff, ...]:
+        """Every tariff whose prices are needed."""
+        return (*self.tariffs, *self.alternatives.values())
 
     @property
     def band_names(self) -> list[str]:

@@ -1,12 +1,14 @@
 """The last year: what each part costs in one, and what it would have cost on another tariff."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from edged.base.arrays import Flags, Floats
+from edged.base.units import DAY_S, J_PER_KWH
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.ledger import Ledger
 from edged.ledger.pricing import Priced
@@ -14,7 +16,6 @@ from edged.ledger.quarters import EXPORT, IMPORT
 from edged.ledger.tariffs import Tariff
 from edged.nilm.bank.estimates import UNEXPLAINED
 
-DAY_S = 86_400
 YEAR_DAYS = 365
 FEWEST_DAYS = 0.99  # less than a day says nothing of a year
 WHOLE_DAY = 0.9
@@ -91,7 +92,7 @@ class Year:
     def daily_w(self, part: str) -> Floats:
         """Its mean power on each of `days`, or NaN unless it was watched for nearly all of that day."""
         daily = self.daily[part]
-        return daily.kwh * 3.6e6 / np.where(daily.watched_s >= WHOLE_DAY * DAY_S, daily.watched_s, np.nan)
+        return daily.kwh * J_PER_KWH / np.where(daily.watched_s >= WHOLE_DAY * DAY_S, daily.watched_s, np.nan)
 
     @cached_property
     def alternatives(self) -> dict[str, TariffComparison]:
@@ -103,7 +104,7 @@ class Year:
         """Over the time that has both readings and a tariff of the home's own."""
         if (days := sum(int(trade.counted.sum()) for trade in self._trades) * QUARTER_S / DAY_S) < FEWEST_DAYS:
             return None
-        always = tariff.model_copy(update={"since": Tariff.model_fields["since"].default})
+        always = tariff.model_copy(update={"since": date.min})
         billing = self.ledger.billing.model_copy(update={"tariffs": (always,)})
         import_kwh = energy = standing = credit = 0.0
         for trade in self._trades:

@@ -8,7 +8,6 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,12 +37,8 @@ class Arrival(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    frames: Frames  # all of them estimated, or none
+    frames: Frames
     clamps: Columns  # unscaled, and in step with the grid; a column with no value in this block is left out
-
-    @property
-    def estimated(self) -> bool:
-        return bool(self.frames.estimated[0])
 
 
 class _Edge(NamedTuple):
@@ -223,13 +218,7 @@ class Meter:
             self._edge = self._edges.popleft()
         for name in self._usual.keys() & columns.keys():
             self._usual[name].add(columns[name], table[SPAN])
-        if not frames.estimated.any():
-            self._blocks.append(Block(frames, columns))
-            return
-        first = 0
-        for _, run in groupby(frames.estimated.tolist()):
-            part = slice(first, first := first + len(list(run)))
-            self._blocks.append(Block(frames[part], {name: c[part] for name, c in columns.items()}))
+        self._blocks.append(Block(frames, columns))
 
     def _wall_s(self, time_s: Floats) -> Floats:
         """Where the clock is behind the last frame, frames are squeezed together until it catches up."""

@@ -46,6 +46,8 @@ def test_document_marks_around_the_settings_change_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (SMALLEST + "billing: {alternatives: {A: {price_per_kwh: 1, prices_topic: a}}}", "needs an `mqtt` section"),
+        (SMALLEST + "billing: {alternatives: {A: {price_per_kwh: 1, prices_entity: a.b}}}", "needs a `home_assistant`"),
         (SMALLEST + "mqtt: {hots: pi}", "line 7: mqtt.hots: unknown key"),
         (SMALLEST + "mqtt: {port: 99999}", "line 7: mqtt.port: "),
         (SMALLEST + "influxdb: {url: localhost}", "line 7: influxdb.url: give an address such as"),

@@ -81,7 +81,6 @@ def test_it_takes_a_calibration_only_if_the_line_is_whole(board):
 def test_it_names_itself_at_start_and_when_asked(board):
     at_start, asked, *_ = board.messages([stretch(0.3, [])], b"v\n")
     assert at_start == asked
-    assert at_start.boot
     assert identify([asked.text]).name == "edged"
 
 

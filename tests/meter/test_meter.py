@@ -37,7 +37,7 @@ def in_order(*arrivals):
 
 
 def measured(blocks):
-    return Frames.join([block.frames for block in blocks if not block.estimated])
+    return Frames.join([block.frames[~block.frames.estimated] for block in blocks])
 
 
 def heard(arrivals, nodes=NODES, **channels):
@@ -47,7 +47,7 @@ def heard(arrivals, nodes=NODES, **channels):
 
 
 def estimated(blocks):
-    return Frames.join([block.frames for block in blocks if block.estimated])
+    return Frames.join([block.frames[block.frames.estimated] for block in blocks])
 
 
 def wh(frames, column="house_w"):
@@ -198,7 +198,7 @@ def test_counters_bridge_a_gap_for_every_supply_without_overlap():
 
     blocks = meter(solar="roof.1").feed(both(0, 100) + both(3600, 3700))
     frames = Frames.join([block.frames for block in blocks])
-    assert [block.estimated for block in blocks] == [False, True, False]
+    assert [set(block.frames.estimated) for block in blocks] == [{False}, {True}, {False}]
     assert frames.span_s[1:] == pytest.approx(np.diff(frames.time_s))
     assert (wh(frames), wh(frames, "solar_w")) == pytest.approx((500 * 3700 / 3600, 1500 * 3700 / 3600), abs=2)
 

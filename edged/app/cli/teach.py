@@ -13,6 +13,7 @@ from edged.app.cli.configured import config_option
 from edged.app.cli.tables import show_table
 from edged.app.config import Config, read_config
 from edged.app.teaching import changes
+from edged.app.teaching.answers import Changed, LessonState
 from edged.app.teaching.marking import Mark, outcome
 from edged.app.web.client import Client
 from edged.base.errors import InputError
@@ -160,14 +161,14 @@ def _time_s(config: Config, text: str, by: datetime | None = None) -> float:
         raise InputError(f"{text!r} is no time; write 18:05 or 2026-03-29T18:05") from error
 
 
-def _lesson(config: Config, name: str, again: bool) -> dict[str, Any]:
+def _lesson(config: Config, name: str, again: bool) -> LessonState:
     if not is_in_use(config.state_dir):
         raise InputError("the daemon is not running, so no switch could be seen; start it, or use --watts")
     daemon = Client(config.web)
     if daemon.ask("home")["id"] != config.home.id:
         raise InputError(f"{config.web.url} is another home's page: give this one its own web.port")
-    lesson = daemon.ask("lesson/begin", {"name": name, "again": again})
-    before: dict[str, Any] = {}
+    lesson: LessonState = daemon.ask("lesson/begin", {"name": name, "again": again})
+    before = LessonState(prompt=None)
     try:
         while lesson["prompt"] in PROMPTS:
             if lesson["remark"] not in ("", before.get("remark")):
@@ -189,9 +190,9 @@ def _lesson(config: Config, name: str, again: bool) -> dict[str, Any]:
     return lesson
 
 
-def _tell(verdict: dict[str, Any]) -> None:
-    click.echo(f"{verdict['name']} is known as {verdict['id']}, and draws {verdict['power_w']:,} W.")
-    for twin in verdict["twins"]:
+def _tell(added: Changed) -> None:
+    click.echo(f"{added['name']} is known as {added['id']}, and draws {added['power_w']:,} W.")
+    for twin in added["twins"]:
         merge = "edged teach {id} --merge-into {into}".format(**twin["merge"])
         click.secho(f"It cannot be told from {twin['name']} when it starts. If they are one: {merge}", fg="yellow")
 

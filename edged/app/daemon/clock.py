@@ -11,12 +11,12 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
+from edged.base.units import DAY_S
 from edged.io.store.state import ClockState
 from edged.ledger.quarters import Tally
 
 log = logging.getLogger(__name__)
 
-DAY_S = 86_400.0
 EARLIEST_S = 1_704_067_200.0  # 2024: a clock that says less has never been set
 SAME_S = 1.0  # two offsets this close are one; reading two clocks on a busy machine is not exact
 NUDGE_S = 60.0  # a smaller step is only drift being put right
@@ -114,7 +114,7 @@ class Clock:
         if self._behind_s <= FURTHEST_SLOWED_S and not (self.is_stale and behind_for_s < SET_WITHIN_S):
             self.offset_s = max(self._believed_s, self.offset_s - SLOWNESS * elapsed_s)
         elif behind_for_s > GO_BACK_AFTER_S and wall_s > EARLIEST_S:
-            log.error("The clock has stayed far behind edged's time for a week, so edged goes back to it")
+            log.error("For a week the clock has been far behind the history, and edged now goes by it. Check the date")
             step, self.offset_s, self._gaps = ClockStep(-self._behind_s), self._believed_s, []
             return step
         return None
@@ -132,7 +132,10 @@ class Clock:
         return BELIEVE_EXPECTED_AFTER_S if self.is_stale or just_started or undoes else BELIEVE_AFTER_S
 
     def _believe(self) -> ClockStep | None:
-        log.warning("The wall clock has stepped by %+.0f s", self._new_offset_s - self._believed_s)
+        log.warning(
+            "This machine's clock has been changed by %+.0f s, and edged follows it",
+            self._new_offset_s - self._believed_s,
+        )
         shift_s = self._new_offset_s - self.offset_s
         gap = self._gap_for(shift_s)
         self._believed_s, self._believe_at_s, self._behind_since_s = self._new_offset_s, math.inf, self.monotonic_s

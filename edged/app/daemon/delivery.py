@@ -54,14 +54,18 @@ class Delivery:
         if error := outcome.exception():
             problem = str(error) if isinstance(error, UnavailableError) else repr(error)
             if not self.problem:
-                log.warning("%s: %s. The outbox keeps its points meanwhile", self._sink, problem)
+                log.warning("%s: %s. What is for it is kept, and sent when it is back", self._sink, problem)
             self.problem, self._wait_s = problem, min(2 * self._wait_s or 1.0, LONGEST_WAIT_S)
             return
         receipt = outcome.result()
         if self.problem:
             log.info("%s: delivering again", self._sink)
         if receipt.refused and not self._refusing:
-            log.warning("%s: a point is set aside; `edged status` counts them: %s", self._sink, receipt.refused[0][0])
+            log.warning(
+                "%s refused a point, which is not sent again: %s. `edged status` counts such points",
+                self._sink,
+                receipt.refused[0][0],
+            )
             self._refusing = True
         self._store.mark_delivered(self._sink, self._parcels, receipt)
         self.problem, self._wait_s, self.delivered_s = "", 0.0, time_s

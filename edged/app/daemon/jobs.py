@@ -1,7 +1,8 @@
 """Heavy work on a schedule, one child process at a time."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from edged.base.errors import InputError
 log = logging.getLogger(__name__)
 
 REST_S = 60.0  # after the start and between jobs
-LONGEST_S = 3600.0
+LONGEST_S = 3600.0  # a job that takes longer is ended
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +35,20 @@ class Schedule:
         return self._running is not None
 
     def step(self, monotonic_s: float, time_s: float) -> None:
-        try:
-            if self._running and (self._running[1].done or monotonic_s > self._since_s + LONGEST_S):
-                (job, child), self._running, self._since_s = self._running, None, monotonic_s
-                job.finish(child.result())
-            elif not self._running and (due := self._due(monotonic_s, time_s)):
-                self.ran_s[due.name], self._urgent = time_s, None
+        if self._running:
+            job, child = self._running
+            if child.done or monotonic_s > self._since_s + LONGEST_S:
+                self._running = None
+                self._since_s = monotonic_s
+                with _logging_failure_of(job):
+                    job.finish(child.result())
+        elif due := self._due(monotonic_s, time_s):
+            self.ran_s[due.name] = time_s
+            self._urgent = None
+            with _logging_failure_of(due):
                 if begun := due.begin():
-                    self._running, self._since_s = (due, begun), monotonic_s
-        except (InputError, OSError, ValueError) as error:
-            log.warning("A scheduled job failed, and will be tried again at its next turn: %s", error)
+                    self._running = due, begun
+                    self._since_s = monotonic_s
 
     def hurry(self, name: str) -> None:
         """That job comes next, with no rest. Another that is running makes way, and is run again later."""
@@ -52,8 +57,10 @@ class Schedule:
             self.stop()
 
     def stop(self) -> None:
+        """End the job that is running. It counts as never having run, so it is soon due again."""
         if self._running:
-            (job, child), self._running = self._running, None
+            job, child = self._running
+            self._running = None
             del self.ran_s[job.name]
             child.stop()
 
@@ -62,3 +69,11 @@ class Schedule:
             return self._urgent
         due = [job for job in self._jobs if abs(time_s - self.ran_s.get(job.name, 0)) >= job.every_s]
         return min(due, key=lambda job: self.ran_s.get(job.name, 0), default=None)
+
+
+@contextmanager
+def _logging_failure_of(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError, ValueError) as error:
+        log.warning("The job `%s` failed: %s. Measuring goes on, and it is tried again later", job.name, error)

@@ -8,11 +8,11 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from edged.app.household import Household
+from edged.base.units import DAY_S
 from edged.io.sinks.lines import Written, period_lines
 from edged.io.store import tables
 from edged.io.store.history import History, read_history
 from edged.io.store.store import Store
-from edged.io.store.tables import DAY_S
 from edged.ledger import KINDS, MEASURED, Billing, Cycle, Kind, Ledger, Period
 from edged.ledger.calendar import QUARTER_S, Span
 from edged.nilm.devices.library import Library

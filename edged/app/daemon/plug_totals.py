@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edged.app.daemon.uses import J_PER_KWH
+from edged.base.units import J_PER_KWH
 from edged.nilm.bank.estimates import Estimates
 
 

@@ -20,7 +20,7 @@ class PriceFeed:
     def __init__(self, config: Config, store: Store) -> None:
         self.problems: dict[str, str] = {}  # by file or topic
         self._store, self._zone = store, config.home.timezone
-        tariffs = (*config.billing.tariffs, *config.billing.alternatives.values())
+        tariffs = config.billing.with_alternatives
         self._files = {tariff.prices: Prices() for tariff in tariffs if tariff.prices}
         self._topics = sorted({tariff.prices_topic for tariff in tariffs if tariff.prices_topic})
         self._messages: deque[MQTTMessage] = deque(maxlen=MOST_WAITING)

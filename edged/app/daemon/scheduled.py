@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from edged.app.child import Child
 from edged.app.daemon.daemon import RECOMPUTE, Daemon
 from edged.app.daemon.jobs import Job
+from edged.base.units import DAY_S
 from edged.io.store import resplit
 from edged.io.store.history import read_history
 from edged.nilm.devices.device import Device
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-DAY_S = 86_400.0
 RECOMPUTE_EVERY_S = 900.0  # besides at once, when the library changes
 
 
@@ -42,7 +42,12 @@ def recompute_job(daemon: Daemon) -> Job:
             outdated = resplit.outdated_days(history.connection, daemon.fingerprint)
         return Child("edged.app.history.recompute:recompute", daemon.config.household) if outdated else None
 
-    return Job(RECOMPUTE, RECOMPUTE_EVERY_S, begin, partial(log.info, "Split %d days anew"))
+    return Job(
+        RECOMPUTE,
+        RECOMPUTE_EVERY_S,
+        begin,
+        partial(log.info, "Split %d days of history by appliance again, with the present library"),
+    )
 
 
 def _send_features(daemon: Daemon, export: "Export") -> None:

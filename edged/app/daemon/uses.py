@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edged.base.arrays import Floats
+from edged.base.units import J_PER_KWH
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.cycles import LONGEST_PAUSE_S, pause_s
 from edged.ledger.runs import PAUSE_S
@@ -14,7 +15,6 @@ from edged.nilm.bank.estimates import Estimates, Event
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.types import type_of
 
-J_PER_KWH = 3.6e6
 PAUSE = "pause"  # begins the name of a programme's mode that draws nothing
 SHORTEST_S = {"washer": 600.0, "dryer": 600.0, "dishwasher": 600.0}  # less is a wrong first guess, or a door
 

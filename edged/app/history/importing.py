@@ -15,12 +15,13 @@ from edged.app.history.recompute import recompute
 from edged.app.history.vacancy import vacant_part
 from edged.app.household import Household
 from edged.base.errors import InputError
+from edged.base.units import DAY_S
 from edged.io.recordings import Options, Recordings
 from edged.io.store import imports, signal, tables
 from edged.io.store.database import revising, transaction
 from edged.io.store.history import History
 from edged.io.store.imports import Imported
-from edged.io.store.tables import DAY_S, NOT_SPLIT
+from edged.io.store.tables import NOT_SPLIT
 from edged.ledger import HOUSE, Quarters
 from edged.ledger.quarters import IMPORTED_US, MEASURED_US, PART
 from edged.meter.frames import Frames

@@ -8,10 +8,11 @@ from itertools import chain, islice
 
 from edged.app.history.kept import adopt_recordings, at_full_rate, measured
 from edged.app.household import Household
+from edged.base.units import DAY_S
 from edged.io.store import signal
 from edged.io.store.database import revising
 from edged.io.store.history import History
-from edged.io.store.tables import DAY_S, OWN
+from edged.io.store.tables import OWN
 from edged.meter.frames import Frames
 from edged.meter.resample import downsample
 from edged.nilm.devices.device import Device

@@ -4,9 +4,9 @@ from edged.app.history.kept import measured
 from edged.app.history.learning import to_search
 from edged.app.household import Household
 from edged.base.errors import InputError
+from edged.base.units import DAY_S
 from edged.io.store import signal
 from edged.io.store.history import History, read_history
-from edged.io.store.tables import DAY_S
 from edged.meter.frames import Frames
 from edged.nilm.devices.library import Library
 from edged.nilm.discover.search import find_loads

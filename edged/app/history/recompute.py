@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 from edged.app.history.kept import adopt_recordings, at_full_rate
 from edged.app.household import Household
+from edged.base.units import DAY_S
 from edged.io.store import resplit, tables
 from edged.io.store.database import revising, transaction
 from edged.io.store.history import History
 from edged.io.store.resplit import Resplit, SourceDay
-from edged.io.store.tables import DAY_S, OWN
+from edged.io.store.tables import OWN
 from edged.ledger import Quarters
 from edged.ledger.calendar import QUARTER_S
 from edged.meter.frames import Frames

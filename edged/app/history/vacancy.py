@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from edged.base.arrays import Floats
+from edged.base.units import DAY_S
 from edged.io.store import signal
 from edged.io.store.history import History
 from edged.io.store.resplit import SAME_TIME
-from edged.io.store.tables import DAY_S
 from edged.ledger import Quarters
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.quarters import ESTIMATED_US, MEASURED_US

@@ -5,10 +5,9 @@ import tempfile
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from edged.app.household import Household
-from edged.app.teaching.teacher import verdict
+from edged.app.teaching.answers import Changed, Importable, added
 from edged.base.documents import MAX_BYTES, Section
 from edged.base.errors import InputError
 from edged.io.library import read_library, undo
@@ -22,7 +21,7 @@ NEAR_S = 120.0  # a time read from a clock may lie this far outside the run that
 
 
 class Change(Section):
-    def apply(self, household: Household, now_s: float) -> dict[str, Any]:
+    def apply(self, household: Household, now_s: float) -> Changed:
         return {"revision": household.change_library(self.edit(household, now_s)).revision}
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
@@ -30,9 +29,9 @@ class Change(Section):
 
 
 class Addition(Change):
-    def apply(self, household: Household, now_s: float) -> dict[str, Any]:
+    def apply(self, household: Household, now_s: float) -> Changed:
         library = household.change_library(self.edit(household, now_s))
-        return verdict(library, library.devices[-1].id)
+        return added(library, library.devices[-1].id)
 
 
 class Rename(Change):
@@ -58,14 +57,14 @@ class Merge(Change):
     into: str
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
-        return lambda library: edits.merge(library, _estimated(household, library, self.id), self.into)
+        return lambda library: edits.merge(library, _unmetered_id(household, library, self.id), self.into)
 
 
 class Forget(Change):
     id: str
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
-        return lambda library: edits.forget(library, _estimated(household, library, self.id))
+        return lambda library: edits.forget(library, _unmetered_id(household, library, self.id))
 
 
 class Retire(Change):
@@ -74,7 +73,9 @@ class Retire(Change):
     successor: str | None = None
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
-        return lambda library: edits.retire(library, _estimated(household, library, self.id), self.day, self.successor)
+        return lambda library: edits.retire(
+            library, _unmetered_id(household, library, self.id), self.day, self.successor
+        )
 
 
 class Undo(Change):
@@ -82,7 +83,7 @@ class Undo(Change):
 
     revision: int | None = None
 
-    def apply(self, household: Household, now_s: float) -> dict[str, Any]:
+    def apply(self, household: Household, now_s: float) -> Changed:
         if self.revision not in (None, household.library().revision):
             raise InputError("the appliances have changed again since: go back step by step, under Appliances")
         undo(household.library_path)
@@ -101,28 +102,26 @@ class Correct(Change):
 
     id: str
     time_s: float | None = None
-    was: str | None = None
+    was: str | None = None  # whose run it was
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
         def corrected(library: Library) -> Library:
-            id, time_s = _estimated(household, library, self.id), self.time_s
+            id, time_s = _unmetered_id(household, library, self.id), self.time_s
             with household.read_ledger(library) as ledger:
                 near_s = now_s if time_s is None else time_s
-                runs, steps_w = (
-                    ledger.runs(id, near_s - LOOK_BACK_S, near_s + LOOK_BACK_S),
-                    {start.time_s: start.step_w for start in ledger.starts(id)},
-                )
+                runs = ledger.runs(id, near_s - LOOK_BACK_S, near_s + LOOK_BACK_S)
+                steps_w = {start.time_s: start.step_w for start in ledger.starts(id)}
             if time_s is not None:
                 near = (run for run in runs if run.start_s - NEAR_S <= time_s <= (run.end_s or now_s) + NEAR_S)
                 runs = sorted(near, key=lambda run: -abs(run.start_s - time_s))
             if not runs:
                 waits = f"a run may take {household.settle_s / 60:.0f} minutes to settle"
                 raise InputError(f"{ledger.names[id]} has no such run; {waits}")
-            run, correction = runs[-1], Correction(device=id, start_s=runs[-1].start_s, end_s=runs[-1].end_s or now_s)
+            run = runs[-1]  # the nearest, or the latest
+            correction = Correction(device=id, start_s=run.start_s, end_s=run.end_s or now_s)
             length_s = run.events[1].time_s - run.start_s if len(run.events) > 1 else None
-            return edits.correct(
-                library, correction, steps_w.get(run.start_s, run.events[0].power_w), length_s, self.was
-            )
+            step_w = steps_w.get(run.start_s, run.events[0].power_w)
+            return edits.correct(library, correction, step_w, length_s, self.was)
 
         return corrected
 
@@ -174,7 +173,7 @@ CHANGES: dict[str, type[Change]] = {
 }
 
 
-def offered(text: str) -> dict[str, Any]:
+def importable(text: str) -> list[Importable]:
     """What can be imported from a library file that was sent to the page."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "library.yaml")
@@ -183,13 +182,11 @@ def offered(text: str) -> dict[str, Any]:
             other = read_other_library(path)
         except InputError as error:
             raise InputError(str(error).replace(str(path), "that file")) from error
-    return {
-        "appliances": [
-            {"id": device.id, "name": shown_name(device.id, device.name), "other": _only(other, device.id).model_dump()}
-            for device in other.appliances
-            if len(device.modes) > 1
-        ]
-    }
+    return [
+        Importable(id=device.id, name=shown_name(device.id, device.name), other=_only(other, device.id).model_dump())
+        for device in other.appliances
+        if len(device.modes) > 1
+    ]
 
 
 def read_other_library(path: Path) -> Library:
@@ -213,14 +210,15 @@ def _only(library: Library, id: str) -> Library:
 
 
 def _metered(household: Household) -> tuple[str, ...]:
-    """With the plugs of imports."""
+    """The appliances with a meter of their own, in the settings or in an import."""
     if not has_history(household.state_dir):
         return household.metered
     with household.read_ledger() as ledger:
         return ledger.metered
 
 
-def _estimated(household: Household, library: Library, text: str) -> str:
+def _unmetered_id(household: Household, library: Library, text: str) -> str:
+    """The id of the appliance that `text` names. One with its own meter is refused."""
     id = text if text in household.metered else find(library.appliances, text).id
     if id in household.metered:
         raise InputError(f"{id} has a meter of its own: remove it from channels.plugs first")

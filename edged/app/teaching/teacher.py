@@ -3,16 +3,17 @@
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import cast
 
 from edged.app.child import Child
 from edged.app.household import Household
+from edged.app.teaching.answers import LessonState, added
 from edged.base.errors import InputError
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.nilm.edits import edits
-from edged.nilm.edits.likeness import twins, usual_w
+from edged.nilm.edits.likeness import usual_w
 from edged.nilm.edits.names import checked_name, find, shown_name
 from edged.nilm.learn.lesson import Fit
 from edged.nilm.learn.rounds import FEWEST, WANTED, Rounds
@@ -21,7 +22,8 @@ LONGEST_FIT_S = 300.0
 PATIENCE_S = 120.0  # for readings that have stopped
 UNLIKE = 1.5  # an appliance that is learnt anew at this ratio to its old power may be another one
 UNDER_WAY = "lesson"  # a file that holds the name while a lesson lasts, so that a restart can say what it ended
-QUICKEST_S, READINGS = 60.0, 26  # a lesson takes the longer of the two
+QUICKEST_S = 60.0  # that a lesson takes, however fast the node
+READINGS = 26  # that a lesson takes, however slow the node
 
 
 @dataclass(slots=True)
@@ -29,7 +31,7 @@ class _Lesson:
     name: str
     again: str | None  # the id of the appliance, if it is known already
     rounds: Rounds = field(default_factory=Rounds)
-    outcome: dict[str, Any] = field(default_factory=dict)  # set once the rounds are over
+    outcome: LessonState | None = None  # set once the rounds are over
     silent_s: float = 0.0
     model: Device | None = None  # while the owner is asked whether it is to replace the old one
 
@@ -60,17 +62,17 @@ class Teacher:
     def cancel(self) -> None:
         with self._lock:
             self._lesson = None
-            self._note_end()
+            self._forget_under_way()
 
     def stop(self) -> None:
         """For the daemon's own stop. The next start tells of a lesson that this has ended."""
         with self._lock:
             if self.state()["prompt"] == "failed":
-                self._note_end()
+                self._forget_under_way()
             self._lesson = None
 
     def note_silence(self, silent_s: float) -> None:
-        """For so long have the readings been missing, or 0."""
+        """`silent_s` is how long the readings have been missing, or 0 while they arrive."""
         with self._lock:
             if (lesson := self._lesson) and not lesson.outcome:
                 lesson.silent_s = silent_s
@@ -102,17 +104,24 @@ class Teacher:
                 lesson.outcome = {"prompt": "fitting", "remark": ""}
                 threading.Thread(target=self._conclude, args=[lesson], name="lesson", daemon=True).start()
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> LessonState:
         with self._lock:
             if not (lesson := self._lesson):
                 return {"prompt": None}
             rounds = lesson.rounds
-            progress = {"rounds": len(rounds.kept), "wanted": WANTED, "fewest": FEWEST, "step_w": round(rounds.step_w)}
-            prompt = "silent" if lesson.silent_s and rounds.prompt != "failed" else rounds.prompt
-            return {"name": lesson.name, "prompt": prompt, "remark": rounds.remark} | progress | lesson.outcome
+            progress = LessonState(
+                name=lesson.name,
+                prompt="silent" if lesson.silent_s and rounds.prompt != "failed" else rounds.prompt,
+                remark=rounds.remark,
+                rounds=len(rounds.kept),
+                wanted=WANTED,
+                fewest=FEWEST,
+                step_w=round(rounds.step_w),
+            )
+            return progress | lesson.outcome if lesson.outcome else progress
 
     def _conclude(self, lesson: _Lesson) -> None:
-        outcome: dict[str, Any] = {"prompt": "failed", "remark": "It could not be fitted: see the daemon's log."}
+        outcome: LessonState = {"prompt": "failed", "remark": "It could not be fitted: see the daemon's log."}
         try:
             recordings = [round.frames for round in lesson.rounds.kept]
             fit: Fit = Child("edged.nilm.learn.alone:learn_alone", "taught", recordings).result(LONGEST_FIT_S)
@@ -132,7 +141,7 @@ class Teacher:
         finally:
             lesson.outcome = outcome
 
-    def _save(self, lesson: _Lesson, model: Device) -> dict[str, Any]:
+    def _save(self, lesson: _Lesson, model: Device) -> LessonState:
         library = self._household.change_library(
             lambda library: (
                 edits.relearn(library, lesson.again, model)
@@ -140,30 +149,14 @@ class Teacher:
                 else edits.add(library, model, lesson.name, self._household.metered)
             ),
         )
-        self._note_end()
-        return {"prompt": "done", "remark": ""} | verdict(library, lesson.again or library.devices[-1].id)
+        self._forget_under_way()
+        learnt = added(library, lesson.again or library.devices[-1].id)
+        return cast(LessonState, {"prompt": "done", "remark": ""} | learnt)
 
-    def _note_end(self) -> None:
+    def _forget_under_way(self) -> None:
         with suppress(OSError):
             self._under_way.unlink()
 
 
 def lesson_length_s(spacing_s: float) -> float:
     return max(QUICKEST_S, READINGS * spacing_s)
-
-
-def verdict(library: Library, id: str) -> dict[str, Any]:
-    """What the owner is told of an appliance that has just been added."""
-    device = find(library.devices, id)
-    return {
-        "id": id,
-        "revision": library.revision,
-        "name": shown_name(id, device.name),
-        "power_w": round(usual_w(device)),
-        "twins": [{"name": shown_name(twin.id, twin.name), "merge": _merge(id, twin)} for twin in twins(library, id)],
-    }
-
-
-def _merge(id: str, twin: Device) -> dict[str, str]:
-    """If the two are one, an appliance that the owner knew before keeps its id."""
-    return {"id": twin.id, "into": id} if twin.discovered else {"id": id, "into": twin.id}

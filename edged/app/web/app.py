@@ -1,14 +1,15 @@
 """The page's routes, as a WSGI application."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, Protocol
+from typing import Protocol
 
 from bottle import HTTPError, request
 
 from edged.app.checkup.findings import Finding
 from edged.app.child import Child
 from edged.app.household import Household
-from edged.app.teaching.changes import CHANGES, offered
+from edged.app.teaching.changes import CHANGES, importable
 from edged.app.teaching.marking import Mark, Marker
 from edged.app.teaching.teacher import Teacher, lesson_length_s
 from edged.app.web.document import document
@@ -67,12 +68,12 @@ class App:
         self.wsgi.route("/api/<path:path>", "GET", self._read)
         self.wsgi.route("/api/<path:path>", "POST", self._change)
 
-    def _read(self, path: str) -> dict[str, Any]:
+    def _read(self, path: str) -> Mapping[str, object]:
         live = self._live
         if path == "lesson":
             live.teacher.note_silence(live.silent_s())
             measured = live.measured()
-            return live.teacher.state() | {"takes_s": lesson_length_s(measured.span_s if measured else 0.0)}
+            return {**live.teacher.state(), "takes_s": lesson_length_s(measured.span_s if measured else 0.0)}
         if path == "health":
             return {"findings": [[f.level, f.subject, f.text] for f in live.findings()]}
         household, library = live.household, live.library()
@@ -98,13 +99,13 @@ class App:
         has_password = self._guard.needs_password(request.environ["REMOTE_ADDR"])
         return Scene(live.household.id, ledger, live.time_s(), tuple(live.recent.events), has_password)
 
-    def _change(self, path: str) -> dict[str, Any]:
+    def _change(self, path: str) -> Mapping[str, object]:
         live = self._live
         if path in CHANGES:
             return body_as(CHANGES[path]).apply(live.household, live.time_s())
         match path:
             case "offered":
-                return offered(body_as(_Upload).text)
+                return {"appliances": importable(body_as(_Upload).text)}
             case "compare":
                 with read_history(live.household.state_dir) as history:
                     return asdict(compare(self._scene(history), body_as(Offer)))

@@ -18,14 +18,13 @@ class Client:
         if password := settings.checked_secret():
             self.ask("login", {"password": password})
 
-    def ask(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    def ask(self, path: str, body: dict[str, Any] | None = None) -> Any:
         """With a body it is a change."""
         data = None if body is None else json.dumps(body).encode()
         request = Request(f"{self._url}/api/{path}", data, {"Content-Type": "application/json"})
         try:
             with self._opener.open(request, timeout=ANSWER_S) as answer:
-                content: dict[str, Any] = json.load(answer)
-                return content
+                return json.load(answer)
         except (OSError, ValueError) as error:
             cause = f"{self._url}: the daemon's page does not answer ({getattr(error, 'reason', error)}); see its log"
             if isinstance(error, HTTPError):

@@ -16,7 +16,7 @@ from pydantic import Field, model_validator
 
 from edged.io.sinks.discovery import Announcement
 from edged.io.sinks.errors import UnavailableError
-from edged.io.sources.broker import Broker
+from edged.io.sources.broker import CHECK_ADDRESS, CHECK_LOGIN, Broker
 from edged.io.store.outbox import Parcel, Receipt
 
 ONLINE, OFFLINE = "online", "offline"
@@ -98,7 +98,7 @@ class Publisher:
                 except (RuntimeError, ValueError):  # paho's words for not connected and queue full
                     acknowledged = False
                 if not acknowledged:
-                    raise UnavailableError(self.problem or "the broker does not acknowledge")
+                    raise UnavailableError(self.problem or "the broker does not confirm what it is sent: see its log")
         return Receipt()
 
     def _post(self, line: str, shift_s: float) -> MQTTMessageInfo:
@@ -129,7 +129,7 @@ class Publisher:
             self._send(self._topic("status"), ONLINE, retain=True)  # last, so that no old `input` shows meanwhile
 
     def _on_connect(self, client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object) -> None:
-        self._problem = f"refused: {reason}" if reason.is_failure else "the connection was lost"
+        self._problem = f"refused: {reason}. {CHECK_LOGIN}" if reason.is_failure else "the connection was lost"
         if not reason.is_failure:
             self._connected.set()
             self._resend()
@@ -145,5 +145,5 @@ class Publisher:
 
     def _on_loss(self, _client: Client, _data: object, *details: object) -> None:
         self._connected.clear()
-        if not details:
-            self._problem = "cannot connect: check the host, the port and, with TLS, the certificate"
+        if not details:  # paho gives some for a connection that ended, and none for one that was never made
+            self._problem = f"cannot connect. {CHECK_ADDRESS}"

@@ -15,13 +15,21 @@ KEEPALIVE_S = 30
 RETRY_S = (1, 15)  # the first wait, and the longest
 QUEUED_MESSAGES = 200  # paho's own queue has no limit unless given one
 MAX_PACKET_BYTES = 16_000_000  # paho holds several copies of a message before we see it, and MQTT allows 268 MB
+CHECK_ADDRESS = "Check that the broker is running, and `host`, `port` and `tls` under `mqtt` in the settings"
+CHECK_LOGIN = "Check `username` and `password` under `mqtt` in the settings"
 
 
 class _CappedClient(Client):
     def _sock_recv(self, bufsize: int) -> bytes:
-        """paho asks for the whole rest of a packet. MQTT 3.1.1 has no way to decline one but to hang up."""
+        """paho asks for the whole rest of a packet. MQTT 3.1.1 has no way to decline one but to hang up.
+
+        This overrides a private method, since paho has no public limit on the size of what it receives.
+        """
         if bufsize > MAX_PACKET_BYTES:
-            log.error("Hung up on the broker: it sent a message of over the limit of %s bytes", f"{MAX_PACKET_BYTES:,}")
+            log.error(
+                "Hung up on the broker: a message is over the limit of %s bytes. If it is retained, remove it",
+                f"{MAX_PACKET_BYTES:,}",
+            )
             raise ConnectionAbortedError
         return super()._sock_recv(bufsize)
 

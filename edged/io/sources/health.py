@@ -20,31 +20,24 @@ class NodeHealth:
     rejected: int = 0
     rejections_s: deque[float] = field(default_factory=lambda: deque(maxlen=10_000))  # when the latest came
     last_rejection: str | None = None
-    restarts: int = 0
     retained: int = 0  # old MQTT messages, which are never taken as readings
     last_remark: str | None = None
     heard_s: float = math.nan  # when the latest reading came, on the sources' clock
     spacing_s: float = 0.0  # between the last two
-    _seq: float = math.nan
-    _booting: bool = False
 
     def count(self, message: Message, at_s: float) -> None:
-        if message == Reading({}):
+        if message == Reading({}):  # the node's last will
             self.last_remark = "offline"
         elif isinstance(message, Reading):
-            self.spacing_s, self.heard_s = at_s - self.heard_s if self.readings else 0.0, at_s
-            seq = message.values.get("seq", math.nan)
+            self.spacing_s = at_s - self.heard_s if self.readings else 0.0
+            self.heard_s = at_s
             self.readings += 1
-            self.restarts += seq == 1 < self._seq and not self._booting
-            self._seq, self._booting = seq, False
         elif isinstance(message, Damage):
             self.rejected += 1
             self.rejections_s.append(at_s)
             self.last_rejection = message.cause
         else:
             self.last_remark = message.text or self.last_remark
-            self.restarts += message.boot and not self._booting  # a banner has several lines
-            self._booting |= message.boot
 
     def note_link(self, problem: str | None) -> None:
         """Logs changes only, so that a night unplugged is a few lines."""

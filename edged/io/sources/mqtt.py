@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edged.io.sources.broker import Broker
+from edged.io.sources.broker import CHECK_ADDRESS, CHECK_LOGIN, Broker
 from edged.io.sources.health import NodeHealth
 from edged.io.sources.serial import Deliver, MonotonicClock
 from edged.meter.meter import Arrival
@@ -23,7 +23,7 @@ class MqttSource:
         self._topics = {name: str(node.mqtt) for name, node in nodes.items()}
         self._presence = {name: presence_topics(topic) for name, topic in self._topics.items()}
         self._regroupers = {name: Regrouper(node.layouts, node.field) for name, node in nodes.items()}
-        self._place = f"the broker at {broker.host}:{broker.port}"
+        self._broker_name = f"the broker at {broker.host}:{broker.port}"
         self._lock = threading.Lock()  # keeps a node's readings in order between the two threads
         self._frame_open, self._stopping = threading.Event(), threading.Event()
         self._sweeper = threading.Thread(target=self._close_quiet_frames, name="mqtt frames", daemon=True)
@@ -31,7 +31,9 @@ class MqttSource:
         client.on_connect = lambda client, _, flags, reason, properties: self._subscribe(reason)
         client.on_subscribe = lambda client, _, mid, reasons, properties: self._subscribed(reasons)
         client.on_disconnect = lambda *_: self._lost()
-        client.on_connect_fail = lambda *_: self._note_link(f"cannot reach {self._place}: {sys.exception()}")
+        client.on_connect_fail = lambda *_: self._note_link(
+            f"cannot reach {self._broker_name}: {sys.exception()}. {CHECK_ADDRESS}"
+        )
         client.on_message = self._hear
 
     def start(self) -> None:
@@ -48,19 +50,23 @@ class MqttSource:
 
     def _subscribe(self, reason: ReasonCode) -> None:
         if reason.is_failure:
-            self._note_link(f"{self._place} refused us: {reason}")
+            self._note_link(f"{self._broker_name} refused the login: {reason}. {CHECK_LOGIN}")
         else:  # subscriptions do not outlast a connection; `/#` takes in the topic itself
             own = sorted(set(self._topics.values()))
-            beside = {t for topics in self._presence.values() for t in topics if not any(_is_within(t, o) for o in own)}
+            presence = {topic for topics in self._presence.values() for topic in topics}
+            beside = {topic for topic in presence if not any(_is_within(topic, branch) for branch in own)}
             self._client.subscribe([(topic, 0) for topic in (*(f"{topic}/#" for topic in own), *beside)])
 
     def _subscribed(self, reasons: list[ReasonCode]) -> None:
-        refused = any(reason.is_failure for reason in reasons[: len(set(self._topics.values()))])  # the rest are extras
-        self._note_link(f"{self._place} refused a subscription" if refused else None)
+        of_readings = reasons[: len(set(self._topics.values()))]  # the presence topics follow, and can be done without
+        refused = any(reason.is_failure for reason in of_readings)
+        self._note_link(
+            f"{self._broker_name} refused a subscription: let this login read the nodes' topics" if refused else None
+        )
 
     def _lost(self) -> None:
         if not self._stopping.is_set() and any(health.connected for health in self.health.values()):
-            self._note_link(f"lost {self._place}")
+            self._note_link(f"lost {self._broker_name}, and is connecting again")
             with self._lock:
                 self._deliver([Arrival(name, self._clock(), {}) for name in self._topics])
 

@@ -4,6 +4,7 @@ import sqlite3
 
 import numpy as np
 
+from edged.base.units import DAY_S
 from edged.io.store import tables
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.prices import Prices
@@ -25,4 +26,4 @@ def keep(db: sqlite3.Connection, origin: str, prices: Prices, *, whole: bool) ->
     )
     changed = new[~(same[0] & same[1])]
     db.executemany("REPLACE INTO price VALUES (?, ?, ?, ?)", ((origin, *row) for row in changed.rows()))
-    tables.mark_unsent(db, np.unique(changed.numbers * QUARTER_S // tables.DAY_S).tolist())
+    tables.mark_unsent(db, np.unique(changed.numbers * QUARTER_S // DAY_S).tolist())

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edged.base.units import DAY_S
 from edged.io.store import signal, tables
-from edged.io.store.tables import DAY_S, EVENT
+from edged.io.store.tables import EVENT
 from edged.ledger import HOUSE, Quarters
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.quarters import MEASURED_US

@@ -5,10 +5,11 @@ import sqlite3
 
 import numpy as np
 
+from edged.base.units import DAY_S
 from edged.io.store import signal, tables
 from edged.io.store.history import History
 from edged.io.store.packing import StoredBlock
-from edged.io.store.tables import DAY_S, NOT_SPLIT, OWN
+from edged.io.store.tables import NOT_SPLIT, OWN
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.quarters import quarter_at
 from edged.ledger.restamp import Restamp

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from edged.base.units import DAY_S
 from edged.io.store.packing import StoredBlock
-from edged.io.store.tables import DAY_S, OWN
+from edged.io.store.tables import OWN
 from edged.meter.frames import Frames
 from edged.meter.resample import downsample
 

@@ -184,7 +184,10 @@ class Store:
             last_id, lost = outbox.last_id(db), outbox.trim(db, self._outbox_bytes)
         self._saved_id = max(self._saved_id, last_id)
         if lost and not self._overflowing:
-            log.warning("The outbox is full: the oldest power points are being dropped, and counted")
+            log.warning(
+                "The outbox is full, so the oldest power points are being dropped. "
+                "`edged status` says which server is away: bring it back, or raise `storage.outbox_mb`"
+            )
             self._overflowing = True
         return True
 

@@ -1,4 +1,7 @@
-"""History in the database. Each import has a source number of its own, so that it can be undone."""
+"""History in the database. Each import has a source number of its own, so that it can be undone.
+
+Quarter-hours lie in one row for each UTC day, numbered from the epoch, so that no change of time zone touches them.
+"""
 
 import json
 import math
@@ -10,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edged.base.units import DAY_S
 from edged.ledger import Quarters
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.habits.remarks import KEPT_STARTS, StartsAndNotes
@@ -17,7 +21,6 @@ from edged.nilm.bank.estimates import Event
 from edged.nilm.devices.library import Fingerprint
 
 OWN = 0  # the source of what edged measured itself
-DAY_S = 86_400  # rows hold UTC days, numbered from the epoch, so that no change of zone touches them
 NOT_SPLIT = Fingerprint("", "")
 EVENT = "time_s, device, mode, power_w, confidence"
 

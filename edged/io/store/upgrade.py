@@ -6,8 +6,9 @@ import zlib
 from itertools import groupby
 from typing import Any
 
+from edged.base.units import DAY_S
 from edged.io.store.state import SavedState
-from edged.io.store.tables import DAY_S, add_quarters
+from edged.io.store.tables import add_quarters
 from edged.ledger import quarters as column
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.quarters import HOUSE, MEASURED, QUARTER_US, UJ_PER_KWH, Quarters, Tally

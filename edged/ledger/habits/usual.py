@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from statistics import median
 
+from edged.base.units import DAY_S
 from edged.ledger.cycles import Cycle
 from edged.ledger.periods import Period
 from edged.ledger.runs import Run
-
-DAY_S = 86_400.0
 
 
 @dataclass(frozen=True, slots=True)

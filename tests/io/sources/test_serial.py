@@ -27,7 +27,7 @@ def listening(tmp_path, **nodes):
         yield wire, heard, health
 
 
-def test_boot_text_gives_no_reading_and_the_restart_is_noted(tmp_path):
+def test_boot_text_gives_no_reading_and_no_rejection(tmp_path):
     with listening(tmp_path) as (wire, heard, health):
         wire.send("describe:EmonTX3CM\r\nCT1 detected, i1Cal:90.90\r\nvCal = 268.97\r\n")
         wire.send("MSG:1,Vrms:240.10,P1:300,E1:0,pulse:0\r\n")
@@ -35,10 +35,10 @@ def test_boot_text_gives_no_reading_and_the_restart_is_noted(tmp_path):
         assert [arrival.values for arrival in heard] == [
             {"seq": 1, "v1_v": 240.1, "p1_w": 300, "e1_wh": 0, "pulse1": 0}
         ]
-        assert (health.restarts, health.rejected) == (1, 0)
+        assert health.rejected == 0
         wire.send("MSG:2,P1:3\r\nOpenEnergyMonitor.org\r\nMSG:1,P1:3\r\nMSG:2,P1:3\r\nMSG:1,P1:3\r\n")
         wait_for(lambda: len(heard) == 5)
-        assert health.restarts == 3
+        assert health.rejected == 0
         assert wire.received() == b""  # stock firmware is never written to
 
 

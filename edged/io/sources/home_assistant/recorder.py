@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from edged.base.arrays import Floats
+from edged.base.units import DAY_S
 from edged.io.sources.home_assistant.session import HomeAssistantError, Session
 from edged.io.sources.home_assistant.states import CELSIUS, FROZEN_S, KILOWATT_HOURS, WATTS, EntityState
 from edged.meter.house import IDLE_W
 
-DAY_S = 86_400
 REPORT_S = 10.0  # how long the last value before an outage is believed
 QUIET_DAYS = 11  # longer than the recorder keeps by default: with no change for so long, it has nothing earlier
 STATISTICS_UNITS = {"power": "W", "apparent_power": "VA", "energy": "kWh", "temperature": "°C"}

@@ -17,6 +17,7 @@ from edged.io.sources.home_assistant.states import EntityState
 CONNECT_S = 10.0
 ANSWER_S = 120.0  # a Pi's recorder is slow
 MAX_MESSAGE_BYTES = 32_000_000  # every state of a large home is a few MB, and so is a day of one entity
+CHECK_URL = "Check that it is running, and `home_assistant.url` in the settings"
 
 
 class HomeAssistantError(InputError):
@@ -78,6 +79,12 @@ class Session:
 def logged_in(settings: HomeAssistantSettings) -> Iterator[Session]:
     """Whatever goes wrong on the connection, within the block too, becomes a HomeAssistantError."""
     address = f"ws{settings.url.removeprefix('http')}/api/websocket"
+    try:
+        token = (settings.secret() or "").strip()
+    except OSError as error:
+        raise HomeAssistantError(
+            f"Home Assistant's token cannot be read: {error.filename}: {error.strerror}"
+        ) from error
     with ExitStack() as stack:
         try:
             trust = settings.trust() if address.startswith("wss") else None
@@ -85,9 +92,9 @@ def logged_in(settings: HomeAssistantSettings) -> Iterator[Session]:
                 address, ssl=trust, proxy=None, open_timeout=CONNECT_S, close_timeout=1, max_size=MAX_MESSAGE_BYTES
             )
             session = Session(stack.enter_context(opening))
-            session.log_in((settings.secret() or "").strip())
+            session.log_in(token)
             yield session
         except (OSError, WebSocketException) as error:
-            raise HomeAssistantError(f"cannot reach Home Assistant at {settings.url}: {error}") from error
+            raise HomeAssistantError(f"cannot reach Home Assistant at {settings.url}: {error}. {CHECK_URL}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise HomeAssistantError(f"{settings.url} does not answer as Home Assistant does") from error
+            raise HomeAssistantError(f"{settings.url} does not answer as Home Assistant does. {CHECK_URL}") from error

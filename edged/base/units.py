@@ -1,0 +1,4 @@
+"""Factors between units."""
+
+DAY_S = 86_400
+J_PER_KWH = 3.6e6
