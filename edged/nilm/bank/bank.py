@@ -18,6 +18,7 @@ from edged.nilm.bank.levels import Levels
 from edged.nilm.bank.models import DeviceModel
 from edged.nilm.bank.observations import BRIEF_GAP_S, CELL_S, LEVEL_CELLS, SLOWEST_S, Observation
 from edged.nilm.bank.runs import Run
+from edged.nilm.bank.smoother import follow
 from edged.nilm.bank.starts import GenericStarts
 from edged.nilm.bank.switches import Switches
 from edged.nilm.bank.track import Track
@@ -157,14 +158,9 @@ class Bank:
         if frames.estimated.any():  # such frames show no more than slow ones do
             frames = replace(frames, span_s=np.where(frames.estimated, 2 * SLOWEST_S, frames.span_s))
         found = self._detector.feed(frames, room_w)
-        dues_s = [track.extend(columns, (row for row, _ in found)) for track in self._tracks]
-        smoothers = [track.smoother for track in self._tracks]
-        for (_, observation), *due_s in zip(found, *dues_s, strict=True):
-            for smoother, before_s in zip(smoothers, due_s, strict=True):
-                smoother.decide_before(before_s)
-            posterior = self._filter.update(observation)
-            for smoother, before_s in zip(smoothers, due_s, strict=True):
-                smoother.add(posterior, before_s)
+        dues_s = [track.extend(columns, [row for row, _ in found]) for track in self._tracks]
+        observations = [observation for _, observation in found]
+        follow(observations, self._filter, [track.smoother for track in self._tracks], dues_s)
 
     def _metered_w(self, frames: Frames) -> tuple[Floats, list[Floats]]:
         """What is left of the house, and each plug. A silent one counts nothing, and none more than there is left."""

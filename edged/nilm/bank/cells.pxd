@@ -14,7 +14,9 @@ cdef class Cell:
 cdef class Cells:
     cdef list[Cell] _cells
     cdef double[512] _times_s, _watts
-    cdef double _origin_s, _slot
+    cdef double _origin_s
+    cdef Cell _open
+    cdef long long _slot
     cdef long frames, count
     cdef Cell cell(self, long number)
     cdef double watts(self, long number) noexcept
@@ -23,5 +25,6 @@ cdef class Cells:
     cdef double start_s(self, long number) noexcept
     cdef double end_s(self, long number) noexcept
     cdef void add_supply(self, double voltage_v, double current_a, double house_w, double reactive_var) noexcept
+    @cython.locals(slot=cython.longlong)
     cdef bint add(self, double time_s, double span_s, double watts, double doubt_w) noexcept
     cdef void _close(self, Cell cell) noexcept

@@ -7,7 +7,7 @@ import math
 
 from edged.nilm.bank.observations import CELL_S, NO_REACTIVE, NON_ACTIVE, SIGNED
 
-KEPT_CELLS = 16
+KEPT_CELLS = 16  # a power of two, like the next, so that a mask finds each in its ring
 KEPT_FRAMES = 512  # those cells' frames, at up to 60 Hz
 
 
@@ -32,22 +32,23 @@ class Cells:
         self._cells = [Cell() for _ in range(KEPT_CELLS)]
         self._times_s = [0.0 for _ in range(KEPT_FRAMES)]
         self._watts = [0.0 for _ in range(KEPT_FRAMES)]
+        self._open = self._cells[0]
         self._origin_s = 0.0
-        self._slot = 0.0
+        self._slot = 0
         self.frames = 0
         self.count = 0  # that are closed
 
     def cell(self, number: int) -> Cell:
-        return self._cells[number % KEPT_CELLS]
+        return self._cells[number & (KEPT_CELLS - 1)]
 
     def watts(self, number: int) -> float:
-        return self.cell(number).watts
+        return self._cells[number & (KEPT_CELLS - 1)].watts
 
     def frame_s(self, frame: int) -> float:
-        return self._times_s[frame % KEPT_FRAMES]
+        return self._times_s[frame & (KEPT_FRAMES - 1)]
 
     def frame_w(self, frame: int) -> float:
-        return self._watts[frame % KEPT_FRAMES]
+        return self._watts[frame & (KEPT_FRAMES - 1)]
 
     def start_s(self, number: int) -> float:
         return self.frame_s(self.cell(number).first)
@@ -58,7 +59,7 @@ class Cells:
 
     def add_supply(self, voltage_v: float, current_a: float, house_w: float, reactive_var: float) -> None:
         """Of the frame that is added next."""
-        cell = self.cell(self.count)
+        cell = self._open
         cell.voltage_v += voltage_v
         apparent_va = voltage_v * current_a
         if not math.isnan(reactive_var):
@@ -72,16 +73,16 @@ class Cells:
         """Whether this frame closed a cell."""
         if not self.frames:
             self._origin_s = time_s - span_s
-        self._times_s[self.frames % KEPT_FRAMES] = time_s
-        self._watts[self.frames % KEPT_FRAMES] = watts
+        self._times_s[self.frames & (KEPT_FRAMES - 1)] = time_s
+        self._watts[self.frames & (KEPT_FRAMES - 1)] = watts
         self.frames += 1
-        cell = self.cell(self.count)
+        cell = self._open
         cell.frames += 1
         cell.span_s += span_s
         cell.watts += watts
         cell.doubt_w += doubt_w
-        slot = math.floor((time_s - self._origin_s) / CELL_S + 1e-4)
-        if slot == self._slot and cell.frames < KEPT_FRAMES // KEPT_CELLS:
+        slot = int((time_s - self._origin_s) / CELL_S + 1e-4)
+        if slot == self._slot and cell.frames * KEPT_CELLS < KEPT_FRAMES:
             return False
         self._slot = slot
         self._close(cell)
@@ -95,7 +96,7 @@ class Cells:
         cell.voltage_v *= share
         cell.var *= share
         self.count += 1
-        following = self.cell(self.count)
+        following = self._open = self.cell(self.count)
         following.first = self.frames
         following.frames = 0
         following.span_s = following.watts = following.doubt_w = following.voltage_v = following.var = 0.0

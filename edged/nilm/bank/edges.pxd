@@ -6,7 +6,7 @@ from edged.nilm.bank.noise cimport Noise
 from edged.nilm.bank.observations cimport Observation
 from edged.nilm.bank.tuning cimport Tuning
 
-cdef double inf, nan, CELL_S, SLOWEST_S, LASTING, LONGEST_WAIT_S, SMALLEST_SHARE, FLUTTER_BLOCK_S
+cdef double inf, nan, CELL_S, SLOWEST_S, LASTING, LONGEST_WAIT_S, _SMALLEST_W, SMALLEST_SHARE, FLUTTER_BLOCK_S
 cdef long LEVEL_CELLS, LONGEST_CELLS, FLUTTER_MOVES
 
 ctypedef const double[:] Column
@@ -27,6 +27,7 @@ cdef class Detector:
     @cython.locals(voltage_v=Column, current_a=Column, reactive_var=Column)
     cpdef list feed(self, frames, Column power_w)
     cdef bint _examine(self, long number) except -1
+    @cython.locals(moved_w=double, has_drifted=bint, has_moved=bint, is_due=bint)
     cdef void _follow_level(self, long number)
     cdef double _move_w(self, long number) noexcept
     cdef double _beyond_slope_w(self, long first, long last) noexcept
@@ -38,6 +39,7 @@ cdef class Detector:
     cdef void _check(self, long number)
     cdef bint _follow_edge(self, long number, double threshold_w) except -1
     cdef bint _agrees(self, long number, long later, double threshold_w) noexcept
+    @cython.locals(goes_on=bint)
     cdef long _settling(self, long number, double threshold_w) noexcept
     @cython.locals(is_single=bint, before_from=long)
     cdef void _measure_edge(self, long number, long level_from, long last, double threshold_w)

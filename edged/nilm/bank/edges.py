@@ -15,6 +15,7 @@ from edged.nilm.bank.tuning import Tuning
 
 LONGEST_WAIT_S = 900.0  # between checks: an old level has little more to say
 SMALLEST_W = 10.0  # below the smallest appliance worth naming
+_SMALLEST_W = SMALLEST_W  # compiled, this one is a C number, which other modules cannot import
 SMALLEST_SHARE = 0.012  # the mains voltage moves a running load by about this much
 LONGEST_CELLS = 5  # an edge that has not settled by then is cut short
 FLUTTER_BLOCK_S = 2.5  # flutter is measured between means this long, so that it is much the same at any rate
@@ -23,7 +24,7 @@ FLUTTER_MOVES = 6  # and from at least so many moves
 
 def least_step_w(level_w: float, doubt_w: float) -> float:
     """The smallest step that shows at this level, however quiet the house is."""
-    return max(SMALLEST_W + SMALLEST_SHARE * level_w, 1.5 * doubt_w)
+    return max(_SMALLEST_W + SMALLEST_SHARE * level_w, 1.5 * doubt_w)
 
 
 def minmod(one: float, other: float) -> float:
@@ -68,11 +69,12 @@ class Detector:
         voltage_v = frames.voltage_v
         current_a = frames.current_a
         reactive_var = frames.reactive_var
+        cells = self._cells
         found = []
         for row in range(len(power_w)):
-            self._cells.add_supply(voltage_v[row], current_a[row], house_w[row], reactive_var[row])
-            if self._cells.add(time_s[row], span_s[row], power_w[row], doubt_w[row]):
-                while self._next < self._cells.count and self._examine(self._next):
+            cells.add_supply(voltage_v[row], current_a[row], house_w[row], reactive_var[row])
+            if cells.add(time_s[row], span_s[row], power_w[row], doubt_w[row]):
+                while self._next < cells.count and self._examine(self._next):
                     pass
                 while self._found:
                     found.append((row, self._found.pop(0)))
@@ -100,8 +102,10 @@ class Detector:
             self._slope_w = minmod(earlier_w, cells.watts(number - 2) - cells.watts(number - 3))
         elif number:
             self._slope_w = minmod(self._slope_w, 2 * (cell.watts - cells.watts(number - 1)))
-        has_drifted = abs(cell.watts - self._observed_w) > 10 * least_step_w(cell.watts, cell.doubt_w)
-        has_moved = abs(cell.watts - self._observed_w) > 3 * least_step_w(cell.watts, cell.doubt_w)
+        moved_w = abs(cell.watts - self._observed_w)
+        least_w = least_step_w(cell.watts, cell.doubt_w)
+        has_drifted = moved_w > 10 * least_w
+        has_moved = moved_w > 3 * least_w
         is_due = cells.end_s(number) >= (self._observed_s + self._tuning.check_s if has_moved else self._check_s)
         if not number and CELL_S < cell.span_s <= SLOWEST_S:  # one slow frame may be part of an edge
             return
@@ -241,7 +245,7 @@ class Detector:
             self._keep_frames(edge, before_from, first, last)
         if abs(edge.step_w) > 5 * threshold_w:  # the flutter so far was of other loads than now run
             self._note_until(level_from)
-            self._flutter.count = 0
+            self._flutter.clear()
             self._block_s = self._block_j = 0.0
             self._blocks_w[0] = self._blocks_w[1] = nan
         self._level_since_s = edge.end_s
@@ -321,7 +325,7 @@ class Detector:
         if self._flutter.count >= FLUTTER_MOVES and observation.end_s >= self._flutter_from_s + check_s / 2:
             observation.flutter_w = self._flutter.typical()
             observation.flutter_s = observation.end_s - self._flutter_from_s
-            self._flutter.count = 0
+            self._flutter.clear()
             self._flutter_from_s = observation.end_s
         if abs(observation.drift_w) > observation.threshold_w:
             self._level_since_s = observation.end_s

@@ -6,20 +6,13 @@ from edged.nilm.bank.hypotheses cimport Beam, Hypothesis, normalise
 from edged.nilm.bank.levels cimport Levels
 from edged.nilm.bank.models cimport DeviceModel
 from edged.nilm.bank.observations cimport Observation
-from edged.nilm.bank.runs cimport Move, Run
+from edged.nilm.bank.runs cimport Move, Run, new_run
 from edged.nilm.bank.switches cimport Switches
 from edged.nilm.bank.tuning cimport Tuning
-from edged.nilm.bank.unknown cimport OpenLoad, UnknownLoads, closing_variance
+from edged.nilm.bank.unknown cimport OpenLoad, UnknownLoads, closing_variance, new_load
 
 cdef double inf, LASTING, USUAL_REST_W
 cdef long MOST_OPEN
-
-@cython.final
-cdef class Posterior:
-    cdef readonly Observation observation
-    cdef readonly list[Hypothesis] explained, hypotheses
-    cdef readonly double always_on_w
-    cdef readonly bint is_restart
 
 @cython.final
 cdef class Filter:
@@ -29,22 +22,24 @@ cdef class Filter:
     cdef Levels _levels
     cdef Tuning _tuning
     cdef Beam _beam
-    cdef list[Hypothesis] _hypotheses
-    cdef bint _has_varying, _is_resumed
+    cdef list[Hypothesis] hypotheses, explained
+    cdef bint _has_varying, _has_track, _is_resumed, is_restart
     cdef double _observed_s, _weighed_s
     cdef readonly double log_likelihood
     cpdef void lose_track(self)
     @cython.locals(is_due=bint)
-    cpdef Posterior update(self, Observation observation)
+    cdef void update(self, Observation observation)
+    cdef double always_on_w(self) noexcept
     cdef void _predict(self, Observation observation)
     cdef void _explain(self, Observation edge)
     @cython.locals(closed=OpenLoad)
     cdef double _add_unknown(self, Hypothesis parent, Observation edge, double rate)
     cdef void _note_start(self, Observation edge)
     cdef void _add_second_switches(self, Observation observation, bint is_due)
-    cdef double _within_edge(self, Hypothesis parent, Move second, Observation edge) noexcept
+    @cython.locals(is_free=bint)
+    cdef void _add_second_switches_of(self, Hypothesis parent, Observation observation, double unseen_s, double least)
     cdef double _likelihood(self, Hypothesis hypothesis, Observation observation, double elapsed_s) noexcept
     cdef void _close_unseen(self, Observation observation)
     cdef void _follow_varying(self, Observation observation)
     cdef void _guess(self, Observation observation)
-    cdef Run _usual_run(self, DeviceModel device, long index, Observation observation)
+    cdef Move _usual_move(self, DeviceModel device, long index, Observation observation)

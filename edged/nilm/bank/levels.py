@@ -55,7 +55,8 @@ class Levels:
         spread_w = math.sqrt(max(hypothesis.spread_variance, 0.0))
         open_w = 0.0 if hypothesis.open_loads is None else hypothesis.open_loads.watts
         scale_w = tuning.busy_w + 3 * spread_w
-        busy = 1 / (scale_w * (1 + max(rest_w - open_w, 0.0) / scale_w) ** 3)
+        ratio = scale_w / (scale_w + max(rest_w - open_w, 0.0))
+        busy = ratio * ratio * ratio / scale_w
         log_level = math.log(self._idle * idle + (1 - self._idle) * busy)
         log_likelihood = log_level * min(elapsed_s / tuning.level_s, 1.0)
         surplus_w = self.rest_w(observation, hypothesis.least_w)
@@ -76,14 +77,15 @@ class Levels:
         density = over_known * over_rest * either + ODD_FLUTTER
         if hypothesis.has_varying():
             density += 0.9 * (over_known * 0.25 - density)
-        return math.pow(density, min(observation.flutter_s / tuning.flutter_s, 1.0))
+        return math.exp(math.log(density) * min(observation.flutter_s / tuning.flutter_s, 1.0))
 
     def drift_likelihood(self, hypothesis: Hypothesis, observation: Observation, elapsed_s: float) -> float:
         """Between edges the level holds, unless a varying load is on and moving."""
         variance = (observation.threshold_w / 2) ** 2 + hypothesis.flutter_variance
         density = student(observation.drift_w, variance)
         if hypothesis.has_varying():
-            moving = student(observation.drift_w, variance + hypothesis.drift_variance * (elapsed_s / 60) ** 1.5)
+            minutes = elapsed_s / 60
+            moving = student(observation.drift_w, variance + hypothesis.drift_variance * minutes * math.sqrt(minutes))
             density += (1 - self._tuning.calm) * (moving - density)
         return density
 

@@ -4,7 +4,7 @@ from libc cimport math
 from edged.nilm.bank.densities cimport clip, student
 from edged.nilm.bank.models cimport ModeModel, SwitchModel
 from edged.nilm.bank.observations cimport Observation
-from edged.nilm.bank.runs cimport Move, Run
+from edged.nilm.bank.runs cimport Move, Moves, Run
 from edged.nilm.bank.starts cimport GenericStarts
 from edged.nilm.bank.tuning cimport Tuning
 from edged.nilm.bank.unknown cimport UnknownLoads
@@ -17,6 +17,7 @@ cpdef double reactive_ratio(SwitchModel switch, Observation edge)
 
 @cython.final
 cdef class Switches:
+    cdef readonly Moves moves
     cdef GenericStarts _generic
     cdef UnknownLoads _unknown
     cdef Tuning _tuning
@@ -29,12 +30,11 @@ cdef class Switches:
     cdef void note_ageing(self, Observation rise, Move move) noexcept
     cdef double usual_w(self, ModeModel mode, double voltage_v) noexcept
     cdef double hazard(self, Run run, SwitchModel switch) noexcept
-    cpdef Move moves(self, Run run, Observation edge, double least_odds)
-    cpdef Move second_moves(self, Run run, Observation observation, double elapsed_s, double least_odds)
+    cpdef void weigh_moves(self, Run run, Observation edge, double least_odds)
+    cpdef void weigh_second_moves(self, Run run, Observation observation, double elapsed_s, double least_odds)
     cdef void _add_move(self, Run run, SwitchModel switch, Observation edge, double least_odds)
     cdef void _add_varying_move(self, Run run, SwitchModel switch, Observation edge, double least_odds)
     cdef void _add_jump(self, Run run, Observation edge)
-    cdef Move _move(self, Run run, Run following, double odds, Observation edge)
     cdef void _weigh(self, SwitchModel switch, Observation edge)
     cdef double _excess_sureness(self, Observation rise)
     cdef void _add_second_move(
@@ -43,4 +43,5 @@ cdef class Switches:
 
 cdef bint _is_near(SwitchModel switch, Observation rise) noexcept
 cdef double _abruptness(ModeModel mode, Observation edge) noexcept
+cdef double _fourth_power(double value) noexcept
 cdef double _too_small(double step_w, Observation observation) noexcept

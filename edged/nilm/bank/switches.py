@@ -6,7 +6,7 @@ from math import inf
 from edged.nilm.bank.densities import clip, student
 from edged.nilm.bank.models import DeviceModel, ModeModel, SwitchModel
 from edged.nilm.bank.observations import NON_ACTIVE, Observation
-from edged.nilm.bank.runs import Move, Run
+from edged.nilm.bank.runs import Move, Moves, Run
 from edged.nilm.bank.starts import GenericStarts
 from edged.nilm.bank.tuning import Tuning
 from edged.nilm.bank.unknown import UnknownLoads
@@ -40,6 +40,7 @@ class Switches:
     def __init__(
         self, devices: list[DeviceModel], generic: GenericStarts, unknown: UnknownLoads, tuning: Tuning
     ) -> None:
+        self.moves = Moves()
         self._generic = generic
         self._rises: list[SwitchModel] = []
         for device in devices:
@@ -59,6 +60,7 @@ class Switches:
         self._supply *= math.exp(-elapsed_s / 3600)
         self._activity *= math.exp(-elapsed_s / ACTIVE_S)
         self._time_s = observation.time_s
+        self.moves.count = 0
         self.drift_w += observation.drift_w
 
     def note_edge(self) -> None:
@@ -72,7 +74,7 @@ class Switches:
 
     def note_ageing(self, rise: Observation, move: Move) -> None:
         """A sure start moves its device's size a little, up to where it must be learnt again (14)."""
-        device = move.run.mode.device
+        device = move.mode.device
         surprise = move.miss_w / rise.step_w
         if rise.step_w > device.largest_w / 2 and abs(surprise) < 0.2:
             device.gain = clip(device.gain + self._tuning.ageing * clip(surprise, -0.1, 0.1), 0.7, 1.3)
@@ -90,28 +92,26 @@ class Switches:
     def hazard(self, run: Run, switch: SwitchModel) -> float:
         return switch.hazard[run.age_bin] * (1 + self._activity if run.mode.is_by_hand else 1.0)
 
-    def moves(self, run: Run, edge: Observation, least_odds: float) -> Move | None:
-        """The switches by which this run may be the main cause of the edge, at these odds or more."""
-        if run.weighed is not edge:
-            run.weighed = edge
-            run.moves = None
-            for switch in run.mode.switches:
-                if switch.target.is_varying or run.mode.is_varying:
-                    self._add_varying_move(run, switch, edge, least_odds)
-                elif switch.step_w * edge.step_w > 0 or abs(switch.step_w) < 3 * self._tuning.company_w:
-                    self._add_move(run, switch, edge, least_odds)
-            if run.mode.is_varying:
-                self._add_jump(run, edge)
-        return run.moves
+    def weigh_moves(self, run: Run, edge: Observation, least_odds: float) -> None:
+        """Find the switches by which this run may be the main cause of the edge, at these odds or more."""
+        run.is_weighed = True
+        run.first_move = self.moves.count
+        for switch in run.mode.switches:
+            if switch.target.is_varying or run.mode.is_varying:
+                self._add_varying_move(run, switch, edge, least_odds)
+            elif switch.step_w * edge.step_w > 0 or abs(switch.step_w) < 3 * self._tuning.company_w:
+                self._add_move(run, switch, edge, least_odds)
+        if run.mode.is_varying:
+            self._add_jump(run, edge)
+        run.end_move = self.moves.count
 
-    def second_moves(self, run: Run, observation: Observation, elapsed_s: float, least_odds: float) -> Move | None:
-        """The switches that this run may have made unseen, or within an edge that is mainly something else's."""
-        if run.weighed_second is not observation:
-            run.weighed_second = observation
-            run.second_moves = None
-            for switch in run.mode.switches:
-                self._add_second_move(run, switch, observation, elapsed_s, least_odds)
-        return run.second_moves
+    def weigh_second_moves(self, run: Run, observation: Observation, elapsed_s: float, least_odds: float) -> None:
+        """Find the switches that this run may have made unseen, or within an edge that is mainly something else's."""
+        run.is_weighed_second = True
+        run.first_second_move = self.moves.count
+        for switch in run.mode.switches:
+            self._add_second_move(run, switch, observation, elapsed_s, least_odds)
+        run.end_second_move = self.moves.count
 
     def _add_move(self, run: Run, switch: SwitchModel, edge: Observation, least_odds: float) -> None:
         tuning = self._tuning
@@ -143,8 +143,8 @@ class Switches:
         ) / density
         most_w = 3 * target.spread_w + tuning.loose * target.mains_w
         own_w = clip(share * miss_w, -most_w, most_w)
-        rise_w = step_w + own_w if switch.step_w > 0 else 0.0
-        move = self._move(run, Run(target, switch.onset_s, usual_w + own_w, rise_w), hazard * density, edge)
+        move = self.moves.add(target, switch.onset_s, usual_w + own_w, hazard * density)
+        move.rise_w = step_w + own_w if switch.step_w > 0 else 0.0
         move.miss_w = miss_w
         move.variance = switch.variance + (0.02 * step_w) ** 2
         move.density = density
@@ -167,21 +167,16 @@ class Switches:
             density = student(after_w - steady_w, variance)
         odds = self.hazard(run, switch) * density * _abruptness(target if target.is_varying else run.mode, edge)
         if odds >= least_odds:
-            self._move(run, Run(target, edge.time_s, steady_w, 0.0), odds, edge)
+            self.moves.add(target, edge.time_s, steady_w, odds)
 
     def _add_jump(self, run: Run, edge: Observation) -> None:
         mode = run.mode
         after_w = run.steady_w + edge.step_w
         beyond_w = after_w - clip(after_w, mode.min_w, mode.max_w)
-        odds = mode.jumps_per_s * student(edge.step_w, mode.jump_w**2) / (1 + (beyond_w / (0.2 * edge.step_w)) ** 4)
+        odds = mode.jumps_per_s * student(edge.step_w, mode.jump_w**2)
+        odds /= 1 + _fourth_power(beyond_w / (0.2 * edge.step_w))
         odds *= _abruptness(mode, edge)
-        self._move(run, Run(mode, run.since_s, after_w - beyond_w, 0.0), odds, edge).is_switch = False
-
-    def _move(self, run: Run, following: Run, odds: float, edge: Observation) -> Move:
-        following.age(edge, self._tuning)
-        move = Move(following, odds, run.moves)
-        run.moves = move
-        return move
+        self.moves.add(mode, run.since_s, after_w - beyond_w, odds)
 
     def _weigh(self, switch: SwitchModel, edge: Observation) -> None:
         if switch.weighed is edge:
@@ -240,24 +235,19 @@ class Switches:
             steady_w = self.usual_w(target, observation.voltage_v)
             too_small = _too_small(steady_w - run.steady_w if run.mode.is_varying else switch.step_w, observation)
             if run.mode.is_varying:
-                too_small = max(
-                    too_small,
-                    1
-                    / (
-                        1
-                        + ((run.steady_w + observation.drift_w - steady_w) / (run.mode.wander_w + run.mode.min_w + 10))
-                        ** 4
-                    ),
-                )
+                left_w = run.steady_w + observation.drift_w - steady_w
+                faded = 1 / (1 + _fourth_power(left_w / (run.mode.wander_w + run.mode.min_w + 10)))
+                too_small = max(too_small, faded)
         step_w = steady_w - run.steady_w
         if 0 < step_w < CLOUD * observation.doubt_w:
             return
-        if too_small > 1e-4 and not target.is_varying and not run.mode.is_varying:
+        if elapsed_s and too_small > 1e-4 and not target.is_varying and not run.mode.is_varying:
             variance = 2 * observation.noise_w**2 + (observation.threshold_w / 3) ** 2
             moved = student(self.drift_w - switch.step_w, variance + switch.spread_w**2)
             too_small *= moved / student(self.drift_w, variance)
         # A switch that is nearly always missed, such as the start of a drum, has no edge to speak of.
-        unseen = min(hazard * elapsed_s, 3.0) * max(tuning.hidden * switch.missed + switch.missed**8, too_small)
+        hidden = tuning.hidden * switch.missed + _fourth_power(switch.missed) ** 2
+        unseen = min(hazard * elapsed_s, 3.0) * max(hidden, too_small)
         within_edge = within_unknown = 0.0
         if observation.is_edge and not target.is_varying and not run.mode.is_varying:
             lasts_s = observation.level_s - observation.start_s + observation.period_s
@@ -265,19 +255,15 @@ class Switches:
             step_w = switch.step_w + (steady_w - target.mains_w) - (run.before_w - run.mode.mains_w)
             rest_w = observation.step_w - step_w
             if abs(rest_w) > tuning.company_w:
-                error_w = observation.error_w
-                ratio = self._unknown.rate(rest_w, error_w) / self._unknown.rate(observation.step_w, error_w)
+                ratio = self._unknown.rate(rest_w, observation.error_w) / self._unknown.edge_rate
                 within_unknown = within_edge * 2 * ratio
         if unseen + within_edge + within_unknown < least_odds:
             return
-        following = Run(target, observation.time_s, steady_w, 0.0)
-        following.age(observation, tuning)
-        move = Move(following, unseen, run.second_moves)
+        move = self.moves.add(target, observation.time_s, steady_w, unseen)
         move.miss_w = step_w
         move.variance = switch.spread_w**2 + target.spread_w**2
         move.within_edge = within_edge
         move.within_unknown = within_unknown
-        run.second_moves = move
 
 
 def _is_near(switch: SwitchModel, rise: Observation) -> bool:
@@ -290,6 +276,11 @@ def _is_near(switch: SwitchModel, rise: Observation) -> bool:
 def _abruptness(mode: ModeModel, edge: Observation) -> float:
     """The chance that a varying mode's edge is a ramp, or a step, as this one is."""
     return 1 - mode.sudden if edge.is_gradual else mode.sudden
+
+
+def _fourth_power(value: float) -> float:
+    """Compiled, any power but a square is a call to the C library."""
+    return (value * value) ** 2
 
 
 def _too_small(step_w: float, observation: Observation) -> float:

@@ -1,7 +1,6 @@
 """One stream of estimates, live or settled: it holds frames until they are decided or their time is up."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -41,13 +40,13 @@ class Track:
     def until_s(self) -> float:
         return self.last_frame[0] if self.last_frame else -math.inf
 
-    def extend(self, columns: Floats, rows: Iterable[int]) -> list[float]:
+    def extend(self, columns: Floats, rows: list[int]) -> list[float]:
         """Take in frames. For each of these rows: the time before which frames may not wait for that row's news."""
         self._waiting = np.concatenate([self._waiting, columns], axis=1) if self._waiting.size else columns
         time_s = np.concatenate([self._recent_s, columns[TIME]])
         self._recent_s = time_s[-3:]
         self._due_s = min(time_s[-1] - self._delay_s, time_s[-2])
-        at = np.fromiter(rows, np.intp) + 3
+        at = np.array(rows, np.intp) + 3
         due_s: list[float] = np.minimum(time_s[at] - self._delay_s, time_s[at - 2]).tolist()
         return due_s
 

@@ -22,6 +22,7 @@ TYPICAL_DAYS = 0.3  # what that guess is worth beside days of watching
 FALSE_ALARMS_PER_S = 1e-4  # noise makes steps too, even where every load is known
 DISTINCT_W = 300.0  # hypotheses that differ only in smaller open loads are merged
 MOST_OPEN = 6
+SCRAMBLE = 2654435761  # spreads the times at which loads opened over the bits of a key
 
 
 @cython.no_gc
@@ -31,6 +32,9 @@ class OpenLoad:
     """An unknown load that came on and has not gone off, in a linked list from the latest."""
 
     def __init__(self, size_w: float, since_s: float, earlier: "OpenLoad | None") -> None:
+        self.fill(size_w, since_s, earlier)
+
+    def fill(self, size_w: float, since_s: float, earlier: "OpenLoad | None") -> None:
         self.size_w = size_w
         self.since_s = since_s
         self.earlier = earlier
@@ -38,6 +42,8 @@ class OpenLoad:
         self.total_w: float = size_w if earlier is None else earlier.total_w + size_w
         self._aged: Observation | None = None
         self._cumulative_hazard = 0.0
+        tick = int(since_s * 16)
+        self._own_key = (tick & 0xFFFFFFF) * SCRAMBLE if size_w > DISTINCT_W else 0
 
         # As of the latest observation, for this load and the earlier ones together.
         self.survival = 1.0
@@ -56,7 +62,7 @@ class OpenLoad:
         self._cumulative_hazard = hazard
         self._aged = observation
         self.watts = self.size_w / (1 + (age_s / tuning.open_s) ** 2)
-        self.key = int(self.since_s * 16) % 1000003 * 2654435761 if self.size_w > DISTINCT_W else 0
+        self.key = self._own_key
         self.own_closing = 0.0
         if observation.step_w < 0:
             density = student(self.size_w + observation.step_w, closing_variance(observation, tuning))
@@ -98,7 +104,7 @@ class OpenLoad:
             return self
         rest = self.without(load)
         if load.size_w > 1.3 * fall_w:
-            return OpenLoad(load.size_w - fall_w, load.since_s, rest)
+            return new_load(load.size_w - fall_w, load.since_s, rest)
         if rest is not None and fall_w > 1.3 * load.size_w:
             return rest.lessened(fall_w - load.size_w)
         return rest
@@ -106,7 +112,13 @@ class OpenLoad:
     def without(self, load: "OpenLoad") -> "OpenLoad | None":
         if load is self or self.earlier is None:
             return self.earlier
-        return OpenLoad(self.size_w, self.since_s, self.earlier.without(load))
+        return new_load(self.size_w, self.since_s, self.earlier.without(load))
+
+
+def new_load(size_w: float, since_s: float, earlier: OpenLoad | None) -> OpenLoad:
+    load = OpenLoad.__new__(OpenLoad)
+    load.fill(size_w, since_s, earlier)
+    return load
 
 
 def closing_variance(edge: Observation, tuning: Tuning) -> float:
@@ -131,6 +143,7 @@ class UnknownLoads:
         self._excited = [0.0 for _ in range(SIZES)]
         self._excited_s = -inf
         self._fading = 0.0
+        self.edge_rate = 0.0  # of further steps like the latest edge
 
     def advance(self, time_s: float) -> None:
         self._fading = math.exp(min(self._excited_s - time_s, 0.0) / self._tuning.excitation_s)
@@ -149,10 +162,12 @@ class UnknownLoads:
     def note(self, edge: Observation, chance: float) -> None:
         """`chance` is how likely this edge is to have been an unknown load's."""
         offset = SIZES - _size_bin(max(abs(edge.step_w), SMALLEST_W))
+        fading = self._fading
         for size in range(SIZES):
-            self._excited[size] = self._fading * self._excited[size] + chance * self._echo[offset + size]
+            self._excited[size] = fading * self._excited[size] + chance * self._echo[offset + size]
         self._excited_s = edge.time_s
         self._fading = 1.0
+        self.edge_rate = self.rate(edge.step_w, edge.error_w)
 
 
 def _size_bin(size_w: float) -> int:

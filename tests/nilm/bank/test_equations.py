@@ -65,17 +65,19 @@ class OneRun:
 
     def odds(self, edge):
         self.survival(edge)
-        move = self._switches.moves(self._run, edge, 0.0)
-        return move.odds if move else 0.0
+        moves = self._switches.moves
+        first = moves.count
+        self._switches.weigh_moves(self._run, edge, 0.0)
+        return sum(move.odds for move in moves.all[first : moves.count])
 
     def unseen(self, seen, elapsed_s):
         self.survival(seen)
-        return self._switches.second_moves(self._run, seen, elapsed_s, 0.0).odds
+        self._switches.weigh_second_moves(self._run, seen, elapsed_s, 0.0)
+        return self._switches.moves.all[-1].odds
 
     def likelihood(self, name, seen, *elapsed_s):
         self.survival(seen)
         hypothesis = Hypothesis([self._run], None, 1.0)
-        hypothesis.recount()
         return getattr(self._levels, name)(hypothesis, seen, *elapsed_s)
 
 
