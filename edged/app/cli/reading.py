@@ -12,7 +12,7 @@ import click
 
 from edged.io.recordings import Options, Recordings
 from edged.io.recordings.columns import EXPORT, GRID, IMPORT, NAMEABLE, SOLAR, is_nameable
-from edged.io.recordings.options import zone_named
+from edged.io.recordings.zones import file_zone_named, home_zone_named
 from edged.meter.frames import Frames
 
 if TYPE_CHECKING:
@@ -30,7 +30,10 @@ decimal_option = click.option("--decimal", type=click.Choice([".", ","]), help="
 _PARAMETERS = (
     click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path)),
     click.option(
-        "--timezone", type=zone_named, metavar="ZONE", help="The home's zone, for local times.  [default: UTC]"
+        "--timezone", type=home_zone_named, metavar="ZONE", help="The home's zone, for local times.  [default: UTC]"
+    ),
+    click.option(
+        "--file-timezone", type=file_zone_named, metavar="ZONE", help="The files' zone, if it is another: UTC, UTC+1."
     ),
     click.option("--grid", metavar="COLUMNS", help="The grid's columns or files: P1, 2, W1+W2 or -P1."),
     click.option("--import", metavar="COLUMNS", help="The import, where a meter counts it apart."),
@@ -103,6 +106,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
             unit=given.pop("unit"),
             totals=given.pop("totals"),
             timezone=zone,
+            file_timezone=given.pop("file_timezone"),
             stamps=given.pop("stamps"),
             day_first=dates and dates == "day-first",
             decimal=given.pop("decimal"),

@@ -18,7 +18,8 @@ from edged.base.errors import InputError
 from edged.io import library as library_files
 from edged.io.recordings import Options, Recordings
 from edged.io.recordings.columns import EXPORT, GRID, IMPORT, SOLAR
-from edged.io.recordings.options import Stamps, zone_named
+from edged.io.recordings.options import Stamps
+from edged.io.recordings.zones import file_zone_named, home_zone_named
 from edged.nilm.bank.bank import SETTLE_S
 from edged.nilm.devices.device import DeviceId
 from edged.nilm.devices.library import Library
@@ -32,6 +33,7 @@ def read(
     paths: FilePath | Iterable[FilePath],
     *,
     timezone: str | tzinfo | None = None,
+    file_timezone: str | tzinfo | None = None,
     grid: str | None = None,
     import_: str | None = None,
     export: str | None = None,
@@ -56,7 +58,7 @@ def read(
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
     if not files:
         raise InputError("no file was given")
-    zone = zone_named(timezone) if isinstance(timezone, str) else timezone
+    zone = home_zone_named(timezone) if isinstance(timezone, str) else timezone
     named = {GRID: grid, IMPORT: import_, EXPORT: export, SOLAR: solar}
     options = Options(
         columns={**(columns or {}), **{quantity: text for quantity, text in named.items() if text}},
@@ -65,6 +67,7 @@ def read(
         unit=unit,
         totals=totals,
         timezone=zone,
+        file_timezone=file_zone_named(file_timezone) if isinstance(file_timezone, str) else file_timezone,
         stamps=stamps,
         day_first=None if dates is None else {"day-first": True, "month-first": False}[dates],
         decimal=decimal,

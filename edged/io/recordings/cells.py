@@ -3,21 +3,26 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta, timezone, tzinfo
+from functools import cached_property
 
 import numpy as np
 
-from edged.io.recordings.columns import GRID
+from edged.base.arrays import Floats
+from edged.io.recordings.columns import GRID, Column
 from edged.io.recordings.layout import Layout
-from edged.io.recordings.numbers import Numbers
+from edged.io.recordings.numbers import Numbers, decimal_mark
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.report import Report
 from edged.io.recordings.stamps import stamps_by_extent
 from edged.io.recordings.text import read_lines
-from edged.io.recordings.time_columns import plain, says_utc
-from edged.io.recordings.times import TimeReader, date_order, either_day, written_offset_s
+from edged.io.recordings.time_columns import is_epoch, plain
+from edged.io.recordings.times import TimeReader, date_order, either_day, names_zone, stated_zone, written_offset_s
 from edged.io.recordings.timing import DAY_S, SLOW_S
+from edged.io.recordings.zones import is_exact_zone
 
 _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
+_TIME_OF_DAY = re.compile(r"(?<![-+\d])\d\d?:\d\d")
+_ABOUT_ZONES = re.compile(r"zone|times\b|utc|gmt", re.IGNORECASE)
 
 
 class CellReader:
@@ -30,13 +35,26 @@ class CellReader:
                 max(layout.header_line, 1), "the times count from a start that is not given; use --start"
             )
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
-        self.clock = TimeReader(stamps, options, day_first, report, in_utc=says_utc(layout.time_name))
+        needs_zone = not any(is_epoch(stamp) or names_zone(stamp) for stamp in stamps[:5])
+        stated = stated_zone(_about_zones(layout), options, report, max(layout.header_line, 1)) if needs_zone else None
+        self.clock = TimeReader(stamps, options, day_first, report, stated)
         self.stated_stamps = options.stamps or ("end" if self.clock.ends_days else layout.time.stamps)
 
     @property
     def times(self) -> str:
         names = [self._layout.names[place].strip() or str(place + 1) for place in self._layout.time.places]
         return f"column {' + '.join(names)}, {self.clock}"
+
+    def column(self, number: int, name: str, cells: Sequence[str], time_s: Floats, unit_beside: str) -> Column:
+        return Column(
+            number, name, cells, time_s, unit_beside, self._options.decimal, usual_decimal=self._usual_decimal
+        )
+
+    @cached_property
+    def _usual_decimal(self) -> str | None:
+        if self.numbers.prefers_points:
+            return "."
+        return decimal_mark({cell for row in self._layout.sample[:100] for cell in row if cell.count(".") < 2})[0]
 
     def stamps(self, outermost: Sequence[str], spacing_s: float) -> Stamps:
         """From the times of the first and last rows, unless something has said what they are."""
@@ -51,7 +69,7 @@ class CellReader:
             return "end"
         # Times that state their zone may cover its days, or the home's.
         offsets_s = {0 if offset_s is None else offset_s for offset_s in map(written_offset_s, outermost)}
-        clocks: list[tzinfo] = [self._options.zone]
+        clocks: list[tzinfo] = [self._options.zone, self.clock.zone or self._options.zone]
         if not self.clock.is_local:
             clocks += [timezone(timedelta(seconds=offset_s)) for offset_s in offsets_s]
         is_native = GRID in self._layout.names
@@ -73,3 +91,14 @@ class CellReader:
     def _all_dates(self) -> Iterator[str]:
         for lines in read_lines(self._report):
             yield from dict.fromkeys(self._layout.time.cell(row).split(" ")[0] for _, row in self._layout.rows(lines))
+
+
+def _about_zones(layout: Layout) -> Iterator[str]:
+    """The texts that may state the zone of the times, the surest first."""
+    yield from (layout.names[place] for place in layout.time.places)
+    for cells in map(set, zip(*layout.sample[:200], strict=False)):
+        if len(cells) == 1:
+            yield from filter(is_exact_zone, cells)
+    for title in layout.titles:
+        if not _TIME_OF_DAY.search(title) and _ABOUT_ZONES.search(title):  # not the moment of the export
+            yield re.sub(r'[",;\t|]+', " ", title).strip()

@@ -38,6 +38,7 @@ class Column:
     unit_beside: str = ""  # as a column of units or a title gives it
     decimal: str | None = None
     quantity: str = ""  # as a standard's own codes give it
+    usual_decimal: str | None = None  # that of the rest of the file, for cells that do not show their own
 
     @cached_property
     def _stem_and_unit(self) -> tuple[str, str]:
@@ -60,6 +61,12 @@ class Column:
         """That of its name, or else of its cells, or else the one beside it."""
         in_cells = unit_in(self.cells)
         return self._stem_and_unit[1] or (in_cells if in_cells in ELECTRIC else "") or self.unit_beside
+
+    @property
+    def unclear_number(self) -> str | None:
+        """A cell such as 1,234, if no other cell and no option shows whether that has decimals."""
+        mark, doubtful = decimal_mark(self.cells[:500])
+        return None if self.decimal or mark or self.usual_decimal else doubtful
 
     @property
     def scale_of_cells(self) -> float:
@@ -91,7 +98,7 @@ class Column:
     @cached_property
     def readings(self) -> tuple[Floats, Floats]:
         """The sample's times and its numbers in the column's unit: oldest first, and one for each time."""
-        decimal = self.decimal or decimal_mark(self.cells[:500])[0] or "."
+        decimal = self.decimal or decimal_mark(self.cells[:500])[0] or self.usual_decimal or "."
         scale = self.scale_of_cells
         numbers = read_numbers(self.cells, decimal, scale, UNITS | ENERGY_J) / scale
         known = np.flatnonzero(np.isfinite(numbers) & np.isfinite(self.cell_times_s))
@@ -136,6 +143,11 @@ def is_power(quantity: str) -> bool:
 def pacing_column(plan: Plan) -> Column:
     """The column that sets the frame rate."""
     return next(plan[quantity] for quantity in (GRID, HOUSE, *POWERS, *plan) if quantity in plan)[0].column
+
+
+def unused_columns(columns: Sequence[Column], plan: Plan) -> list[Column]:
+    used = {term.column.number for terms in plan.values() for term in terms}
+    return [column for column in columns if column.number not in used]
 
 
 def usual_step(time_s: Floats) -> float:

@@ -20,7 +20,10 @@ RISES_PER_FALL = 5  # a total that begins anew each day has at least these
 MOST_OF_A_DAY_S = 20 * HOUR_S
 NIGHT_HOURS = (23, 0, 1, 2)  # dark all year, short of the polar circles
 SUNNY_HOURS = range(8, 18)
-NEGLIGIBLE = 0.01
+SLOWEST_FOR_NIGHTS_S = 2 * HOUR_S  # slower rows do not part night from day
+NEGLIGIBLE, NOTABLE = 0.01, 0.05  # shares of a column's energy
+DULL_SHARE = 0.25  # of the next day: export falls below it in dull weather, and a house that is lived in seldom does
+FEWEST_DAYS = 7  # to tell by the weather
 LEAP = 200  # times a total's usual step: more than a car adds to a sleeping house
 
 
@@ -59,7 +62,7 @@ def _steps(totals: Floats) -> Floats:
 
 def is_daylight_only(column: Column, zone: tzinfo) -> bool:
     """Whether it is nothing all night, as solar and export are. A house always uses something."""
-    if not covers_a_day(column) or column.spacing_s > 2 * HOUR_S:
+    if not covers_a_day(column) or column.spacing_s > SLOWEST_FOR_NIGHTS_S:
         return False
     return _share_within(column, NIGHT_HOURS, zone) <= NEGLIGIBLE * len(NIGHT_HOURS) / 24
 
@@ -67,6 +70,27 @@ def is_daylight_only(column: Column, zone: tzinfo) -> bool:
 def follows_the_sun(column: Column, zone: tzinfo) -> bool:
     """As a day tariff or a cooker, which also rest at night, do not."""
     return _share_within(column, SUNNY_HOURS, zone) > 2 / 3
+
+
+def has_days_of_nothing(column: Column) -> bool:
+    """As export has in dull weather: days far below the one before or after, whatever the season."""
+    amounts = _amounts(column)[1]
+    lower, higher = np.minimum(amounts[1:], amounts[:-1]), np.maximum(amounts[1:], amounts[:-1])
+    is_daily = column.spacing_s > MOST_OF_A_DAY_S and len(amounts) > FEWEST_DAYS
+    return is_daily and bool((lower < DULL_SHARE * higher).mean() > NOTABLE)
+
+
+def shares_above_and_below(column: Column, others: Sequence[Column]) -> tuple[float, float]:
+    """How much of it lies above the sum of the others, and how much of that sum above it, interval by interval."""
+    columns = [column, *others]
+    own, *rest = _profiles(columns) * np.array([[ENERGY_J.get(each.unit, 0.0)] for each in columns])
+    total = np.sum(rest, axis=0)
+    pairs = [(own, total)]
+    if _counts_up(column) != _counts_up(others[0]):  # a running total shows an interval's energy at its end
+        pairs += [(own[1:], total[:-1]), (own[:-1], total[1:])]
+    own, total = min(pairs, key=lambda pair: np.abs(pair[0] - pair[1]).sum())
+    above, below = np.maximum(own - total, 0.0).sum(), np.maximum(total - own, 0.0).sum()
+    return float(above / (own.sum() or 1.0)), float(below / (total.sum() or 1.0))
 
 
 def _share_within(column: Column, hours: Container[int], zone: tzinfo) -> float:
@@ -106,6 +130,12 @@ def have_the_same_mean(columns: Sequence[Column], scales: Sequence[float]) -> bo
 
 def _agree(one: Floats, other: Floats) -> bool:
     return bool(one.any() and np.abs(one - other)[1:].sum() <= 2 * NEGLIGIBLE * np.abs(one).sum())
+
+
+def is_steady(column: Column) -> bool:
+    """Whether its rows keep to one interval, as those that give each interval's energy do."""
+    steps_s = np.diff(column.readings[0])
+    return bool(len(steps_s) and (np.abs(steps_s - column.spacing_s) <= column.spacing_s / 20).mean() > 0.5)
 
 
 def covers_a_day(column: Column) -> bool:

@@ -11,11 +11,13 @@ from edged.io.recordings.columns import (
     HOUSE,
     MAINS,
     SPAN,
+    Column,
     Term,
     pacing_column,
 )
 from edged.io.recordings.forms import Advance
 from edged.io.recordings.measures import Measure, measures_of
+from edged.io.recordings.names import says_power
 from edged.io.recordings.options import Options, Stamps
 from edged.io.recordings.planning import Planned, explaining
 from edged.io.recordings.quantities import hold_slow_columns, native_rows
@@ -50,6 +52,14 @@ class File:
         if self.stamps != "change" or timing.are_hourly_means(self._pacing.readings[0]):
             return self.row_spacing_s
         return timing.HELD_FRAME_S
+
+    @property
+    def bare_mains(self) -> list[Column]:
+        """The columns of the mains, if they were taken for watts with nothing to say so."""
+        terms = self.plan.get(GRID) or self.plan.get(HOUSE, [])
+        are_watts = all(self.measure(term).is_assumed and not self.measure(term).is_energy for term in terms)
+        is_said = any(says_power(term.column) or abs(term.factor) != 1 for term in terms)
+        return [term.column for term in terms] if are_watts and not is_said else []
 
     def rows(self, after_s: float, advance: Advance, counter: Totals) -> Iterator[Rows]:
         """`counter` goes on from the file before."""

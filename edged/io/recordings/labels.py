@@ -20,6 +20,7 @@ FEWEST_CLASHES = 8  # more than a repeated hour of quarter-hours has
 SURE_CLASHES = 100
 REMEMBERED_ROWS, THEN_EVERY = 3000, 50
 
+_HOUR_AND_MINUTES = re.compile(r"([01]\d|2[0-4])[0-5][05]")
 _OBIS = re.compile(r"\d\.\d\d?\.\d")
 
 RowCells = Sequence[str]
@@ -120,7 +121,11 @@ def _shared_times(layout: Layout, seen: RowSurvey, others: dict[int, set[str]]) 
     [(time, count)] = Counter(layout.time.cell(row) for _, row in seen.clashes).most_common(1)
     fact = f"{count + 1} different rows have the time {time}"
     for place, cells in others.items():
-        if len(cells) in (24, 25) and all(cell.isdigit() and int(cell) <= 25 for cell in cells):
+        are_hours = len(cells) in (24, 25) and all(cell.isdigit() and int(cell) <= 25 for cell in cells)
+        if are_hours or (len(cells) > 24 and all(map(_HOUR_AND_MINUTES.fullmatch, cells))):
             date, hour = ((plain(layout.names[p]) and layout.names[p]) or p + 1 for p in (layout.time.places[0], place))
-            return UnclearError(f"{fact}; if {hour} is the hour of the day, give --time {summed([date, hour])}")
-    return UnclearError(f"{fact}; name the times with --time, or the column that says what each row is with --label")
+            return UnclearError(f"{fact}; if {hour} is the time of day, give --time {summed([date, hour])}")
+    return UnclearError(
+        f"{fact}; name the times with --time, or the column that says what each row is with --label. "
+        "If the file holds several tables, save each as a file of its own"
+    )

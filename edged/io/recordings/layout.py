@@ -24,6 +24,7 @@ from edged.io.recordings.time_columns import (
 )
 from edged.io.recordings.times import is_stamp
 from edged.io.recordings.units import ELECTRIC, is_unit, unit_of
+from edged.io.recordings.zones import is_exact_zone
 
 MAX_COLUMNS = 1000
 HEAD_CHARS = 65_536
@@ -47,6 +48,7 @@ class Layout:
     width: int  # of the usual row, which may leave out the last columns
     header_line: int  # the line after which the rows start
     time: TimeColumns
+    titles: list[str]  # the lines above the header
     title_unit: str  # stated above the header, if anywhere
     sample: list[list[str]]  # from the first row that has a reading
 
@@ -79,7 +81,8 @@ def find_layout(head: Lines, options: Options, report: Report) -> Layout:
     except UnclearError as error:
         raise report.refusal(max(header_line, 1), str(error)) from error
     titles = [cells for number, cells in numbered if number < header_line + (not any(names))]
-    layout = Layout(separator, names, width, header_line, time, _title_unit(titles), [])
+    title_lines = opening.texts[: max(header_line - any(names), 0)]
+    layout = Layout(separator, names, width, header_line, time, title_lines, _title_unit(titles), [])
     layout.sample.extend(_sample(layout, report) or rows)
     return layout
 
@@ -134,9 +137,9 @@ def _header(numbered: Numbered, typical: Sequence[str]) -> tuple[int, list[str]]
             first -= 1  # a row whose reading is damaged, to be reported as such
         return numbered[first][0] - 1, [""] * len(typical)
     (line, names), (next_line, units) = numbered[headers[-1] : headers[-1] + 2]
-    if not _is_units(units):
+    if not _is_units(units) and (_is_data(units) or not any(map(is_exact_zone, units))):
         return line, names
-    units = [_cell(units, column).strip("()[] ") for column in range(len(names))]
+    units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", _cell(units, column).strip()) for column in range(len(names))]
     return next_line, [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=True)]
 
 

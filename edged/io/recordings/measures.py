@@ -29,6 +29,7 @@ from edged.meter.limits import MAX_POWER_W
 
 LEAST_HOUSE_W = 20.0  # numbers that stay below this are more likely kW or kWh
 USUAL_HOUSE_W = (50.0, 10_000.0)  # less than a thousandfold, so at most one of Wh and kWh fits
+USUAL_RESTING_W, MOST_RESTING_W = 200.0, 1000.0  # a house's quietest tenth: the median and the most of 32 real ones
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,26 @@ def measures_of(plan: Plan, options: Options, *, is_sensor_log: bool) -> dict[in
                     term, units[term.column] or inferred or "", is_total, is_assumed
                 )
     return measures
+
+
+def refuse_watts_that_may_be_wh(columns: Sequence[Column]) -> None:
+    """`columns` add up to the mains and state no unit. They are watts if, as Wh, no house would rest so high."""
+    first = columns[0]
+    if first.spacing_s == HOUR_S or not all(map(evidence.is_steady, columns)):  # over an hour, the two are the same
+        return
+    if first.spacing_s <= SLOW_S and not evidence.covers_a_day(first):
+        return
+    per_hour = HOUR_S / first.spacing_s
+    sizes = [np.abs(column.numbers[column.numbers != 0]) for column in columns if column.numbers.any()]
+    resting, mean = sum(np.quantile(size, 0.1) for size in sizes), sum(size.mean() for size in sizes)
+    if not (resting * per_hour < MOST_RESTING_W and USUAL_HOUSE_W[0] <= mean * per_hour <= USUAL_HOUSE_W[1]):
+        return
+    choices = [
+        f"--unit W if it is power, which makes {mean * 24 / 1000:.1f} kWh a day",
+        f"--unit Wh if it is the energy of each interval, which makes {mean * per_hour * 24 / 1000:.1f} kWh a day",
+    ]
+    one, other = choices if resting * np.sqrt(per_hour) > USUAL_RESTING_W else choices[::-1]
+    raise UnclearError(f"column {first} states no unit; give {one}, or {other}")
 
 
 def _is_mislabelled_total(column: Column) -> bool:

@@ -28,6 +28,10 @@ _EXPORT = r"export[a-z]*|returned|return|feed_?in|to_grid|sold|surplus|inject[a-
 _SOLAR = r"solar|pv\d*|generat(ed|ion)|produc(ed|tion)"
 _USE = r"consum[a-z]*|usage|used|load|home"
 _TARIFF = r"t\d|(tariff|rate)_?\d|tariff|rate|(off|on|mid)?_?peak|shoulder|day|night|low|normal|high|\d_(8|29)_[1-9]"
+_PLAIN = (
+    r"k?wh?|watts?|power|energy|electric(al|ity)?|active|value|amount|quantity|volume|total|sum|mean|average|avg|meter|"
+    r"readings?|read|register|interval|daily|today|per|of|in|off|on|mid|sensor|house"
+)
 _PHASE = r"l[123]|(phase|leg)_?[123abc]"
 
 
@@ -43,10 +47,14 @@ def may_be_power(column: Column) -> bool:
     """Whether it could hold a supply's power or energy."""
     if says(column, _OTHER_THINGS) and not (column.unit in ELECTRIC and says(column, "time")):
         return False
-    if column.unit:
-        return column.unit in ELECTRIC
+    if column.unit and column.unit not in ELECTRIC:
+        return False
+    if column.unit != column.unit_beside:  # a title's unit, or a column of units, is not that of a meter's number
+        return True
     usual, count = Counter(column.cells).most_common(1)[0] if column.cells else ("", 0)
     is_constant_id = count > 0.9 * len(column.cells) and len(re.sub(r"[.,]\d\d?$|\D", "", usual)) >= ID_DIGITS
+    if column.unit:
+        return not (is_constant_id and usual.strip().isdigit()) and not re.fullmatch(_NUMBERINGS, column.path[-1])
     return not (is_constant_id or re.fullmatch(f"{_NODE_KEYS}|{_NUMBERINGS}", column.path[-1]))
 
 
@@ -61,7 +69,8 @@ def is_in_watts(column: Column) -> bool:
 
 
 def says_import(column: Column) -> bool:
-    return says(column, _IMPORT) and not says(column, f"{_EXPORT}|battery")
+    is_money = says(column, r"import(?!s(_|$)|ed)[a-z]+") and not column.unit  # as importe is in Spanish
+    return says(column, _IMPORT) and not is_money and not says(column, f"{_EXPORT}|battery")
 
 
 def says_export(column: Column) -> bool:
@@ -74,6 +83,17 @@ def says_solar(column: Column) -> bool:
 
 def says_use(column: Column) -> bool:
     return says(column, _USE) and not says(column, f"{_IMPORT}|grid|net")
+
+
+def says_own_use(column: Column) -> bool:
+    """The part of the solar that stays in the house."""
+    return says(column, _USE) and says(column, f"{_SOLAR}|self|direct(ly)?|battery")
+
+
+def unknown_words(column: Column) -> list[str]:
+    """Those of its name that could, in another language, say which way the energy went."""
+    known = f"{_PLAIN}|{_USE}|{_TARIFF}|{_PHASE}"
+    return [word for word in re.findall(r"[^\W\d_]{2,}", column.words) if not re.fullmatch(known, word)]
 
 
 def says_extreme(column: Column) -> bool:

@@ -24,7 +24,8 @@ class Numbers:
     """One file's numbers. Its decimal mark is the first that its cells prove."""
 
     def __init__(self, report: Report, separator: str, decimal: str | None = None) -> None:
-        self._report, self._separator, self.decimal = report, separator, decimal
+        self._report, self.decimal = report, decimal
+        self.prefers_points = separator in ", "
 
     def read(
         self,
@@ -35,12 +36,14 @@ class Numbers:
     ) -> list[Floats]:
         if not self.decimal:
             self.decimal, doubtful = decimal_mark({cell for column in columns for cell in column})
-            if not self.decimal and doubtful and not (self._separator in ", " and "." in doubtful):
+            if not self.decimal and doubtful and not (self.prefers_points and "." in doubtful):
                 row = min(next((n for n, cell in enumerate(c) if doubtful in cell), len(c) - 1) for c in columns)
-                raise self._report.refusal(
-                    int(lines[row]), f"{doubtful} could have decimals or thousands; give --decimal . or --decimal ,"
-                )
+                raise self._report.refusal(int(lines[row]), either_mark(doubtful))
         return [read_numbers(c, self.decimal or ".", scale, units) for c, scale in zip(columns, scales, strict=True)]
+
+
+def either_mark(doubtful: str) -> str:
+    return f"{doubtful} could have decimals or thousands; give --decimal . or --decimal ,"
 
 
 def is_missing(cell: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from edged.meter.settings import Channels
 
@@ -22,7 +21,8 @@ class Options:
     label: str | None = None  # the columns that say what each row is
     unit: str | None = None  # of power columns that state none
     totals: bool | None = None  # whether energy is given as running totals
-    timezone: tzinfo | None = None
+    timezone: tzinfo | None = None  # the home's
+    file_timezone: tzinfo | None = None  # that of the files' local times, if it is not the home's
     stamps: Stamps | None = None
     day_first: bool | None = None
     decimal: str | None = None
@@ -31,10 +31,3 @@ class Options:
     @property
     def zone(self) -> tzinfo:
         return self.timezone or UTC
-
-
-def zone_named(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError) as error:
-        raise ValueError(f"{name!r} is no time zone; use a name such as Europe/London") from error

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from edged.base.errors import InputError
-from edged.io.recordings import evidence, names
+from edged.io.recordings import directions, evidence, names
 from edged.io.recordings.columns import (
     AFTER_GAP,
     BATTERY,
@@ -36,8 +36,10 @@ from edged.io.recordings.columns import (
     is_nameable,
     listed,
     summed,
+    unused_columns,
 )
 from edged.io.recordings.forms import Form
+from edged.io.recordings.numbers import either_mark
 from edged.io.recordings.options import Options
 from edged.io.recordings.supplies import find_supplies, is_no_house, only_supply, terms_of, unclear_daylight
 from edged.io.recordings.terms import from_channels, matches_in, no_such_column, summands
@@ -65,6 +67,9 @@ def explaining(form: Form) -> Iterator[None]:
     try:
         yield
     except UnclearError as error:
+        # The doubt may come from numbers that were read a thousand times too large.
+        if number := next(filter(None, (column.unclear_number for column in form.columns)), None):
+            raise form.report.refusal(form.header_line, either_mark(number)) from error
         raise form.report.refusal(form.header_line, str(error)) from error
 
 
@@ -126,7 +131,7 @@ def _completed(plan: Plan, columns: Sequence[Column], named: set[str], options: 
     # A recorded house would not follow from supplies that are chosen anew, nor a recorded grid from a chosen house.
     chosen = named | plan.keys()
     overruled = {*chosen, *([HOUSE, NETTED] if chosen & {*POWERS} else []), *([GRID] if HOUSE in chosen else [])}
-    for column in _unused(columns, plan):
+    for column in unused_columns(columns, plan):
         name = column.quantity or column.native
         if name in overruled or (column.quantity and chosen & MAINS):
             continue
@@ -134,13 +139,15 @@ def _completed(plan: Plan, columns: Sequence[Column], named: set[str], options: 
             raise UnclearError(f"two columns are called {column}; choose with --column {name}={column.number}")
         if name in _NATIVE or name.startswith(PLUG) or column.quantity:
             plan[name] = [*plan.get(name, []), Term(column)]
-    unused = [column for column in _unused(columns, plan) if column.is_numeric]
+    unused = [column for column in unused_columns(columns, plan) if column.is_numeric]
     if _is_one_of_several(plan, unused):
         unused.append(plan.pop(GRID)[0].column)
-    plan |= find_supplies(unused, plan, named, options.zone)
+    is_import = GRID in named and IMPORT in options.columns
+    plan |= find_supplies(unused, plan, named | {IMPORT} if is_import else named, options.zone)
+    means = [column for column in unused_columns(unused, plan) if not names.says_extreme(column)]
     for quantity in CONDITIONS:
         if quantity not in chosen | plan.keys():
-            fits = [c for c in _unused(unused, plan) if names.has_stem(c, quantity) and not names.says_extreme(c)]
+            fits = [column for column in means if names.has_stem(column, quantity)]
             plan |= {quantity: terms_of(fits[:1])} if fits else {}
     return _companions(plan.get(GRID, []), columns) | plan
 
@@ -150,11 +157,6 @@ def _is_one_of_several(plan: Plan, unused: Sequence[Column]) -> bool:
     if len(terms := plan.get(GRID, [])) != 1 or (column := terms[0].column).native != GRID:
         return False
     return GRID not in column.name.lower() and column.spacing_s > SLOW_S and any(map(names.says_import, unused))
-
-
-def _unused(columns: Sequence[Column], plan: Plan) -> list[Column]:
-    used = {term.column.number for terms in plan.values() for term in terms}
-    return [column for column in columns if column.number not in used]
 
 
 def _no_power(columns: Sequence[Column], mains_option: str | None) -> UnclearError:
@@ -198,9 +200,12 @@ def _check_together(files: Sequence[Planned], options: Options) -> None:
                 file.plan[GRID] = _lone_plug(file.plan)
             elif GRID in file.plan and held & {SOLAR, BATTERY} and not options.columns.keys() & {GRID, IMPORT}:
                 solar = [term.column for other in files for term in other.plan.get(SOLAR, [])]
-                _refuse_unless_grid(file.plan[GRID][0].column, solar[:1], has_export=EXPORT in held)
+                directions.refuse_unless_grid(file.plan[GRID][0].column, solar[:1], has_export=EXPORT in held)
             elif EXPORT in file.plan and not held & MAINS and SOLAR in held:
                 raise UnclearError("export and solar do not give the house's use; add the import")
+            if GRID in file.plan and not options.columns.keys() & {GRID, IMPORT, HOUSE, EXPORT}:
+                directions.refuse_energy_left_over(file.plan, file.form.columns, options.zone)
+                directions.refuse_unknown_direction([term.column for term in file.plan[GRID]])
 
 
 def _refuse_daylight_as_grid(files: Sequence[Planned], options: Options) -> None:
@@ -227,23 +232,3 @@ def _lone_plug(plan: Plan) -> list[Term]:
     if len(plugs) != 1:
         raise UnclearError(f"has {listed(columns)}, but neither the grid nor the house's use; name one with --grid")
     return plugs[0]
-
-
-def _refuse_unless_grid(column: Column, solar: Sequence[Column], has_export: bool) -> None:
-    """Beside solar, the house's use and the grid are different things."""
-    if (column.numbers < 0).any() or names.has_stem(column, GRID):
-        return
-    if names.says_import(column) and not has_export:
-        raise UnclearError(
-            f"beside solar, {column} does not give the house's use without the export: name that with --export, "
-            "or if nothing is exported name the import with --grid"
-        )
-    if not names.says_use(column):
-        return
-    as_house, as_grid = f"--column {HOUSE}={summed([column])}", f"--grid {summed([column])}"
-    if solar and column.spacing_s > SLOW_S and evidence.take_turns([column, *solar]) and solar[0].numbers.any():
-        raise UnclearError(
-            f"column {column} takes turns with {solar[0]}, as import does with export: "
-            f"give --import {summed([column])} --export {summed(solar)}"
-        )
-    raise UnclearError(f"column {column} could be the house or the grid; give {as_house} or {as_grid}")

@@ -15,9 +15,10 @@ from edged.io.recordings.columns import AFTER_GAP, BATTERY, EXPORT, GRID, HOUSE,
 from edged.io.recordings.files import File
 from edged.io.recordings.folders import files_of
 from edged.io.recordings.forms import Advance
+from edged.io.recordings.measures import refuse_watts_that_may_be_wh
 from edged.io.recordings.opening import open_form
 from edged.io.recordings.options import Options
-from edged.io.recordings.planning import Planned, plan_files
+from edged.io.recordings.planning import Planned, explaining, plan_files
 from edged.io.recordings.rows import TIME, Rows
 from edged.io.recordings.summary import Summary, understood
 from edged.io.recordings.tracks import FileTrack, side_by_side
@@ -38,6 +39,8 @@ class Recordings:
         planned = plan_files([*forms, *(each for each in sources if isinstance(each, Arrays))], self.options)
         self._files = sorted((File(each, self.options) for each in planned), key=lambda file: file.first_s)
         self._tracks = self._arranged()
+        self._check_bare_mains()
+        self._note_netting()
         self._summary = Summary(self.options.zone)
         self.paths = [file.report.path for file in self._files]
         self.reports = [file.report for file in self._files]
@@ -86,6 +89,19 @@ class Recordings:
         metered = [PLUG + plug for plug in self.plugs if channels and plug in channels.plugs]
         tracks = [FileTrack(files, self._reopen, metered) for files in roles.values()]
         return sorted(tracks, key=lambda t: (not t.has_mains, EXPORT not in t.files[0].plan, t.files[0].spacing_s))
+
+    def _check_bare_mains(self) -> None:
+        """Files side by side are judged together, since one phase is not a house. Of each, the longest speaks."""
+        tracks = [track for track in self._tracks if track.has_mains]
+        files = [max(track.files, key=lambda file: len(file.form.columns[0].cells)) for track in tracks]
+        if files and all(file.bare_mains for file in files):
+            with explaining(files[0].form):
+                refuse_watts_that_may_be_wh([column for file in files for column in file.bare_mains])
+
+    def _note_netting(self) -> None:
+        held = {quantity for file in self._files for quantity in file.plan}
+        if {HOUSE, SOLAR} <= held and not held & {GRID, EXPORT} and self.spacing_s > timing.HOUR_S:
+            self._files[0].report.notes.add("import and export may be too low, since they cancel within a row")
 
     def _reopen(self, file: File) -> File:
         return File(Planned(open_form(file.report.path, self.options), file.plan), self.options)

@@ -78,7 +78,7 @@ class Series:
                 report.skip("a label that no other row has", sample.lines)
             else:
                 number = len(self.columns) + 1
-                self.columns.append(Column(number, name, sample.cells, time_s, layout.title_unit, options.decimal))
+                self.columns.append(cells.column(number, name, sample.cells, time_s, layout.title_unit))
         longest = max(self.columns, key=lambda column: len(column.cells), default=Column(0, ""))
         spacing_s = usual_step(longest.cell_times_s)
         self.stamps: Stamps = options.stamps or ("change" if holds_values else cells.stamps(outermost, spacing_s))

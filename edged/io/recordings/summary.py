@@ -6,10 +6,22 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
-from edged.io.recordings.columns import CONDITIONS, EXPORT, GRID, PLUG, POWERS, Term, is_power
+from edged.io.recordings.columns import (
+    CONDITIONS,
+    EXPORT,
+    GRID,
+    PLUG,
+    POWERS,
+    SPAN,
+    Term,
+    is_power,
+    listed,
+    unused_columns,
+)
 from edged.io.recordings.files import File
+from edged.io.recordings.names import may_be_power
 from edged.io.recordings.timing import HOUR_S, SLOW_S
-from edged.io.recordings.units import ENERGY_J
+from edged.io.recordings.units import ELECTRIC, ENERGY_J
 from edged.meter.frames import Frames
 
 MOST_KINDS = 4
@@ -44,6 +56,9 @@ def _described(file: File) -> Iterator[str]:
     others += [f"{name} from {_formula(file.plan[name])}" for name in CONDITIONS if name in file.plan.keys() - as_named]
     if others:
         yield f"also: {', '.join(others)}"
+    unused = [] if SPAN in file.plan else unused_columns(file.form.columns, file.plan)  # not the daemon's own clamps
+    if unused := [c for c in unused if c.unit in ELECTRIC and may_be_power(c) and c.numbers.any()]:
+        yield f"not used: {listed(unused)}"
     spacing = f"about {_duration(file.row_spacing_s)} apart, " if file.row_spacing_s else ""
     meaning = "each the total at its time" if file.totals else _STAMPED[file.stamps]
     yield f"times: {file.form.times}; {spacing}{'each with its own length' if file.form.states_spans else meaning}"

@@ -13,6 +13,7 @@ from edged.io.recordings.columns import (
     EXPORT,
     GRID,
     HOUSE,
+    IMPORT,
     MAINS,
     SOLAR,
     Column,
@@ -30,29 +31,45 @@ def find_supplies(columns: Sequence[Column], known: Plan, named: set[str], zone:
     """The supplies among unused columns, other than those that are `known` already or `named` by an option."""
     pool = [column for column in columns if names.may_be_power(column)]
     settled = named | known.keys()
+    # A bare name may be anything, unless it stands in a meter's table that gives no units at all.
+    is_bare_table = not any(c.unit for c in pool) and any(names.says_export(c) and c.spacing_s > SLOW_S for c in pool)
+    measured = [column for column in pool if column.unit or is_bare_table]
     found: dict[str, list[Column]] = {}
+    if IMPORT in named and EXPORT not in settled:
+        found[EXPORT] = _registers(_preferred(list(filter(names.says_export, pool))), "--export")
     if BATTERY not in settled:
-        found[BATTERY] = [c for c in pool if names.has_stem(c, BATTERY) and names.says_power(c)]
+        found[BATTERY] = _only(BATTERY, [c for c in pool if names.has_stem(c, BATTERY) and names.says_power(c)])
     if SOLAR not in settled:
-        solar = [c for c in pool if names.has_stem(c, SOLAR)]
-        if not settled & MAINS:
-            solar = solar or [c for c in pool if names.says_solar(c) and (c.unit or names.says_power(c))]
-        found[SOLAR] = _preferred(solar)
-    for quantity, fits in found.items():
-        if len(fits) > 1:
-            raise UnclearError(
-                f"columns {listed(fits)} could each be {quantity}; name one, or add them with "
-                f"--column {quantity}={summed(fits)}"
-            )
-    pool = [c for c in pool if not any(c in fits for fits in found.values()) and not names.says(c, "battery")]
+        solar = [column for column in pool if names.has_stem(column, SOLAR)]
+        if not solar and (GRID not in settled or found.get(EXPORT)):
+            solar = [c for c in pool if names.says_solar(c) and (c in measured or names.says_power(c))]
+        found[SOLAR] = _only(SOLAR, _preferred(solar))
     if not settled & MAINS:
-        found |= _mains([c for c in pool if not (names.says_solar(c) and found.get(SOLAR))], EXPORT in settled, zone)
-        uses = [c for c in pool if names.says_use(c) and c.unit and not names.says(c, "self|solar|pv|battery")]
-        if len(uses) == 1 and found.get(SOLAR) and found.get(EXPORT) and uses[0] not in found.get(GRID, uses):
-            found[HOUSE] = uses  # which is right beside a battery too
+        pool = [column for column in pool if column not in found.get(SOLAR, [])]
+        pool = [c for c in pool if not names.says(c, "battery") and not (found.get(SOLAR) and names.says_solar(c))]
+        pool = [column for column in pool if not names.says_own_use(column)] or pool
+        found |= _mains(pool, EXPORT in settled, zone)
+        found |= _house_beside_solar([column for column in pool if column in measured], found)
         if EXPORT in settled:
             found.pop(EXPORT, None)
     return {quantity: terms_of(fits) for quantity, fits in found.items() if fits}
+
+
+def _only(quantity: str, fits: list[Column]) -> list[Column]:
+    if len(fits) > 1:
+        raise UnclearError(
+            f"columns {listed(fits)} could each be {quantity}; name one, or add them with "
+            f"--column {quantity}={summed(fits)}"
+        )
+    return fits
+
+
+def _house_beside_solar(pool: Sequence[Column], found: dict[str, list[Column]]) -> dict[str, list[Column]]:
+    """The house's own column is right beside a battery too, where the grid and the solar do not add up to it."""
+    uses = list(filter(names.says_use, pool))
+    if not found.get(EXPORT):  # beside a sensor's grid, or with more to its name, it may be one circuit
+        uses = [column for column in uses if column.spacing_s > SLOW_S and not names.unknown_words(column)]
+    return {HOUSE: uses} if len(uses) == 1 and found.get(SOLAR) and uses[0] not in found.get(GRID, uses) else {}
 
 
 def terms_of(columns: Sequence[Column]) -> list[Term]:
@@ -211,6 +228,8 @@ def unclear_daylight(used: Column, by_day: Column, called: tuple[str, str]) -> U
 def is_no_house(terms: Sequence[Term], zone: tzinfo) -> bool:
     """Whether what was taken for the grid, for want of a telling name, is nothing at night."""
     column = terms[0].column
-    is_named = names.says_use(column) or names.says_import(column) or names.has_stem(column, GRID)
+    is_named = names.says_import(column) or names.has_stem(column, GRID)
     is_known = is_named or column.quantity or column.native == GRID or names.is_in_watts(column) or _is_sensor([column])
-    return len(terms) == 1 and not is_known and evidence.is_daylight_only(column, zone)
+    if len(terms) > 1 or is_known or not evidence.is_daylight_only(column, zone):
+        return False
+    return not names.says_use(column) or evidence.follows_the_sun(column, zone)  # an export meter's "consumption"

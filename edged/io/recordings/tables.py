@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from edged.io.recordings.cells import CellReader
-from edged.io.recordings.columns import Column, UnclearError, usual_step
+from edged.io.recordings.columns import UnclearError, usual_step
 from edged.io.recordings.forms import Advance
 from edged.io.recordings.layout import Layout
 from edged.io.recordings.numbers import decimal_mark, is_missing
@@ -33,7 +33,7 @@ class Table:
         }
         units = _units_beside(samples, layout, has_option=bool(options.unit))
         self.columns = [
-            Column(place + 1, layout.names[place], sample, cells.clock.sample_s, units[place], options.decimal)
+            cells.column(place + 1, layout.names[place], sample, cells.clock.sample_s, units[place])
             for place, sample in samples.items()
         ]
         self.stamps: Stamps = cells.stamps(outermost, usual_step(cells.clock.sample_s))

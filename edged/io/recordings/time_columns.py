@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -14,6 +14,7 @@ from edged.io.recordings.options import Stamps
 from edged.io.recordings.terms import columns_called
 from edged.io.recordings.times import is_stamp, names_zone, parse_stamp, per_second
 from edged.io.recordings.timing import DAY_S, HOUR_S
+from edged.io.recordings.zones import exact_zone_in
 
 TIME_NAMES = (  # the likeliest first
     *("time", "last_changed", "timestamp", "unix_timestamp", "datetime", "date_time", "date_time_string"),
@@ -23,6 +24,7 @@ CLOCK = re.compile(r"\s*\d\d?:\d\d")
 _EPOCH = re.compile(r"\s*([1-9]\d{8,18}([.,]\d*)?|\d[.,]\d+[eE]\+?(09|9|1\d))\s*")
 _SPAN = re.compile(r"(\d\d?:\d\d)\s*(?:[-\u2013]|to)")  # 09:00-09:30 has no offset from UTC
 _SERIAL_DATE, _SERIAL_EPOCH = re.compile(r"[3-6]\d{4}"), date(1899, 12, 30)  # as spreadsheets count days
+_BARE_DATE = re.compile(r"^(20\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])$")
 _TO_END = re.compile(r"(?<=:\d\d)-\d\d:\d\d$")
 MOST_OFFSETS = 3
 _MIDNIGHT = re.compile(r"[T ]0?0:00(:00)?$")
@@ -35,15 +37,21 @@ class TimeColumns:
     places: tuple[int, ...]  # from 0; a second one holds the time of day
     stamps: Stamps | None = None  # where the names, or a column of later times, say what a row's time is
     has_ends: bool = False  # each cell goes on to its interval's end, which would pass for an offset from UTC
+    has_bare_dates: bool = False  # such as 20260613, which would pass for a count of seconds
 
     def cell(self, row: Sequence[str]) -> str:
         stamp = row[self.places[0]].strip()
+        if self.has_bare_dates:
+            stamp = _BARE_DATE.sub(r"\1-\2-\3", stamp)
         if len(self.places) == 1:
             return _TO_END.sub("", stamp) if self.has_ends else stamp
         if _SERIAL_DATE.fullmatch(stamp):
             stamp = str(_SERIAL_EPOCH + timedelta(days=int(stamp)))
         clock = row[self.places[1]].strip()
-        clock = span[1] if (span := _SPAN.match(clock)) else f"{clock}:00" if len(clock) in (1, 2) else clock
+        if span := _SPAN.match(clock):
+            clock = span[1]
+        elif clock.isdigit():  # an hour, or an hour and its minutes
+            clock = f"{clock}:00" if len(clock) <= 2 else f"{clock[:-2]}:{clock[-2:]}" if len(clock) <= 4 else clock
         return f"{_MIDNIGHT.sub('', stamp)} {clock}"
 
 
@@ -68,7 +76,7 @@ class _Candidate:
 
     @property
     def has_zone(self) -> bool:
-        return says_utc(self.names[0]) or any(map(names_zone, self.cells[:3]))
+        return any(map(exact_zone_in, self.names)) or any(map(names_zone, self.cells[:3]))
 
     def seconds(self, day_first: bool = True) -> Floats:
         """Each on its own clock."""
@@ -93,17 +101,16 @@ def time_name(name: str) -> str:
     return re.sub("_(s|ms|utc|local)$", "", plain(name))
 
 
-def says_utc(name: str) -> bool:
-    return bool(re.search(r"(utc|gmt)(?! ?[-+]0?[1-9])", name.lower()))
-
-
 def is_epoch(cell: str) -> bool:
     return bool(_EPOCH.fullmatch(cell))
 
 
 def find_time_columns(names: Sequence[str], rows: Sequence[Sequence[str]], option: str | None) -> TimeColumns:
     def candidate(*places: int) -> _Candidate:
-        columns = TimeColumns(places)
+        dates = [row[places[0]].strip() for row in rows]
+        # A running total in Wh may look like such dates, but it seldom comes first.
+        may_be_dates = places[0] == 0 or re.search("dat|day", names[places[0]].lower())
+        columns = TimeColumns(places, has_bare_dates=bool(may_be_dates) and _mostly(_BARE_DATE.match, dates))
         return _Candidate(columns, [names[place] for place in places], list(map(columns.cell, rows)))
 
     singles = [candidate(place) for place in range(len(names))]
@@ -113,12 +120,19 @@ def find_time_columns(names: Sequence[str], rows: Sequence[Sequence[str]], optio
     texts = [candidate(*_with_clock(day, clocks)) for day in dates]
     if option:
         places = columns_called(option, names)[:2]
+        _refuse_numbered_intervals([row[place] for place in places[1:] for row in rows], names[places[-1]])
         chosen = next((text for text in texts if text.columns.places[:1] == tuple(places)), candidate(*places))
     else:
         chosen = _choose(texts, [s for s in singles if _mostly(is_number, s.cells) and not is_stamp(s.cells[0])])
     if len({end[0] for end in map(_TO_END.search, chosen.cells) if end}) > MOST_OFFSETS:
-        return TimeColumns(chosen.columns.places, "start", has_ends=True)
-    return TimeColumns(chosen.columns.places, _stamps(chosen, texts))
+        return replace(chosen.columns, stamps="start", has_ends=True)
+    return replace(chosen.columns, stamps=_stamps(chosen, texts))
+
+
+def _refuse_numbered_intervals(clocks: Sequence[str], name: str) -> None:
+    """Taken for hours, the half-hours 1 to 48 would fill the day with its first half."""
+    if {"26", "27"} <= set(map(str.strip, clocks)):
+        raise UnclearError(f"column {name} numbers the intervals of a day; add a column with their times of day")
 
 
 def _with_clock(day: _Candidate, clocks: Sequence[_Candidate]) -> tuple[int, ...]:

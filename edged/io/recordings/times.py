@@ -14,6 +14,7 @@ from edged.io.recordings.numbers import read_numbers
 from edged.io.recordings.options import Options
 from edged.io.recordings.report import Report
 from edged.io.recordings.timing import DAY_S, HOUR_S, QUARTER_S
+from edged.io.recordings.zones import StatedZone, doubt_about, zone_in
 
 LATEST_S = 4_102_444_800  # 2100
 _EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
@@ -59,6 +60,15 @@ def date_order(cells: Iterable[str]) -> bool | str:
 
 def either_day(doubtful: str) -> str:
     return f"{doubtful} could be either of two days; give --dates day-first or month-first"
+
+
+def stated_zone(texts: Iterable[str], options: Options, report: Report, line: int) -> StatedZone | None:
+    """That of the first of these texts to give one, unless an option does."""
+    try:
+        stated = (zone_in(text, options.timezone) for text in texts)
+        return None if options.file_timezone else next(filter(None, stated), None)
+    except ValueError as error:
+        raise report.refusal(line, str(error)) from error
 
 
 def parse_stamp(cell: str, day_first: bool) -> tuple[float, bool]:
@@ -118,11 +128,12 @@ class TimeReader:
         options: Options,
         day_first: bool,
         report: Report,
-        in_utc: bool = False,
+        stated: StatedZone | None = None,
         days_apart: float = 0.05,
     ) -> None:
         """`days_apart` is the most that the sample's times usually are, if they are a spreadsheet's."""
-        self._zone, self._day_first = UTC if in_utc else options.timezone, day_first
+        self._stated, self._home, self._day_first = stated, options.timezone, day_first
+        self.zone = options.file_timezone or (stated.zone if stated else options.timezone)
         self._start_s = options.start_s or 0.0
         self._recent_s: list[float] = []
         self.is_text = 2 * sum(map(is_stamp, sample[:200])) > len(sample[:200])
@@ -139,20 +150,21 @@ class TimeReader:
             report.notes.add("the times were read as seconds since 1970; --start gives another beginning")
         self.ends_days = self.is_text and self._has_midnight_last(sample)
         """Whether 00:00 stands for the end of its date, as some meters write it."""
-        self.is_local = not in_utc and (self._in_days or (self.is_text and not any(map(names_zone, sample[:200]))))
+        self.is_local = self._in_days or (self.is_text and not any(map(names_zone, sample[:200])))
         self._report = report
         self.sample_s = self.glance(sample)
 
     def __str__(self) -> str:
         if self.is_local:
-            return f"on the clock of {self._zone or UTC}"
+            return f"on the clock of {self.zone or UTC}"
         return "in its stated zone" if self.is_text else "counted from --start" if self._start_s else "in Unix time"
 
-    def glance(self, cells: Sequence[str]) -> Floats:
-        """The times of cells that will be read again, so that nothing is reported or remembered."""
+    def glance(self, cells: Sequence[str], line: int = 0) -> Floats:
+        """The times of cells, with nothing reported or remembered. Only cells of a known `line` can be refused."""
         passing = copy(self)
         passing._report, passing._recent_s = Report(self._report.path), []
-        return passing.read(cells, np.zeros(len(cells)))
+        passing._stated = self._stated if line else None
+        return passing.read(cells, np.full(len(cells), float(line)))
 
     def read(self, cells: Sequence[str] | Floats, lines: Floats) -> Floats:
         """NaN for a row that has no possible time, which is reported."""
@@ -170,7 +182,10 @@ class TimeReader:
             self._report.skip("the time is not a date from 1970 to 2099", lines[~possible])
             time_s = np.where(possible, time_s, np.nan)
         if (local := possible & (local > 0)).any():
-            time_s[local] = self._from_local(time_s[local], lines[local])
+            wall_s = time_s[local]
+            time_s[local] = self._from_local(wall_s, lines[local])
+            if self._stated and (doubt := doubt_about(self._stated, wall_s, time_s[local], self._home)):
+                raise self._report.refusal(int(lines[local][doubt[0]]), doubt[1])
         return np.asarray(time_s, np.float64)
 
     def _has_midnight_last(self, sample: Sequence[str]) -> bool:
@@ -188,7 +203,7 @@ class TimeReader:
         return counts if np.isfinite(counts).all() else np.where(np.isfinite(counts), counts, read_numbers(cells, ","))
 
     def _from_local(self, wall_s: Floats, lines: Floats) -> Floats:
-        if (zone := self._zone) is None:
+        if (zone := self.zone) is None:
             self._report.notes.add("the times name no zone and were read as UTC; --timezone changes that")
             return wall_s
         first_s, second_s = _both_passes(wall_s, zone)

@@ -4,6 +4,7 @@ import pytest
 
 from edged.io.recordings import Options, Recordings
 from edged.meter.frames import Frames
+from rigs.meter_files import Replay
 
 
 class Read:
@@ -26,3 +27,8 @@ class Read:
 @pytest.fixture
 def read(tmp_path):
     return Read(tmp_path)
+
+
+@pytest.fixture
+def replay(tmp_path):
+    return Replay(tmp_path)

@@ -20,3 +20,8 @@ MIDNIGHT_S = 1_773_446_400  # 14 March 2026
 def test_a_run_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / "runs.csv").write_bytes(text.encode())
     assert read_marked_runs(tmp_path / "runs.csv", Options()) == {"heat_pump": [(MIDNIGHT_S, MIDNIGHT_S + 83_700)]}
+
+
+def test_times_are_in_the_zone_that_the_header_states(tmp_path):
+    (tmp_path / "runs.csv").write_text("device,start (UTC+1),end (UTC+1)\nkettle,1970-01-02 01:00,1970-01-02 01:03\n")
+    assert read_marked_runs(tmp_path / "runs.csv", Options()) == {"kettle": [(86_400, 86_580)]}

@@ -2,49 +2,30 @@
 refusal names.
 """
 
-import csv
 import re
-import shlex
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
-from numpy.testing import assert_allclose
 
-from edged.app.cli.main import main
 from edged.base.errors import InputError
-
-ZONE = ZoneInfo("Europe/Berlin")
-START_S = int(datetime(2026, 6, 13, tzinfo=ZONE).timestamp())
-QUARTERS = np.arange(3 * 96)
-HOURS = QUARTERS % 96 / 4
-USE = np.round(np.random.default_rng(1).uniform(0.06, 0.12, len(QUARTERS)) + 0.4 * (HOURS // 1 == 18), 3)
-SOLAR = np.round(np.clip(0.5 - ((HOURS - 13) / 7) ** 2, 0, None), 3)
-IMPORT, EXPORT = np.maximum(USE - SOLAR, 0), np.maximum(SOLAR - USE, 0)
-BY_DAY = (HOURS >= 7) & (HOURS < 23)
-PLAIN, SUNNY = {"import": USE, "export": 0 * USE}, {"import": IMPORT, "export": EXPORT}
-WHOLE = SUNNY | {"house": USE, "solar": SOLAR}
-
-
-def table(header, row, *columns, every=1, totals=None, keep=lambda hour: True):
-    """A row for every so many quarter-hours. With `totals`, the columns count up from that reading."""
-    columns = [column.reshape(-1, every).sum(axis=1) for column in columns]
-    if totals is not None:
-        columns = [totals + np.append(0, np.cumsum(column)) for column in columns]
-    lines = [header] if header else []
-    for n, values in enumerate(zip(*columns, strict=True)):
-        t = START_S + 900 * every * n
-        start, end = (datetime.fromtimestamp(s, ZONE) for s in (t, t + 900 * every))
-        clocks = {"s": start, "e": end, "u": start.astimezone(UTC), "v": end.astimezone(UTC)}
-        if keep(start.hour):
-            lines.append(row.format(*np.round(values, 3), t=t, n=n, h=start.hour + 1, **clocks))
-    return "\n".join(lines) + "\n"
-
-
-def commas(text):
-    return re.sub(r"(;\d+)\.", r"\1,", text)
+from rigs.meter_files import (
+    BY_DAY,
+    END,
+    EXPORT,
+    HOURS,
+    IMPORT,
+    LOCAL,
+    PLAIN,
+    QUARTERS,
+    SOLAR,
+    START_S,
+    SUNNY,
+    USE,
+    WHOLE,
+    commas,
+    first_advice,
+    table,
+)
 
 
 def daily_totals(kwh):
@@ -88,7 +69,6 @@ def green_button(*meters):
     return f'<feed xmlns="http://www.w3.org/2005/Atom" xmlns:e="http://naesb.org/espi">{"".join(blocks + types)}</feed>'
 
 
-LOCAL, END = "{s:%F %R}", "{e:%F %R}"
 HISTORY = "entity_id,state,last_changed"
 INFLUX = ",result,table,_start,_stop,_time,_value,_field,_measurement"
 RANGE = ",,0,2026-06-12T22:00:00Z,2026-06-15T22:00:00Z,"
@@ -109,8 +89,6 @@ AT_ONCE = {
     "a total that turns back": (table("time,Net (kWh)", "{t},{0}", USE - SOLAR, totals=4200), SUNNY),
     "a total beside each interval": (
         table("Start,Stand (kWh),Menge (kWh)", LOCAL + ",{0},{1}", COUNTER[1:], USE), PLAIN),
-    "daily readings": (table("Datum;Zählerstand", "{s:%d.%m.%Y};{0}", np.tile(USE, 4), every=96, totals=4200),
-        {"sum": np.tile(USE, 4)}),
     "totals of two entities": (
         table(HISTORY, "sensor.grid_import,{0},{u:%FT%T}Z", IMPORT, totals=700)
         + table("", "sensor.grid_export,{0},{u:%FT%T}.004Z", EXPORT, totals=300), SUNNY),
@@ -213,6 +191,8 @@ BY_OPTION = {
     "kWh with no unit": (table("Zeit,Verbrauch", LOCAL + ",{0}", USE), PLAIN),
     "Wh with no unit": (table("Zeit,Verbrauch", LOCAL + ",{0}", 1000 * USE), PLAIN),
     "Wh called kWh": (table("time,kWh", LOCAL + ",{0}", 1000 * USE), PLAIN),
+    "daily readings": (table("Datum;Zählerstand", "{s:%d.%m.%Y};{0}", np.tile(USE, 4), every=96, totals=4200),
+        {"sum": np.tile(USE, 4)}),
     "a short total": (table("time,kWh", "{t},{0}", USE, every=48, totals=7), PLAIN | {"every": 48}),
     "a bare total that turns back": (table("", "{t},{0}", USE - SOLAR, totals=4200), SUNNY),
     "foreign export alone": (table("Zeit,Einspeisung (kWh)", LOCAL + ",{0}", EXPORT),
@@ -251,39 +231,6 @@ BY_OPTION = {
 }  # fmt: skip
 
 
-class Replay:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def __call__(self, files, *options):
-        files = files if isinstance(files, dict) else {"meter.csv": files}
-        for name, text in files.items():
-            (self.folder / name).write_text(text)
-        paths = [str(self.folder / name) for name in files]
-        return CliRunner().invoke(main, ["replay", *paths, "--timezone", ZONE.key, "--out", self.folder, *options])
-
-    def gave(self, right):
-        with (self.folder / "quarter_hours.csv").open() as file:
-            rows = {datetime.fromisoformat(row["start"]).timestamp(): row for row in csv.DictReader(file)}
-        every = right.get("every", 1)
-        if "sum" in right:
-            assert sum(float(row["import_kwh"]) for row in rows.values()) == pytest.approx(right["sum"].sum(), 1e-3)
-        for name in right.keys() - {"every", "sum"}:
-            kwh = np.array([float(rows.get(START_S + 900 * n, {}).get(f"{name}_kwh") or 0) for n in QUARTERS])
-            assert_allclose(*(each.reshape(-1, every).sum(axis=1) for each in (kwh, right[name])), atol=0.002)
-
-
-@pytest.fixture
-def replay(tmp_path):
-    return Replay(tmp_path)
-
-
-def first_advice(refusal):
-    value = r"(?:(?:'[^']*'|[^\s',;])+)"
-    options = re.search(rf"give ((?:--totals|--[a-z]+ {value})(?: --[a-z]+ {value})*)", refusal)[1]
-    return shlex.split(options.removesuffix("."))
-
-
 @pytest.mark.parametrize("form", AT_ONCE)
 def test_a_file_that_shows_what_it_is_needs_no_option(replay, form):
     files, right = AT_ONCE[form]
@@ -297,7 +244,10 @@ def test_any_other_is_refused_and_the_option_that_the_refusal_names_reads_it(rep
     files, right = BY_OPTION[form]
     refusal = replay(files)
     assert refusal.exit_code == 2, refusal.output
-    result = replay(files, *first_advice(refusal.stderr))
+    options = first_advice(refusal.stderr)
+    if form == "a file for each leg":  # whose unit is in doubt too
+        options += first_advice(replay(files, *options).stderr)
+    result = replay(files, *options)
     assert result.exit_code == 0, refusal.output + result.output
     replay.gave(right)
 
@@ -311,6 +261,7 @@ def test_it_says_what_it_understood(replay):
     assert replay(AT_ONCE["registers beside a peak"][0]).stderr.splitlines()[1:] == [
         "  import: Import T1 kWh + Import T2 kWh, a running total in kWh",
         "  export: Export T1 kWh + Export T2 kWh, a running total in kWh",
+        "  not used: L1 max W",
         "  times: column time, on the clock of Europe/Berlin; about 15 min apart, each the total at its time",
         "Read 2026-06-13 00:00 to 2026-06-16 00:00 (Europe/Berlin): "
         f"import {IMPORT.sum():.3f} kWh, export {EXPORT.sum():.3f} kWh",
