@@ -35,7 +35,7 @@ PARTS = ("kettle", "toaster", "always_on", "unexplained")
 
 
 @dataclass
-class Account:
+class FaultResult:
     frames_sent: int
     frames_lost: int
     worst_kill_loss_s: float
@@ -262,7 +262,7 @@ class FaultRun:
         losses = [kill - max([start, *last]) for kill, start, last in zip(self._kills, starts, saved, strict=True)]
         worst_s = max(losses, default=0) / RATE_HZ
         points = self._check_database(frames, numbers, state_dir)
-        return Account(len(sent_w), len(lost), worst_s, undisturbed_wh, measured_wh, estimated_wh, points)
+        return FaultResult(len(sent_w), len(lost), worst_s, undisturbed_wh, measured_wh, estimated_wh, points)
 
     def _check_database(self, frames, numbers, state_dir):
         """Every interval with a frame in it arrived, at a time that it can truly have been given."""

@@ -36,8 +36,8 @@ def fetched(config: Config, options: Options) -> Iterator[list[Recordings]]:
         zone = config.home.timezone
         changes = Options(columns, unit="W", totals=False, timezone=zone, stamps="change")
         means = Options(columns, unit="W", totals=False, timezone=zone, stamps="start")
-        parts = [(history, changes)] * has_history + [(statistics, means)] * has_statistics
-        yield [Recordings([path], how) for path, how in parts]
+        parts = (has_history, history, changes), (has_statistics, statistics, means)
+        yield [Recordings([path], how) for has_rows, path, how in parts if has_rows]
 
 
 def _entities_in(sums: Iterable[str]) -> set[str]:

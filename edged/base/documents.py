@@ -34,12 +34,13 @@ Identifier = Annotated[str, AfterValidator(_safe_everywhere)]
 """Needs no escaping in a topic, a tag, a column name or a URL."""
 
 Model = TypeVar("Model", bound=BaseModel)
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
+"""The keys and list positions that lead to a value."""
 
 
 def read_document(path: Path, model: type[Model]) -> Model:
     """Scalars reach the model as text, so that it decides what `off`, `010` and `12:30` mean, not YAML 1.1."""
-    data, lines = _bytes_of(path), dict[Place, int]()
+    data, lines = _bytes_of(path), dict[KeyPath, int]()
     try:
         events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         if (content := _Builder(events, lines).document()) is None:  # as a failed copy leaves it
@@ -47,13 +48,13 @@ def read_document(path: Path, model: type[Model]) -> Model:
         return model.model_validate(content)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem}{_false_space(data)}") from error
+        raise InputError(f"{path}, line {line}: {error.problem}{_hint_on_spaces(data)}") from error
     except yaml.reader.ReaderError as error:
         line = _line_at(data, error.position)
         raise InputError(f"{path}, line {line}: not UTF-8 text, or a control character") from error
     except ValidationError as error:
         errors = error.errors(include_url=False)
-        raise InputError(f"{path}, {_explain(errors, lines)}{_false_space(data)}") from error
+        raise InputError(f"{path}, {_explain(errors, lines)}{_hint_on_spaces(data)}") from error
 
 
 def _bytes_of(path: Path) -> bytes:
@@ -70,7 +71,7 @@ def _bytes_of(path: Path) -> bytes:
 class _Builder:
     """Parser events to dictionaries, lists and text, noting the line of each."""
 
-    def __init__(self, events: Any, lines: dict[Place, int]) -> None:
+    def __init__(self, events: Any, lines: dict[KeyPath, int]) -> None:
         self._events, self._lines = events, lines
 
     def document(self) -> object:
@@ -82,20 +83,20 @@ class _Builder:
                 raise _fault(event, "a second document begins here: remove the --- before it")
         return content
 
-    def _value(self, event: Any, place: Place) -> object:
-        self._lines.setdefault(place, event.start_mark.line + 1)
+    def _value(self, event: Any, keys: KeyPath) -> object:
+        self._lines.setdefault(keys, event.start_mark.line + 1)
         if len(self._lines) > MAX_VALUES:
             raise _fault(event, f"the file has more than the limit of {MAX_VALUES:,} values")
         if isinstance(event, yaml.ScalarEvent):
             return None if not event.style and event.value in ("", "~", "null") else _text(event)
         if isinstance(event, yaml.AliasEvent):
             raise _fault(event, "aliases (*name) are not supported: write the value out")
-        if len(place) > MAX_DEPTH:
+        if len(keys) > MAX_DEPTH:
             raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
         if isinstance(event, yaml.SequenceStartEvent):
             items: list[object] = []
             while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
-                items.append(self._value(item, (*place, len(items))))
+                items.append(self._value(item, (*keys, len(items))))
             return items
         entries: dict[str, object] = {}
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
@@ -103,8 +104,8 @@ class _Builder:
                 raise _fault(key, "a key must be plain text")
             if _text(key) in entries:
                 raise _fault(key, f"{_as_key(key.value)} is given twice")
-            self._lines[*place, key.value] = key.start_mark.line + 1 if key.start_mark else 1
-            entries[key.value] = self._value(next(self._events), (*place, key.value))
+            self._lines[*keys, key.value] = key.start_mark.line + 1 if key.start_mark else 1
+            entries[key.value] = self._value(next(self._events), (*keys, key.value))
         return entries
 
 
@@ -114,8 +115,8 @@ def _text(scalar: yaml.ScalarEvent) -> str:
     return str(scalar.value)
 
 
-def _false_space(data: bytes) -> str:
-    """Editors and web pages leave these. They look like spaces, and the parser stumbles only later."""
+def _hint_on_spaces(data: bytes) -> str:
+    """Editors and web pages leave tabs and no-break spaces, over which the parser stumbles only later."""
     if not (found := re.search(rb"(?m)^ *\t|(?:^ *|:)\xc2\xa0", data)):
         return ""
     return f" (line {_line_at(data, found.start())} has a tab or a no-break space, where YAML needs plain spaces)"
@@ -134,18 +135,18 @@ def _as_key(text: str) -> str:
     return re.sub(r"(?s)[:=].*|(?<=password)\s.*", "...", text)
 
 
-def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
+def _explain(errors: Sequence[ErrorDetails], lines: dict[KeyPath, int]) -> str:
     """One fault. An unknown key comes first, since it is often why another is missing. Values may be secret."""
     error = min(errors, key=lambda error: error["type"] != "extra_forbidden")
-    place = error["loc"]
-    line = next((lines[place[:end]] for end in range(len(place), -1, -1) if place[:end] in lines), 1)
+    keys = error["loc"]
+    line = next((lines[keys[:end]] for end in range(len(keys), -1, -1) if keys[:end] in lines), 1)
     cause = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden" and error["input"] is None:  # as in {password:x} and {password: a,b}
-        place = place[:-1]
+        keys = keys[:-1]
         cause = "an unknown key with no value. Put a space after each colon, and quotes around a value with a comma"
     elif error["type"] == "extra_forbidden":
         missing = [str(other["loc"][-1]) for other in errors if other["type"] == "missing"]
-        meant = difflib.get_close_matches(str(place[-1]), missing, 1)
+        meant = difflib.get_close_matches(str(keys[-1]), missing, 1)
         cause = "unknown key" + (f"; did you mean {meant[0]}?" if meant else "")
     elif error["type"] == "missing":
         cause = "missing"
@@ -155,4 +156,4 @@ def _explain(errors: Sequence[ErrorDetails], lines: dict[Place, int]) -> str:
         cause = "write the date as year, month and day, as in 2026-04-01"
     elif error["type"] == "model_type":
         cause = "should hold keys and values"
-    return f"line {line}: " + (f"{'.'.join(_as_key(str(key)) for key in place)}: " if place else "") + cause
+    return f"line {line}: " + (f"{'.'.join(_as_key(str(key)) for key in keys)}: " if keys else "") + cause

@@ -31,25 +31,25 @@ def write_library(path: Path, library: Library) -> None:
 
 def change_library(path: Path, change: Callable[[Library], Library], *, undoable: bool = False) -> Library:
     """Create or revise the file. Writers take turns, so that none loses another's revision."""
-    with _turn(path):
+    with _locked(path):
         if undoable and not path.exists():
             write_library(path, Library())
         library = read_library(path) if path.exists() else Library()
         if undoable:
-            _keep(path)
+            _keep_revision(path)
         if (changed := change(library)) is not library or not path.exists():
             write_library(path, changed)
         if undoable:
-            _keep(path)
+            _keep_revision(path)
         return changed
 
 
 def read_and_keep(path: Path) -> Library:
     """A file that can be read is kept among the revisions, if there is room."""
-    with _turn(path):
+    with _locked(path):
         library = read_library(path)
         with suppress(OSError):
-            _keep(path)
+            _keep_revision(path)
         return library
 
 
@@ -68,9 +68,9 @@ def revisions(path: Path) -> list[Path]:
 
 def undo(path: Path) -> Library:
     """Go back one revision, or from a file that cannot be read to the last that could. What is undone is kept."""
-    with _turn(path):
+    with _locked(path):
         if path.exists():
-            _keep(path)
+            _keep_revision(path)
         if len(kept := revisions(path)) < 2:
             raise InputError("there is no earlier revision of the library")
         earlier = read_library(kept[-2])
@@ -84,7 +84,7 @@ def _folder(path: Path) -> Path:
     return path.with_suffix(".revisions")
 
 
-def _keep(path: Path) -> None:
+def _keep_revision(path: Path) -> None:
     text, folder, kept = path.read_bytes(), _folder(path), revisions(path)
     if kept and kept[-1].read_bytes() == text:
         return
@@ -98,7 +98,7 @@ def _keep(path: Path) -> None:
 
 
 @contextmanager
-def _turn(path: Path) -> Iterator[None]:
+def _locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     folder = os.open(path.resolve().parent, os.O_RDONLY)
     try:

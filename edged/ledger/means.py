@@ -45,8 +45,8 @@ class Averager:
         if self._every_s is None or not (len(estimates) or (close and self._covered_s)):
             return Means(estimates.time_s, estimates.house_w, estimates.parts, estimates.watts)
         intervals, covered_us, energy_uj = integrate(estimates.time_s, estimates.span_s, estimates.watts, self._every_s)
-        sums = np.vstack([covered_us, energy_uj]) / MICRO
-        if self._open is not None:
+        sums = np.vstack([covered_us, energy_uj]) / MICRO  # a row of seconds, then a row of joules for each part
+        if self._open is not None:  # add what earlier frames gave of the open interval
             carried = [self._covered_s, *(self._joules.pop(part, 0.0) for part in estimates.parts)]
             carried[-1] += sum(self._joules.values())  # a forgotten appliance's share is now unexplained
             first, later = sums[:, intervals == self._open].sum(axis=1) + carried, intervals > self._open
@@ -56,7 +56,7 @@ class Averager:
         reached = close or estimates.time_s[-1] > (intervals[-1] + 1) * self._every_s - SLACK_S
         self._open, self._covered_s, self._joules = int(intervals[-1]) + 1, 0.0, {}
         given = sums[0] > SLACK_S
-        if not reached or not given[-1]:
+        if not reached or not given[-1]:  # the last interval stays open
             self._open, given[-1] = int(intervals[-1]), False
             self._covered_s, *joules = sums[:, -1].tolist()
             self._joules = dict(zip(estimates.parts, joules, strict=True))

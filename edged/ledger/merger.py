@@ -1,4 +1,7 @@
-"""From devices, which the bank looks for, to appliances, which the owner sees: merges and corrected runs."""
+"""From devices, which the bank looks for, to appliances, which the owner sees: merges and corrected runs.
+
+A device's `whole` is the appliance that it has been merged into, or else itself.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -70,9 +73,8 @@ class EventMerger:
             running.pop(event.device, None)
             if event.mode != OFF:
                 running[event.device] = event
-            merged.append(
-                event if whole == event.device and len(running) == (event.mode != OFF) else _sum(event, whole, running)
-            )
+            is_alone = whole == event.device and running.keys() <= {event.device}
+            merged.append(event if is_alone else _sum(event, whole, running))
         return tuple(merged)
 
     def follow(self, merger: Merger, time_s: float) -> tuple[Event, ...]:

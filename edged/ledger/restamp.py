@@ -44,7 +44,7 @@ class Restamp:
         """From the gap's first quarter-hour on. `moved_frames` are those since the gap, as far as they were kept."""
         before = Quarters.of_tallies({quarter_at(self.gap_from_s): self.before} if self.before else {})
         moved = self._moved_evenly(Quarters.sum([stamped, -before]))
-        return Quarters.sum([before, _placed(moved, Quarters.of_frames(moved_frames))])
+        return Quarters.sum([before, _laid_out_as_frames(moved, Quarters.of_frames(moved_frames))])
 
     def _moved_evenly(self, later: Quarters) -> Quarters:
         """Each quarter-hour's sums are taken to lie evenly in its time."""
@@ -72,7 +72,7 @@ class Restamp:
         return Quarters(lead.numbers, {name: lead.columns[name] for name in names})
 
 
-def _placed(moved: Quarters, framed: Quarters) -> Quarters:
+def _laid_out_as_frames(moved: Quarters, framed: Quarters) -> Quarters:
     """The same sums, laid out as the frames have them. The split is rough until it is made anew."""
     framed_us, moved_us = (sum(q.of(name).sum() for name in (MEASURED_US, ESTIMATED_US)) for q in (framed, moved))
     if not len(framed) or not WHOLE * moved_us <= framed_us <= moved_us / WHOLE:

@@ -9,7 +9,11 @@ from edged.base.arrays import Floats
 from edged.meter.plugs import LatePlugs
 from edged.meter.supplies import LateSupply
 
-TIME, SPAN, AFTER_GAP, GRID, DOUBT = "time", "span_s", "after_gap", "power_w", "doubt_w"
+TIME = "time"
+SPAN = "span_s"
+AFTER_GAP = "after_gap"
+GRID = "power_w"
+DOUBT = "doubt_w"
 HEARD = "heard:"  # before a column's name: when its value was read. Without it, the column is in step already
 
 FrameTable = dict[str, Floats]
@@ -47,8 +51,10 @@ class Aligner:
         return self._align_plugs(table, known, last) if self._plug_names else table
 
     def _align_supply(self, name: str, table: FrameTable, known: Sequence[str], last: bool) -> FrameTable:
+        """`known` are the columns of the supplies that are in step by now."""
         supply, backlog = self._supplies[name]
-        if not table or HEARD + name not in table or (table[HEARD + name] == table[TIME]).all():
+        is_in_step = not table or HEARD + name not in table or (table[HEARD + name] == table[TIME]).all()
+        if is_in_step:
             if table and not backlog.length:
                 return table
             if table or last:
@@ -78,12 +84,12 @@ class Aligner:
             house = np.column_stack([table[TIME], table[SPAN], _sum(table, supplies).clip(0), _sum(table, [DOUBT])])
             readings_w = np.column_stack([table.get(name, missing) for name in names])
             reports = np.column_stack([table.get(HEARD + name, missing) for name in names])
-            for after_gap, row, *said in zip(
+            for after_gap, (time_s, span_s, house_w, doubt_w), plug_readings_w, plug_reports in zip(
                 table[AFTER_GAP].tolist(), house.tolist(), readings_w.tolist(), reports.tolist(), strict=True
             ):
                 if after_gap:
                     plugs.flush()
-                plugs.push(*row, *said)
+                plugs.push(time_s, span_s, house_w, doubt_w, plug_readings_w, plug_reports)
         if last or aligned:
             plugs.flush()
         if ready := self._backlog.take(len(plugs.ready)):
@@ -93,6 +99,8 @@ class Aligner:
 
 
 class _Backlog:
+    """The rows that have been pushed into a `LateSupply` or `LatePlugs`, and have not come out yet."""
+
     def __init__(self) -> None:
         self._table: FrameTable = {}
 

@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 
 from edged.meter.alignment import GRID, HEARD, Aligner, FrameTable, Supply
-from edged.meter.feeds import Feed
 from edged.meter.house import Sum, adjust, sum_of, total
 from edged.meter.settings import Channels
+from edged.meter.streams import Stream
 
 
 class ClampAligner:
     """Its tables hold the clamps, and under `HEARD` and a node's name when that node last reported them."""
 
-    def __init__(self, channels: Channels, supplying: Sequence[Feed], memory: dict[str, Any] | None) -> None:
+    def __init__(self, channels: Channels, supplying: Sequence[Stream], memory: dict[str, Any] | None) -> None:
         lead, *others = supplying
-        self._prompt = sum_of("power", lead.supplies, needed=False)
-        self._late: dict[str, Sum] = {}  # by the name of their sum
+        self._prompt = sum_of("power", lead.supplies, needed=False)  # on the node that sets the frame rate
+        self._late: dict[str, Sum] = {}  # on other nodes, by the column that their sum is given
         supplies, plugs = [], []
-        for feed in others:
-            has_battery = any(channel in channels.battery for channel in feed.supplies)
-            supplies.append(Supply(f"supply {feed.node}", has_battery, on_change=feed.holds))
-            self._late[supplies[-1].column] = sum_of("power", feed.supplies)
+        for stream in others:
+            has_battery = any(channel in channels.battery for channel in stream.supplies)
+            supplies.append(Supply(f"supply {stream.node}", has_battery, on_change=stream.holds))
+            self._late[supplies[-1].column] = sum_of("power", stream.supplies)
         for plug, clamps in channels.plugs.items():
             if clamps and clamps[0].node != lead.node:
                 plugs.append(f"plug {plug}")

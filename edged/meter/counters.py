@@ -10,12 +10,12 @@ from firmware_bridge.messages import Values
 
 MAX_CLAMP_W = 32_767  # the most that a node can report
 TOLERANCE_WH = 50.0  # loose, since a lost digit or a reset that matters is far larger
-RESOLUTION_WH = 1.0
+RESOLUTION_WH = 1.0  # counters are in whole watt-hours
 RUN_TOLERANCE = 0.05  # between a gap and the frames that a node counted in it
 LONGEST_UNSEEN_S = 31 * 86_400.0  # the most by which a node's count of frames may lengthen a gap
-USUAL_S = 2 * 86_400.0
-USUAL_TIMES = 3.0  # a cold spell, against the days before it
-BURST_W, BURST_S = 7400.0, 4 * 3600.0  # a car's charge, on top of that
+USUAL_S = 2 * 86_400.0  # the time over which a clamp's usual power is taken
+USUAL_TIMES = 3.0  # a gap's mean power may be this many times the usual, as in a cold spell
+BURST_W, BURST_S = 7400.0, 4 * 3600.0  # and it may hold a car's charge on top of that
 
 
 class TimedReading(NamedTuple):
@@ -50,14 +50,15 @@ def bridged_wh(clamp: int, before: Sequence[TimedReading], after: TimedReading, 
     """The energy through a clamp in the gap, or NaN if the counter cannot be believed."""
     start_s, end_s, gap_s, may_be_longer = gap
     counter, power = f"e{clamp}_wh", f"p{clamp}_w"
-    before = [heard for heard in before if counter in heard.values and power in heard.values]
+    before = [reading for reading in before if counter in reading.values and power in reading.values]
     if not (before and counter in after.values and power in after.values):
         return math.nan
 
-    def count_wh(heard: TimedReading, time_s: float) -> float:
-        return heard.values[counter] + heard.values[power] * (time_s - heard.time_s) / 3600
+    def count_wh(reading: TimedReading, time_s: float) -> float:
+        return reading.values[counter] + reading.values[power] * (time_s - reading.time_s) / 3600
 
-    counts_wh = [count_wh(heard, start_s) for heard in before]
+    # Each earlier count, carried forward to the gap's start. One is believed if a count before it agrees.
+    counts_wh = [count_wh(reading, start_s) for reading in before]
     confirmed = [wh for n, wh in enumerate(counts_wh) if any(abs(wh - other) < TOLERANCE_WH for other in counts_wh[:n])]
     if not confirmed and len(before) > 1:
         return math.nan
@@ -68,6 +69,7 @@ def bridged_wh(clamp: int, before: Sequence[TimedReading], after: TimedReading, 
             return math.nan
     elif abs(last_wh) < abs(first_wh) / 2 - TOLERANCE_WH:  # a lost digit, or a reset
         return math.nan
+    # The most energy that the gap can have held depends on whether the node's count of frames fits its length.
     period_s = (before[-1].time_s - before[0].time_s) / (len(before) - 1) if len(before) > 1 else math.nan
     counted_s = frames * period_s
     if abs(counted_s - gap_s) <= RUN_TOLERANCE * gap_s + 2 * period_s:  # the same node, and it never stopped

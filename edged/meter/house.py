@@ -127,28 +127,28 @@ def house_frames(
     solar_w: ArrayLike = 0.0,
     battery_w: ArrayLike = 0.0,
     plugs_w: Mapping[str, Floats] | None = None,
-    **said: ArrayLike,
+    **others: ArrayLike,
 ) -> Frames:
     """The house's frames, from its supplies and any other fields of `Frames`. A supply that was not heard is NaN."""
     beside_solar_w = grid_w + _or_zero(battery_w)
     # Panels that are not heard make at least what is exported. An inverter's draw at night is the house's.
-    made_w = np.maximum(np.where(np.isnan(solar_w), -beside_solar_w, solar_w), 0.0)
-    said["supply_stale"] = np.logical_or(said.get("supply_stale", False), np.isnan(np.add(solar_w, battery_w)))
-    for name in RANGES.keys() & said.keys():
-        (low, high), values = RANGES[name], np.asarray(said[name])
-        said[name] = np.where((values >= low) & (values <= high), values, np.nan)
-    if "current_a" in said:
-        said["current_a"] = np.where(made_w + np.abs(_or_zero(battery_w)) < IDLE_W, said["current_a"], np.nan)
-    house_w = np.maximum(beside_solar_w + made_w, 0.0)
-    return Frames.of(time_s, house_w, span_s, plugs_w=plugs_w, grid_w=grid_w, solar_w=made_w, **said)
+    generated_w = np.maximum(np.where(np.isnan(solar_w), -beside_solar_w, solar_w), 0.0)
+    others["supply_stale"] = np.logical_or(others.get("supply_stale", False), np.isnan(np.add(solar_w, battery_w)))
+    for name in RANGES.keys() & others.keys():
+        (low, high), values = RANGES[name], np.asarray(others[name])
+        others[name] = np.where((values >= low) & (values <= high), values, np.nan)
+    if "current_a" in others:
+        others["current_a"] = np.where(generated_w + np.abs(_or_zero(battery_w)) < IDLE_W, others["current_a"], np.nan)
+    house_w = np.maximum(beside_solar_w + generated_w, 0.0)
+    return Frames.of(time_s, house_w, span_s, plugs_w=plugs_w, grid_w=grid_w, solar_w=generated_w, **others)
 
 
-def combine(wiring: Wiring, columns: Columns, time_s: Floats, span_s: ArrayLike, **said: ArrayLike) -> Frames:
+def combine(wiring: Wiring, columns: Columns, time_s: Floats, span_s: ArrayLike, **others: ArrayLike) -> Frames:
     """The house's frames from its clamps. A grid clamp that is missing counts as 0, and makes the frame estimated."""
     zeros = np.zeros(len(time_s))
-    said["estimated"] = np.logical_or(said.get("estimated", False), _lacks_any(wiring.grid, columns))
-    said["supply_stale"] = _lacks_any((*wiring.solar, *wiring.battery), columns)
-    said |= {name: total(summands, columns) for name, summands in wiring.conditions.items()}
+    others["estimated"] = np.logical_or(others.get("estimated", False), _lacks_any(wiring.grid, columns))
+    others["supply_stale"] = _lacks_any((*wiring.solar, *wiring.battery), columns)
+    others |= {name: total(summands, columns) for name, summands in wiring.conditions.items()}
     return house_frames(
         time_s,
         span_s,
@@ -156,7 +156,7 @@ def combine(wiring: Wiring, columns: Columns, time_s: Floats, span_s: ArrayLike,
         total(wiring.solar, columns),
         total(wiring.battery, columns),
         {plug: np.maximum(total(summands, columns), zeros) for plug, summands in wiring.plugs.items()},
-        **said,
+        **others,
     )
 
 

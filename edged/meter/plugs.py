@@ -2,7 +2,7 @@
 
 A plug reports a switch some seconds after a fast node shows it, or before a slow one does. In between, the rest of the
 house would seem to make a short run or a dip. So a plug's step is moved to where the mains shows it, and frames wait
-while the mains has a step that a plug may yet claim.
+while the mains has a step that a plug may yet claim. The rest of the house is the mains less all the plugs.
 """
 
 import math
@@ -16,9 +16,10 @@ LEAD_FRAMES, LEAD_S = 3, 30.0  # how far the mains may trail a plug, by whicheve
 INRUSH_S = 1.5  # after this a step's size can be judged
 LEAST_SHARE, MOST_SHARE = 0.25, 1.5  # of a plug's step: frames may cut the mains' in parts, and meters disagree
 MATCHED = 0.15  # this share of a step may stay unmatched
-DISAGREEMENT, DISAGREEMENT_W = 0.1, 30.0  # between a plug and a clamp, as a share and beyond that
+DISAGREEMENT, DISAGREEMENT_W = 0.1, 30.0  # a plug and a clamp may differ by this share, plus these watts
 WATCH_S = 86_400.0  # after this, a plug has shown how much it draws
-FLOOR_HOURS, FEWEST_HOURS = 24, 6  # over which the rest of the house has been at its lowest
+FLOOR_HOURS = 24  # over which the lowest power of the rest of the house is taken
+FEWEST_HOURS = 6  # fewer give no floor
 
 
 @dataclass(slots=True)
@@ -53,7 +54,10 @@ class _Step:
 
 
 class _Floor:
-    """The rest of the house at the moment of the last day when some measure was lowest; 0 until that is known."""
+    """The rest of the house at the moment of the last day when some measure was lowest; 0 until that is known.
+
+    Each hour's lowest is kept, and the `passed_over` lowest hours are ignored.
+    """
 
     def __init__(self, passed_over: int) -> None:
         self.rest_w, self._hour, self._passed_over = 0.0, math.nan, passed_over
@@ -106,7 +110,7 @@ class LatePlugs:
         self._house_w, self._plugs_w = house_w, plugs_w
         self._waiting.append(frame)
         if self._steps:
-            self._steps = [step for step in self._steps if not self._settles(step, frame)]
+            self._steps = [step for step in self._steps if not self._try_to_match(step, frame)]
         while self._waiting and not self._must_wait(self._waiting[0], frame):
             self._disprove(self._waiting[0], frame)
             self._give(self._waiting.popleft())
@@ -125,8 +129,11 @@ class LatePlugs:
             if abs(watts - before_w) >= STEP_W:
                 self._steps.append(_Step(plug, frame, watts - before_w, before_w))
 
-    def _settles(self, step: _Step, now: _PlugFrame) -> bool:
-        """Move the step to those of the mains that fit it best. In the end a larger one will do, as an inrush."""
+    def _try_to_match(self, step: _Step, now: _PlugFrame) -> bool:
+        """Move the step to the steps of the mains that fit it best. True once there is no more to wait for.
+
+        When its time is up, a much larger step of the mains will do, since that may be an inrush.
+        """
         is_due = now.number - step.frame.number >= LEAD_FRAMES or now.time_s - step.frame.time_s >= LEAD_S
         while unmatched_w := step.unmatched_w:
             most = math.inf if is_due else MOST_SHARE
@@ -156,15 +163,17 @@ class LatePlugs:
         step.moved += watts / step.size_w
 
     def _must_wait(self, first: _PlugFrame, now: _PlugFrame) -> bool:
-        if self._steps and self._steps[0].frame.time_s - first.time_s < LAG_S + LEAD_S:
+        """Whether the oldest waiting frame may yet be changed by a plug's report."""
+        if self._steps and self._steps[0].frame.time_s - first.time_s < LAG_S + LEAD_S:  # a step may be moved to it
             return True
         age_s = now.time_s - first.time_s
         if age_s >= LAG_S:
             return False
-        if abs(first.move_w) < max(STEP_W, first.doubt_w):
+        if abs(first.move_w) < max(STEP_W, first.doubt_w):  # the mains shows no step
             return self._suspect(first) is not None
-        if first.move_w < 0:
+        if first.move_w < 0:  # a fall, which a plug that is on may yet report
             return -first.move_w <= MOST_SHARE * sum(now.plugs_w) or self._suspect(first) is not None
+        # A rise is waited for, unless it is more than any plug has been seen to add.
         if self.watched_s < WATCH_S or age_s < INRUSH_S:
             return True
         lasting_w = now.rest_w - (first.rest_w - first.move_w)

@@ -85,13 +85,14 @@ def _share_out(
 ) -> tuple[Integers, Integers]:
     """A frame that straddles an edge is shared by time. One that overlaps the frame before is squeezed, not cut."""
     only = (max(time_s.item(0) - span_s.item(0), after_s) + SLACK_S) // every_s
-    if only == (time_s.item(-1) + SLACK_S) // every_s:
+    if only == (time_s.item(-1) + SLACK_S) // every_s:  # all lie in one interval, as is usual for live frames
         return np.array([only], np.int64), amounts.sum(axis=1, keepdims=True).astype(np.int64)
     start_s = np.maximum(time_s - span_s, np.append(after_s, time_s[:-1]))
     first = interval_at(start_s, every_s)
     counts = 1 + np.maximum(interval_at(time_s - 2 * SLACK_S, every_s) - first, 0)
     if counts.max() == 1:
         return _sum_runs(first, amounts)
+    # Each frame is cut into one piece for each interval that it reaches into.
     frame = np.repeat(np.arange(len(time_s)), counts)
     piece = np.arange(len(frame)) - np.repeat(counts.cumsum() - counts, counts)
     intervals, pieces = first[frame] + piece, amounts[:, frame]

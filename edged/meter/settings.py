@@ -72,7 +72,7 @@ class Node(Section):
             raise ValueError(f"`{min(misplaced)}` means nothing for a node on {'serial' if self.serial else 'MQTT'}")
         if bool(self.codes) != (self.radio_id is not None and bool(self.columns)):
             raise ValueError("a radio layout needs all of `radio_id`, `columns` and `codes`")
-        _ = self.layouts
+        _ = self.layouts  # raises if `columns` or `codes` cannot be read
         return self
 
     @property

@@ -19,12 +19,12 @@ from edged.meter.house import IDLE_W
 from edged.meter.pace import ASSUMED_S, MIN_STEP_S, SLOWEST_S
 
 LONGEST_WAIT_S = 20.0  # twice a stock node's spacing; waiting for a slower one would stall the live estimates
-OVERDUE_SPACINGS = 1.25  # after this a reading has been lost
+OVERDUE_SPACINGS = 1.25  # after this many usual spacings, a reading has been lost
 ASLEEP_S = 900.0  # an inverter that has been idle for this long has not merely tripped
 SHAPE_S = 1.5  # in longer frames a cloud's edge is as sudden as a switch
 SUDDEN_W = 30.0  # a move this far from its neighbours' is an appliance's
 NOISE_W, NOISE_SHARE = 3.0, 0.002  # how well two readings of a steady supply agree
-LOG_ODDS = 2.0  # that a gradual move is the supply's: for it with a battery, and against it without
+LOG_ODDS = 2.0  # the prior that a gradual move is the supply's: this with a battery, and minus this without
 DECISIVE = 10.0  # sudden moves too were the supply's, if the reading then fits this many times better
 MAX_OWED_J = 300_000.0  # a minute of 5 kW; more than that is a reversed clamp, not a late reading
 REPAY_S = 30.0  # slowly enough not to look like a switch
@@ -53,14 +53,14 @@ class LateSupply:
         self._has_battery, self._on_change = has_battery, on_change
         self._doubt = Doubt(has_battery)
         self._waiting: list[_SupplyFrame] = []  # the first holds the moment of the latest reading
-        self._start = Supplied(0.0, 0.0)  # at that moment
+        self._start = Supplied(0.0, 0.0)  # the supply at that moment
         self._heard_s, self._spacing_s = -math.inf, ASSUMED_S
         self._spacings_s: deque[float] = deque(maxlen=2)
         self._worked_s = -math.inf  # when it last gave any power
-        self._owed_j = 0.0
+        self._owed_j = 0.0  # added to the supply to keep the house from going below 0, and not yet taken back
 
     def push(self, time_s: float, span_s: float, grid_w: float, held_w: float, heard_s: float) -> None:
-        """`grid_w` includes the supplies that are known already. `held_w` was read at `heard_s`, or NaN."""
+        """`grid_w` includes the supplies that are known already. `held_w` was read at `heard_s`; NaN if stale."""
         if math.isnan(held_w):
             self.flush()
             self.ready.append(Supplied(held_w, self._doubt.while_silent(grid_w, span_s)))
@@ -133,7 +133,7 @@ class LateSupply:
         variance = noise_w**2 + least_miss_w**2
         log_odds = (level_miss_w**2 - moving_miss_w**2) / (2 * variance)
         log_odds += LOG_ODDS if self._has_battery else -LOG_ODDS
-        moved = (1 + math.tanh(log_odds / 2)) / 2
+        moved = (1 + math.tanh(log_odds / 2)) / 2  # the posterior that the gradual moves were the supply's
         miss_w = level_miss_w + moved * mean_gradual_w
         power_w = mean_w - moved * (gradual_w - mean_gradual_w)
         return power_w, abs(miss_w) + 2 * math.sqrt(moved * (1 - moved)) * np.abs(gradual_w)

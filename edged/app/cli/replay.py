@@ -17,7 +17,7 @@ from edged.io.library import read_library
 from edged.io.recordings import Recordings
 from edged.io.sinks.files import NAMES, writing_files
 from edged.io.store import signal
-from edged.io.store.history import History, has_history, passing_history, read_history
+from edged.io.store.history import History, has_history, read_history, temporary_history
 from edged.ledger import KINDS, MEASURED, Billing, Ledger, Period
 from edged.ledger.tariffs import DYNAMIC
 from edged.nilm.bank.bank import SETTLE_S
@@ -92,7 +92,7 @@ def replay(
     upload = _upload(config) if config and config.influxdb and not no_influxdb else None
     with (
         ExitStack() as stack,
-        passing_history() as history,
+        temporary_history() as history,
         writing_files(out, pipeline.parts, billing.band_names) as files,
     ):
         with reading(recordings) as blocks:

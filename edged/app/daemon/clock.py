@@ -1,14 +1,18 @@
 """The daemon's time: monotonic time plus an offset that follows the wall clock warily.
 
-It never begins before the last run ended, and a step of the wall clock is believed only once it has lasted. A step
-then either shows that an earlier gap in the readings was longer or shorter than it seemed, so that all since is
-moved, or it makes a new gap. A step back that fits no gap is taken by running slow, since those times have been used.
+A Pi has no clock battery. It boots with a stale time, which steps forward when the network comes, and a faulty time
+server can step it anywhere. So the daemon's time never begins before the last run ended, and a step of the wall clock
+is believed only once it has lasted. A step that is believed is one of three things:
+
+- A correction: an earlier gap in the readings was longer or shorter than it seemed. All that came since is moved.
+- Any other step forward. It makes a new gap.
+- Any other step back. Those times have been used, so the daemon's time runs slow until the wall clock catches up.
 """
 
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 from edged.base.units import DAY_S
@@ -21,12 +25,13 @@ EARLIEST_S = 1_704_067_200.0  # 2024: a clock that says less has never been set
 SAME_S = 1.0  # two offsets this close are one; reading two clocks on a busy machine is not exact
 NUDGE_S = 60.0  # a smaller step is only drift being put right
 EXPECTED_FOR_S = 600.0  # after a start, a step is no surprise
-BELIEVE_EXPECTED_AFTER_S, BELIEVE_AFTER_S = 30.0, 600.0
+BELIEVE_EXPECTED_AFTER_S = 30.0  # how long a step that is no surprise must last
+BELIEVE_AFTER_S = 600.0  # and any other
 FAR_S = 4 * 365 * DAY_S  # a stale clock is behind by less than this, so a longer step is likely a fault
-SET_WITHIN_S = DAY_S  # a clock that looked right at the start and steps later than this was right
-HOLD_S = 6 * 3600.0  # what a clock that is known to be stale has stamped waits this long, at most, to be sent
-SLOWNESS = 0.05  # seconds given back each second: less between two feeds than a frame lasts
-FURTHEST_SLOWED_S = DAY_S  # to give back more would take weeks
+SET_WITHIN_S = DAY_S  # the network sets a clock within this time of a boot, so a later step is no such correction
+HOLD_S = 6 * 3600.0  # while the clock is known to be stale, results wait this long at most to be sent
+SLOWNESS = 0.05  # seconds lost each second when running slow; so little that frames stay in order
+FURTHEST_SLOWED_S = DAY_S  # to lose more by running slow would take weeks
 GO_BACK_AFTER_S = 7 * DAY_S  # a clock that stays further behind than that for so long must be the right one
 KEPT_GAPS = 8
 
@@ -44,7 +49,7 @@ class ClockGap:
 
 class ClockStep(NamedTuple):
     shift_s: float
-    gap: ClockGap | None = None  # as it was before; what has been stamped since moves too
+    gap: ClockGap | None = None  # the one that it corrects, as it was before
 
 
 class Clock:
@@ -69,7 +74,7 @@ class Clock:
             self._behind_since_s = saved["behind_since_s"]
         self.offset_s = max(self.offset_s, last_run_s - monotonic_s)
         self._believe_at_s = math.inf  # when the new offset will have lasted long enough
-        self._may_be_set = False  # since it left the believed time, it has shown one that would correct the past
+        self._may_be_set = False  # whether a step that is not yet believed would be a correction
         self._last_reading = last_reading
         self._gaps = [ClockGap(**gap) for gap in saved.get("gaps", ())] if saved else []
         if not same_boot:
@@ -102,6 +107,7 @@ class Clock:
         }
 
     def observe(self, wall_s: float, monotonic_s: float) -> ClockStep | None:
+        """Take a reading of both clocks. Returns the step that the daemon's time makes now, if any."""
         elapsed_s, self.monotonic_s = monotonic_s - self.monotonic_s, monotonic_s
         if abs(wall_s - monotonic_s - self._new_offset_s) > SAME_S:
             self._new_offset_s = wall_s - monotonic_s
@@ -124,6 +130,7 @@ class Clock:
         return self.offset_s - self._believed_s
 
     def _patience_s(self) -> float:
+        """How long the new offset must last to be believed."""
         step_s = self._new_offset_s - self._believed_s
         if abs(step_s) <= SAME_S:
             return math.inf
@@ -141,24 +148,24 @@ class Clock:
         self._believed_s, self._believe_at_s, self._behind_since_s = self._new_offset_s, math.inf, self.monotonic_s
         if gap:
             step = ClockStep(max(shift_s, gap.from_s - gap.to_s), gap)
-            moved = ClockGap(gap.from_s, gap.to_s + step.shift_s, gap.before, False, step.shift_s)
+            moved = replace(gap, to_s=gap.to_s + step.shift_s, unset=False, stepped_s=step.shift_s)
             self._gaps = [*self._gaps[: self._gaps.index(gap)], moved]
             self.offset_s += step.shift_s
             return step
         if shift_s > NUDGE_S:
             self._begin_gap(self.time_s + shift_s, unset=False, stepped_s=shift_s)
-        elif shift_s > -NUDGE_S and self._gaps:
+        elif shift_s > -NUDGE_S and self._gaps:  # only a nudge, so the clock was right
             self._gaps[-1].unset = False
         self.offset_s += max(shift_s, 0.0)
         return ClockStep(shift_s) if shift_s > 0 else None
 
     def _gap_for(self, shift_s: float) -> ClockGap | None:
-        """The one that this step undoes a step into, or else that of a boot whose clock it sets."""
+        """The gap that this step corrects: one made by the opposite step, or else one that ended in a boot."""
         if abs(shift_s) <= NUDGE_S or self.time_s + shift_s < EARLIEST_S:
             return None
-        roomy = [gap for gap in reversed(self._gaps) if gap.to_s + shift_s > gap.from_s - NUDGE_S]
-        undone = [gap for gap in roomy if abs(gap.stepped_s + shift_s) <= NUDGE_S]
-        unset = [gap for gap in roomy if gap.unset and (self.is_stale or self.time_s < gap.to_s + SET_WITHIN_S)]
+        long_enough = [gap for gap in reversed(self._gaps) if gap.to_s + shift_s > gap.from_s - NUDGE_S]
+        undone = [gap for gap in long_enough if abs(gap.stepped_s + shift_s) <= NUDGE_S]
+        unset = [gap for gap in long_enough if gap.unset and (self.is_stale or self.time_s < gap.to_s + SET_WITHIN_S)]
         return next(iter((*undone, *unset)), None)
 
     def _begin_gap(self, to_s: float, *, unset: bool, stepped_s: float = 0.0) -> None:

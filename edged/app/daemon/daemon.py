@@ -18,7 +18,7 @@ from edged.app.daemon.periods import PeriodSender
 from edged.app.daemon.prices import PriceFeed
 from edged.base.errors import InputError
 from edged.io.sources.health import NodeHealth
-from edged.io.store.journal import MEMBER_FRAMES
+from edged.io.store.journal import FRAMES_AT_ONCE
 from edged.io.store.packing import StoredBlock
 from edged.io.store.raw import TIME_DECIMALS
 from edged.io.store.state import HealthReport, SavedState, Snapshot
@@ -114,7 +114,7 @@ class Daemon:
         self._follow_library()
         self.prices.step(self.clock.time_s)
         self.schedule.step(monotonic_s, self.clock.time_s)
-        if monotonic_s >= self._commit_at_s or sum(len(entry.frames) for entry in self._uncommitted) > MEMBER_FRAMES:
+        if monotonic_s >= self._commit_at_s or sum(len(entry.frames) for entry in self._uncommitted) > FRAMES_AT_ONCE:
             self.commit()
         if not self.clock.expects_correction:
             self.deliver()

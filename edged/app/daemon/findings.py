@@ -15,8 +15,8 @@ from edged.meter.meter import Arrival
 from edged.meter.pace import GAP_SPACINGS, rate_hz
 
 STALE_S = 120.0  # an older reading, or damaged line, says nothing of the node now
-QUICKEST_ALARM_S = 5.0
-MOSTLY = 0.5
+QUICKEST_ALARM_S = 5.0  # a shorter silence is no fault, however fast the node
+MOSTLY = 0.5  # with more than this share unexplained, the owner is advised
 FEWEST_KWH = 0.5  # the share of the first minutes says nothing
 
 
@@ -82,7 +82,7 @@ def _saved(daemon: Daemon) -> Iterator[Finding]:
         if backlog.dropped or backlog.refused:
             yield Finding("note", "lost", sink, f"{backlog.dropped:,} points dropped and {backlog.refused:,} refused")
     if share is not None and settled_kwh >= FEWEST_KWH:
-        advice = ". Teach an appliance, or give it some days to find more" * (share > MOSTLY)
+        advice = ". Teach an appliance, or give it some days to find more" if share > MOSTLY else ""
         yield Finding(
             "note" if advice else "ok", "share", "appliances", f"{share:.0%} of recent energy is unexplained{advice}"
         )

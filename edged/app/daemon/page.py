@@ -117,6 +117,6 @@ class Page:
         self.recent.add(records.live)
 
     def _note_measured(self, frames: Frames) -> None:
-        if not (frames.estimated[-1] and frames.after_gap[-1]):  # the counters' word on a gap is not of the present
+        if not (frames.estimated[-1] and frames.after_gap[-1]):  # a frame that bridges a gap is not of the present
             columns = frames.house_w, frames.grid_w, frames.solar_w, frames.span_s
             self._measured = Measured(*(column.item(-1) for column in columns))

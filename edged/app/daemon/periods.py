@@ -28,21 +28,22 @@ class PeriodSender:
         self,
         household: Household,
         store: Store,
-        tell: Callable[[Period], None],
-        tell_cycle: Callable[[Cycle], None] | None,
+        post_period: Callable[[Period], None],
+        post_cycle: Callable[[Cycle], None] | None,
         to_influxdb: bool,
         time_s: float,
         snapshot: Mapping[str, Any] | None = None,
     ) -> None:
         saved = snapshot or {}
-        self._household, self._store, self._tell, self._to_influxdb = household, store, tell, to_influxdb
-        self._tell_cycle = tell_cycle
+        self._household, self._store, self._post_period, self._to_influxdb = household, store, post_period, to_influxdb
+        self._post_cycle = post_cycle
         self.sent_until_s: float = saved.get("sent_until_s") or time_s // QUARTER_S * QUARTER_S
         self._furthest_s: float = saved.get("furthest_s", self.sent_until_s)  # later, if a clock was ahead
         self.lost: list[list[float]] = saved.get("lost", [])
         """Times that a restored backup knows nothing of. InfluxDB may have them right, so they are not written."""
-        self._derived_by: str = saved.get("derived_by", "")
-        self._calendar: list[Any] = saved.get("calendar", self._calendar_now())
+        self._settings_digest: str = saved.get("derived_by", "")  # of all that shaped the periods that were sent
+        self._calendar: list[Any] = saved.get("calendar", self._calendar_now())  # their time zone and billing day
+        # Every name that InfluxDB may have had, since a rewritten period must set each.
         self._parts, self._bands = set(saved.get("parts", ())), set(saved.get("bands", ()))
         self._library: Library | None = None
 
@@ -51,14 +52,14 @@ class PeriodSender:
             "sent_until_s": self.sent_until_s,
             "furthest_s": self._furthest_s,
             "lost": self.lost,
-            "derived_by": self._derived_by,
+            "derived_by": self._settings_digest,
             "calendar": self._calendar,
             "parts": sorted(self._parts),
             "bands": sorted(self._bands),
         }
 
     def restamp(self, from_s: float, to_s: float, shift_s: float) -> None:
-        """The gap between these times has been lengthened, and all after it is to be sent again."""
+        """The gap between these times has been lengthened by `shift_s`, and all after it is to be sent again."""
         self.sent_until_s = min(self.sent_until_s, (from_s if from_s > 0 else to_s + shift_s) // QUARTER_S * QUARTER_S)
         self.lost = [[since_s, until_s + shift_s * (until_s >= to_s)] for since_s, until_s in self.lost]
 
@@ -66,7 +67,7 @@ class PeriodSender:
         """After a commit. True if there is something new to commit."""
         until_s = settled_until_s // QUARTER_S * QUARTER_S
         if until_s <= self.sent_until_s and not self._to_influxdb:
-            self._derived_by = ""  # so that an InfluxDB that is added later gets all
+            self._settings_digest = ""  # so that an InfluxDB that is added later gets all
             return False
         with read_history(self._household.state_dir) as history:
             ledger = self._household.ledger(history, library)
@@ -74,14 +75,14 @@ class PeriodSender:
             rewrote = self._to_influxdb and self._rewrite(history, ledger)
             if until_s <= self.sent_until_s:
                 return marked or rewrote
-            if self._tell_cycle:
+            if self._post_cycle:
                 for cycle in ledger.cycles_ended(self.sent_until_s, until_s):
-                    self._tell_cycle(cycle)
+                    self._post_cycle(cycle)
             for kind in (kind for kind in KINDS if ledger.span(kind, self.sent_until_s).end_s <= until_s):
                 periods = ledger.periods(kind, self.sent_until_s, until_s)
                 closed = [period for period in periods if period.end_s <= until_s and not self._is_lost(period.end_s)]
                 for period in (period for period in closed if period.is_known):
-                    self._tell(period)
+                    self._post_period(period)
                 if self._to_influxdb:
                     lines = [line for period in closed for line in period_lines(self._household.id, period)]
                     self._store.post("influxdb", "total", self.sent_until_s, lines)
@@ -90,7 +91,7 @@ class PeriodSender:
 
     def _follow_settings(self, history: History, ledger: Ledger) -> bool:
         """A tariff, a merge or a correction changes every period, though it changes nothing that is stored."""
-        library, self._library = ledger.library, ledger.library
+        library = self._library = ledger.library
         self._parts |= {*ledger.parts, *history.rollup.totals_kwh} - set(MEASURED)
         self._bands |= set(ledger.billing.band_names)
         forgotten = [device.id for device in library.forgotten]
@@ -103,12 +104,12 @@ class PeriodSender:
             library.corrections,
             self._household.metered,
         )
-        derived_by = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
-        if derived_by == self._derived_by:
+        digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
+        if digest == self._settings_digest:
             return False
         if self._calendar != self._calendar_now():
             self._take_back_calendar(history, ledger)
-        self._derived_by, self._calendar = derived_by, self._calendar_now()
+        self._settings_digest, self._calendar = digest, self._calendar_now()
         self._store.mark_unsent(tables.days_of(ledger.extent.first_s, min(ledger.extent.last_s, self.sent_until_s)))
         return True
 
@@ -123,23 +124,28 @@ class PeriodSender:
             self._store.post("influxdb", "total", ledger.extent.first_s, lines)
 
     def _rewrite(self, history: History, ledger: Ledger) -> bool:
-        marks = history.unsent_days()
-        if not marks or history.backlogs()["influxdb"].points > MOST_WAITING:
+        """Post the periods of the newest few days that InfluxDB has out of date. True if there were any."""
+        unsent = history.unsent_days()
+        if not unsent or history.backlogs()["influxdb"].points > MOST_WAITING:
             return False
         self._parts |= set(ledger.parts)
-        now, later = marks[:DAYS_AT_ONCE], marks[DAYS_AT_ONCE:]
+        now, later = unsent[:DAYS_AT_ONCE], unsent[DAYS_AT_ONCE:]
         waiting_until_s = (later[0].day + 1) * DAY_S if later else -math.inf
         for kind in KINDS:
             lines: dict[Span, list[str]] = {}
-            for mark in sorted(now, key=lambda mark: mark.vacated):
-                since_s, until_s = mark.day * DAY_S, (mark.day + 1) * DAY_S
-                spans = ledger.spans(kind, since_s, until_s)
+            for one in sorted(now, key=lambda one: one.vacated):
+                since_s, until_s = one.day * DAY_S, (one.day + 1) * DAY_S
+                spans = list(ledger.spans(kind, since_s, until_s))
                 # A longer period waits for the last of its days.
-                if due := [s for s in spans if mark.vacated or (s.start_s >= waiting_until_s and s not in lines)]:
+                if not one.vacated:
+                    spans = [span for span in spans if span.start_s >= waiting_until_s and span not in lines]
+                if spans:
                     found = {period.start_s: period for period in ledger.periods(kind, since_s, until_s)}
-                    lines |= {s: self._lines_over(kind, s, found.get(s.start_s), mark.vacated) for s in due}
+                    lines |= {
+                        span: self._lines_over(kind, span, found.get(span.start_s), one.vacated) for span in spans
+                    }
             self._store.post("influxdb", "total", now[-1].day * DAY_S, [*chain(*lines.values())])
-        self._store.mark_sent(mark.id for mark in now)
+        self._store.mark_sent(one.id for one in now)
         return True
 
     def _lines_over(self, kind: Kind, span: Span, period: Period | None, vacated: bool) -> list[str]:

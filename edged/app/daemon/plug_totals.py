@@ -13,7 +13,7 @@ class PlugTotals:
         self._metered = metered
         self._time_s = np.empty(0)  # of the frames that have not settled
         self._energy_j = np.empty((len(metered), 0))
-        self._told_kwh = dict.fromkeys(metered, 0.0)
+        self._published_kwh = dict.fromkeys(metered, 0.0)
 
     def take(self, live: Estimates, settled: Estimates) -> None:
         if not self._metered:
@@ -28,5 +28,5 @@ class PlugTotals:
     def up_to_date(self, settled_kwh: Mapping[str, float]) -> dict[str, float]:
         """Should settling give an appliance a little less, its counter waits rather than falls."""
         for id, unsettled_j in zip(self._metered, self._energy_j.sum(axis=1).tolist(), strict=True):
-            self._told_kwh[id] = max(self._told_kwh[id], settled_kwh.get(id, 0.0) + unsettled_j / J_PER_KWH)
-        return self._told_kwh
+            self._published_kwh[id] = max(self._published_kwh[id], settled_kwh.get(id, 0.0) + unsettled_j / J_PER_KWH)
+        return self._published_kwh

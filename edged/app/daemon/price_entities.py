@@ -11,13 +11,14 @@ from edged.ledger.prices import Prices
 class PriceEntities:
     def __init__(self, settings: HomeAssistantSettings, entities: Collection[str]) -> None:
         self._entities, self._follower = entities, Follower(settings, entities)
-        self._given: dict[str, tuple[int, float]] = {}
+        self._given: dict[str, tuple[int, float]] = {}  # by entity: the last quarter-hour and its price
         self._follower.start()
 
     def stop(self) -> None:
         self._follower.stop()
 
     def news(self, time_s: float) -> Iterator[tuple[str, Prices]]:
+        """Each entity whose price for the present quarter-hour is new, with that price."""
         quarter, is_early = int(time_s // QUARTER_S), time_s % QUARTER_S < QUARTER_S / 2
         for entity in self._entities:
             state, given = (self._follower.states or {}).get(entity), self._given.get(entity)

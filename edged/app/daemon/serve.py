@@ -23,23 +23,23 @@ from edged.meter.meter import Arrival
 log = logging.getLogger(__name__)
 
 IDLE_S = 2.0  # the longest time between two steps
-BREATH_S = 0.02  # and the shortest, so that a flood of readings is taken in blocks
-GOODBYE_S = 3.0  # for the last points to be delivered; what is left waits in the outbox
+SHORTEST_STEP_S = 0.02  # between two steps, so that a flood of readings is taken in blocks
+LAST_DELIVERY_S = 3.0  # at a stop; what is left waits in the outbox
 
 
-class Doorbell:
-    """Wakes the loop. Unlike an Event it takes no lock, so a signal handler may ring it too."""
+class Wakeup:
+    """Wakes the loop. Unlike an Event it takes no lock, so a signal handler may set it too."""
 
     def __init__(self) -> None:
-        self._rings: SimpleQueue[None] = SimpleQueue()
+        self._pending: SimpleQueue[None] = SimpleQueue()
 
-    def ring(self) -> None:
-        if self._rings.empty():
-            self._rings.put(None)
+    def set(self) -> None:
+        if self._pending.empty():
+            self._pending.put(None)
 
     def wait(self, timeout_s: float) -> None:
         with suppress(Empty):
-            self._rings.get(timeout=max(timeout_s, 0.0))
+            self._pending.get(timeout=max(timeout_s, 0.0))
 
 
 class Service:
@@ -48,7 +48,7 @@ class Service:
     def __init__(self, config_path: Path, wall: Callable[[], float] = time.time) -> None:
         self._config_path, self._wall = config_path.absolute(), wall
         self._arrivals: deque[Arrival] = deque()
-        self._doorbell = Doorbell()
+        self._wakeup = Wakeup()
         self._feed_at_s, self._stopping = -math.inf, False
 
     def run(self) -> None:
@@ -67,7 +67,7 @@ class Service:
                 time.monotonic(),
                 jobs=scheduled_jobs,
                 node_health=inputs.health,
-                wake=self._doorbell.ring,
+                wake=self._wakeup.set,
             )
             with Page(daemon), inputs:
                 log.info("Ready: home %s, with %d appliances", config.home.id, len(daemon.pipeline.library.devices))
@@ -76,9 +76,9 @@ class Service:
                 notify("STOPPING=1")
             self._step(daemon)
             daemon.settle()
-            leave_at_s = time.monotonic() + GOODBYE_S
+            leave_at_s = time.monotonic() + LAST_DELIVERY_S
             while daemon.deliver() and time.monotonic() < leave_at_s:
-                self._doorbell.wait(leave_at_s - time.monotonic())
+                self._wakeup.wait(leave_at_s - time.monotonic())
             daemon.close()
         log.info("Stopped")
 
@@ -90,8 +90,8 @@ class Service:
                 notify("WATCHDOG=1")
                 pinged_s = now_s
             if self._feed_at_s < now_s:
-                time.sleep(BREATH_S)
-            self._doorbell.wait(min(daemon.step_by_s, now_s + IDLE_S, now_s + period_s / 2) - time.monotonic())
+                time.sleep(SHORTEST_STEP_S)
+            self._wakeup.wait(min(daemon.step_by_s, now_s + IDLE_S, now_s + period_s / 2) - time.monotonic())
 
     def _step(self, daemon: Daemon) -> float:
         wall_s, monotonic_s = self._wall(), time.monotonic()
@@ -102,8 +102,8 @@ class Service:
     def _receive(self, arrivals: list[Arrival]) -> None:
         self._arrivals.extend(arrivals)
         if arrivals[-1].at_s >= self._feed_at_s:
-            self._doorbell.ring()
+            self._wakeup.set()
 
     def _stop(self, *_: object) -> None:
         self._stopping = True
-        self._doorbell.ring()
+        self._wakeup.set()

@@ -41,7 +41,7 @@ class Console:
 
     def speed_up(self, firmware: Firmware, *, save: bool) -> None:
         """Unless it is saved, the mode lasts until the node is reset."""
-        for command in (*firmware.fast_commands, *[SAVE] * save):
+        for command in (*firmware.fast_commands, SAVE) if save else firmware.fast_commands:
             self._say(command, firmware.line_end)
         self.readings.clear()
         self._listen(REPORTS_S, lambda: len(self.readings) >= 5)

@@ -20,7 +20,7 @@ MonotonicClock = Callable[[], float]
 FIRST_RETRY_S, LAST_RETRY_S = 0.1, 2.0
 POLL_S = 0.25  # how soon a stop is noticed
 REST_OF_LINE_S = 0.01  # a UART hands a line over in many pieces, and waking for each costs more than decoding it
-RESEND_S = 1.0
+RESEND_S = 1.0  # between tries to give a node its calibration
 EMONHUB_EVERY_S = 10.0  # it may start after us, and it tries its ports this often
 EMONPI_ID = 5  # an emonPi reports its own clamps as if by radio
 
@@ -34,8 +34,9 @@ class SerialSource:
         radio = {radio_id: layout for node in nodes.values() for radio_id, layout in node.layouts.radio.items()}
         self._layouts = Layouts(node.layouts.columns, radio)
         wanted = node.calibration or Calibration()
-        self._calibration, taken = calibration_command(wanted.voltage, wanted.current, wanted.lead_deg)
-        self._calibrated = {None, taken, 0} if wanted == Calibration() else {None, taken}
+        self._calibration, cal_once_taken = calibration_command(wanted.voltage, wanted.current, wanted.lead_deg)
+        # What a line's `cal` may be: missing from stock firmware, and 0 from ours while it has its defaults.
+        self._calibrated = {None, cal_once_taken, 0} if wanted == Calibration() else {None, cal_once_taken}
         self._sent_s = -math.inf
         self._before: Values = {}
         self._stopping = threading.Event()
@@ -49,44 +50,45 @@ class SerialSource:
         self._thread.join()
 
     def _run(self) -> None:
-        retry_s, tried = FIRST_RETRY_S, False
+        retry_s, has_failed = FIRST_RETRY_S, False
         while not self._stopping.is_set():
             try:
                 with closing(claim(str(self._node.serial), self._node.baud)) as port:
                     # A port that opens only to fail at once is not worth a line in the log each time.
-                    if not tried:
+                    if not has_failed:
                         self._note_link(None)
                     self._read(port)
             except PortError as error:
                 worked = any(health.connected for health in self.health.values())
-                retry_s, tried = FIRST_RETRY_S if worked else min(2 * retry_s, LAST_RETRY_S), True
+                retry_s, has_failed = FIRST_RETRY_S if worked else min(2 * retry_s, LAST_RETRY_S), True
                 self._note_link(str(error))
                 self._stopping.wait(retry_s)
 
     def _read(self, port: Port) -> None:
         decoder = Decoder(self._layouts)  # a new one, so that fragments from before are never joined on
         unsure_of_start = bool(self._layouts.columns)  # a line of columns that lost a digit would look whole
-        working, self._before, looked_s = False, {}, self._clock()
+        working, self._before, emonhub_checked_s = False, {}, self._clock()
         while not self._stopping.is_set():
             data = port.read(POLL_S)
             if not working:
                 working = True
                 self._note_link(None)
             at_s, messages = self._clock(), decoder.feed(data)
-            if at_s - looked_s >= EMONHUB_EVERY_S:
-                looked_s = at_s
+            if at_s - emonhub_checked_s >= EMONHUB_EVERY_S:
+                emonhub_checked_s = at_s
                 leave_to_emonhub(port.path)
             if unsure_of_start and messages:
                 unsure_of_start, messages = False, messages[1:]
-            arrivals = [arrival for message in messages if (arrival := self._sort(port, message, at_s))]
+            arrivals = [arrival for message in messages if (arrival := self._arrival_of(port, message, at_s))]
             if arrivals:
                 self._deliver(arrivals)
             elif data and not messages:
                 self._stopping.wait(REST_OF_LINE_S)
 
-    def _sort(self, port: Port, message: Message, at_s: float) -> Arrival | None:
+    def _arrival_of(self, port: Port, message: Message, at_s: float) -> Arrival | None:
+        """Count the message for its node. Only a sound reading from one of ours is an arrival."""
         if isinstance(message, Reading) and message.values.get("cal") not in self._calibrated:
-            message = Damage("the node has not taken its calibration: is the wire to it connected?")
+            message = Damage("the node has not cal_once_taken its calibration: is the wire to it connected?")
             if at_s - self._sent_s >= RESEND_S:
                 self._sent_s = at_s
                 port.write(self._calibration)

@@ -1,4 +1,4 @@
-"""The SQLite file: its place, its schema, and what happens when it is damaged."""
+"""The SQLite file: where it lies, its schema, and what happens when it is damaged."""
 
 import fcntl
 import json
@@ -15,8 +15,13 @@ from edged.base.files import keep_owner
 from edged.io.store.state import SavedState
 from edged.io.store.upgrade import periods_to_quarters, upgraded
 
-DATABASE, LIBRARY, RECORDINGS, SPARE, LOCK = "edged.db", "library.yaml", "recordings", "spare.state", "daemon.lock"
-REVISER_LOCK = "history.lock"
+# In the state folder:
+DATABASE = "edged.db"
+LIBRARY = "library.yaml"
+RECORDINGS = "recordings"
+SPARE = "spare.state"  # a copy of the daemon's state, in case the database is lost
+LOCK = "daemon.lock"
+REVISER_LOCK = "history.lock"  # held by an import or a recompute
 
 WAIT_S = 5.0  # for another writer, whose transactions take a fraction of this
 PAGE_BYTES = 512  # a commit rewrites whole pages, and ours change little in each

@@ -127,7 +127,7 @@ def read_history(state_dir: Path) -> Iterator[History]:
 
 
 @contextmanager
-def passing_history() -> Iterator[History]:
+def temporary_history() -> Iterator[History]:
     """An empty one that leaves no file, for a replay."""
     with closing(sqlite3.connect("")) as connection:
         database.migrate(connection, Path())

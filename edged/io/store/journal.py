@@ -7,9 +7,9 @@ from edged.io.store import raw, signal
 from edged.io.store.packing import StoredBlock
 from edged.meter.frames import Frames
 
-MEMBER_FRAMES = 4096  # bounds the memory that writing a recording takes
+FRAMES_AT_ONCE = 4096  # bounds the memory that writing a recording takes
 MOST_WAITING = 2500  # entries, about six hours; beyond that, recordings that cannot be written are given up
-MARK = "UPDATE journal SET recorded = 1 WHERE NOT recorded AND rowid <="
+MARK_RECORDED_UP_TO = "UPDATE journal SET recorded = 1 WHERE NOT recorded AND rowid <="
 
 
 def frames_after(db: sqlite3.Connection, time_s: float) -> Frames:
@@ -30,7 +30,8 @@ def clear(db: sqlite3.Connection, needed_after_s: float, folder: Path | None, ke
             _record(db, folder, keeps_signal)
     finally:
         with db:
-            db.execute(f"{MARK} (SELECT max(rowid) FROM journal) - ?", (MOST_WAITING if folder else 0,))
+            # Entries that have waited too long, or that have no folder to go to, count as recorded.
+            db.execute(f"{MARK_RECORDED_UP_TO} (SELECT max(rowid) FROM journal) - ?", (MOST_WAITING if folder else 0,))
             db.execute("DELETE FROM journal WHERE recorded AND until_s <= ?", (needed_after_s,))
 
 
@@ -39,10 +40,10 @@ def _record(db: sqlite3.Connection, folder: Path, keeps_signal: bool) -> None:
     rows, entries = db.execute("SELECT rowid, body FROM journal WHERE NOT recorded ORDER BY rowid").fetchall(), []
     for number, body in rows:
         entries.append(StoredBlock.unpack(body))
-        if number == rows[-1][0] or sum(len(entry.frames) for entry in entries) >= MEMBER_FRAMES:
-            member, entries = StoredBlock.join(entries), []
-            end = raw.append(folder, end, *member)
+        if number == rows[-1][0] or sum(len(entry.frames) for entry in entries) >= FRAMES_AT_ONCE:
+            block, entries = StoredBlock.join(entries), []
+            end = raw.append(folder, end, *block)
             db.execute("REPLACE INTO recording VALUES (1, ?, ?, ?)", end)
             if keeps_signal:
-                signal.keep(db, member.frames)
-            db.execute(f"{MARK} ?", (number,))
+                signal.keep(db, block.frames)
+            db.execute(f"{MARK_RECORDED_UP_TO} ?", (number,))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 Sink = Literal["influxdb", "mqtt"]
 PointKind = Literal["power", "event", "total"]
-FIRST_TO_GO: tuple[PointKind, ...] = ("power", "event", "total")
+FIRST_TO_GO: tuple[PointKind, ...] = ("power", "event", "total")  # when the outbox is full
 
 BATCH_POINTS = 4000  # the parcel that passes this is the last, so a batch is nearly always one request
 KEPT_REFUSALS = 1000
@@ -60,6 +60,7 @@ def trim(connection: sqlite3.Connection, limit_bytes: float) -> int:
     """Drop the oldest of the least needed parcels until the rest fit. Returns the number of points lost."""
     excess, lost = sum(backlog.bytes for backlog in backlogs(connection).values()) - limit_bytes, 0
     for kind in FIRST_TO_GO:
+        # A row is counted as 50 bytes more than its body, as the schema's triggers count it.
         query = "SELECT id, sink, points, length(body) + 50 FROM outbox WHERE kind = ? ORDER BY id LIMIT 50"
         while excess > 0 and (oldest := connection.execute(query, (kind,)).fetchall()):
             for number, sink, points, size in oldest:

@@ -14,8 +14,8 @@ from edged.meter.house import Columns
 
 COLUMNS = [field.name for field in fields(Frames) if field.name != "plugs_w"]
 SCALES = np.array([1.0, 10.0, 100.0, 1000.0])  # nodes send up to three decimals
-AS_FLOATS = len(SCALES)  # in the place of a scale's number: the column holds the bits of its floats
-MIDDLE = 128  # lifts a small step down to where it fills only one byte
+AS_FLOATS = len(SCALES)  # the form of a column that no scale makes whole: it holds the bits of its floats
+MIDDLE = 128  # added to each step, so that a small negative one too fills only the lowest byte
 
 
 def pack_columns(table: Floats) -> bytes:
@@ -23,6 +23,7 @@ def pack_columns(table: Floats) -> bytes:
     single = table.astype("<f4")
     whole = np.round(single * SCALES[:, None, None])
     exact = (((whole / SCALES[:, None, None]).astype("<f4") == single) & (np.abs(whole) < 2**24)).all(axis=2)
+    # A column's form is the index of the first scale that makes it whole.
     forms = np.where(exact.any(axis=0), exact.argmax(axis=0), AS_FLOATS)
     numbers, scaled = single.view("<i4"), np.flatnonzero(forms != AS_FLOATS)
     numbers[scaled] = whole[forms[scaled], scaled]
@@ -41,6 +42,8 @@ def unpack_columns(body: bytes, length: int) -> Floats:
 
 
 class StoredBlock(NamedTuple):
+    """A row of the journal, or with no clamps, of the kept signal."""
+
     frames: Frames
     clamps: Columns  # as they came
 

@@ -36,7 +36,7 @@ def append(folder: Path, end: End, frames: Frames, clamps: Columns) -> End:
     columns["after_gap"] = frames.after_gap.astype(np.float64)
     columns |= {name: getattr(frames, name) for name in IF_MEASURED}
     columns |= {f"plug:{id}": watts for id, watts in frames.plugs_w.items()} | dict(clamps)
-    needed = [name for name, column in columns.items() if name in ALWAYS or _tells(name, column, frames)]
+    needed = [name for name, column in columns.items() if name in ALWAYS or _is_needed(name, column, frames)]
     file, names, text = datetime.fromtimestamp(frames.time_s[0], UTC).strftime(NAME), end.header.split(","), ""
     same_day = file[DAY] == end.file[DAY]
     if not (same_day and set(needed) <= set(names) and _size(folder / end.file) >= end.offset):
@@ -57,7 +57,7 @@ def append(folder: Path, end: End, frames: Frames, clamps: Columns) -> End:
     return end._replace(offset=end.offset + written)
 
 
-def _tells(name: str, column: Floats, frames: Frames) -> bool:
+def _is_needed(name: str, column: Floats, frames: Frames) -> bool:
     """Whether a reader could not do without it."""
     if name == "house_w":
         return not np.allclose(column, np.maximum(frames.grid_w + frames.solar_w, 0), rtol=0, atol=0.01)

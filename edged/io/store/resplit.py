@@ -17,7 +17,9 @@ from edged.nilm.bank.estimates import Event
 from edged.nilm.devices.device import OFF
 from edged.nilm.devices.library import Fingerprint
 
-FOLLOWING_DAYS = 8  # these follow every refit; older ones wait for a change of the outline, which spares the card
+# The latest days are split again whenever a model changes. To spare the SD card, older ones wait for a change of the
+# library's outline: see `Fingerprint`.
+FOLLOWING_DAYS = 8
 SAME_TIME = 0.02  # the signal must cover a quarter-hour's measured time to within this share, to stand for it
 RUN_DAYS = 28  # so far back is a running device's last event looked for
 
@@ -68,7 +70,8 @@ def apply(db: sqlite3.Connection, split: Resplit) -> None:
         if len(stored := tables.read_quarters(db, day * DAY_S, (day + 1) * DAY_S, split.source)):
             own = change.between(day * DAY_S, (day + 1) * DAY_S)
             tables.write_day(db, day, split.source, _pruned(Quarters.sum([stored, own])), split.library)
-            tables.mark_unsent(db, [day] * any(column.any() for column in own.columns.values()))
+            if any(column.any() for column in own.columns.values()):
+                tables.mark_unsent(db, [day])
     for since_s, until_s in _between(old[~kept], split.since_s, split.until_s):
         _replace_events(db, split, since_s, until_s)
 
@@ -78,6 +81,7 @@ def _pruned(quarters: Quarters) -> Quarters:
 
 
 def _between(left_alone: Quarters, since_s: float, until_s: float) -> Iterator[tuple[float, float]]:
+    """The stretches of this time that lie between the quarter-hours that are left alone."""
     starts_s = (left_alone.numbers * QUARTER_S).tolist()
     pairs = zip([since_s, *(start_s + QUARTER_S for start_s in starts_s)], [*starts_s, until_s], strict=True)
     return ((first_s, end_s) for first_s, end_s in pairs if first_s < end_s)
@@ -88,9 +92,9 @@ def _replace_events(db: sqlite3.Connection, split: Resplit, since_s: float, unti
     before, after = _stored_running(db, split.source, since_s), _stored_running(db, split.source, until_s)
     db.execute("DELETE FROM event WHERE time_s > ? AND time_s <= ? AND source = ?", (since_s, until_s, split.source))
     events = [
-        *_joint(before, _running(split.events, since_s), since_s),
+        *_joining_events(before, _running(split.events, since_s), since_s),
         *(event for event in split.events if since_s < event.time_s <= until_s),
-        *_joint(_running(split.events, until_s), after, until_s),
+        *_joining_events(_running(split.events, until_s), after, until_s),
     ]
     tables.add_events(db, events, split.source)
 
@@ -106,6 +110,7 @@ def _running(events: Sequence[Event], time_s: float) -> dict[str, Event]:
     return {device: event for device, event in latest.items() if event.mode != OFF}
 
 
-def _joint(before: dict[str, Event], after: dict[str, Event], time_s: float) -> Iterator[Event]:
+def _joining_events(before: dict[str, Event], after: dict[str, Event], time_s: float) -> Iterator[Event]:
+    """The events that lead from what was running `before` to what is running `after`."""
     yield from (replace(event, time_s=time_s, mode=OFF, power_w=0.0) for id, event in before.items() if id not in after)
     yield from (replace(event, time_s=time_s) for id, event in after.items() if id not in before)

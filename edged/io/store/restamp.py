@@ -42,14 +42,16 @@ def _move_quarters(db: sqlite3.Connection, move: Restamp, sent_until_s: float) -
 
 
 def _move_frames(db: sqlite3.Connection, move: Restamp) -> None:
-    later = "FROM signal WHERE block >= ? AND source = ?", (move.gap_from_s // signal.BLOCK_S, OWN)
-    bodies = db.execute(f"SELECT body {later[0]} ORDER BY block", later[1]).fetchall()
-    db.execute(f"DELETE {later[0]}", later[1])
+    later = f"FROM signal WHERE block >= ? AND source = {OWN}"
+    first_block = move.gap_from_s // signal.BLOCK_S
+    bodies = db.execute(f"SELECT body {later} ORDER BY block", (first_block,)).fetchall()
+    db.execute(f"DELETE {later}", (first_block,))
     for (body,) in bodies:
         signal.keep(db, move.frames(StoredBlock.unpack(body).frames))
     for number, body in db.execute("SELECT rowid, body FROM journal WHERE until_s > ?", (move.gap_from_s,)).fetchall():
         stamped, clamps = StoredBlock.unpack(body)
         moved = move.frames(stamped)
+        # The frame that bridges the gap has been stretched, and keeps its energy.
         thinner = np.divide(stamped.span_s, moved.span_s, out=np.ones(len(moved)), where=moved.span_s > 0)
         entry = StoredBlock(moved, {name: column * thinner for name, column in clamps.items()})
         values = entry.frames.time_s.item(-1), entry.pack(), number

@@ -42,7 +42,7 @@ Value = TypeVar("Value")
 
 class StagedWrite(NamedTuple):
     make: Callable[[sqlite3.Connection], object]
-    sheddable: tuple[Sink, int] | None = None  # whose points, and how many, are lost if it is given up
+    sheddable: tuple[Sink, int] | None = None  # if it may be dropped while the disk is full: whose points, and how many
 
 
 def _sql(sql: str, values: Sequence[object] = (), sheddable: tuple[Sink, int] | None = None) -> StagedWrite:
@@ -56,12 +56,13 @@ class Store:
         self.trouble = ""  # for the owner: why the last commit failed
         self._folder, self._outbox_bytes = state_dir, outbox_bytes
         self._connection: sqlite3.Connection | None = None
-        self._delivered: list[tuple[Sink, int, int]] = []
+        self._delivered: list[tuple[Sink, int, int]] = []  # ranges of parcels' ids, to be removed from the outbox
         self._staged: list[StagedWrite] = []
         self._entries: deque[tuple[float, bytes]] = deque(maxlen=journal.MOST_WAITING)
         self._recordings_days, self._commits, self._overflowing = recordings_days, 0, False
-        self._signal_days, self._saved_id = signal_days, 0
-        self._taken_id: dict[Sink, int] = {}
+        self._signal_days = signal_days
+        self._saved_id = 0  # of the last parcel that has been committed
+        self._taken_id: dict[Sink, int] = {}  # of the last that each sink is done with
         self._restamping = False  # the saved points bear times that a staged change will correct
         self._state = self._first_state()
 
@@ -99,7 +100,7 @@ class Store:
             self._staged.append(StagedWrite(lambda db: prices.keep(db, origin, published, whole=whole)))
 
     def accept_found_split(self, library: Fingerprint) -> None:
-        """An upgrade by itself changes no figure."""
+        """Count the days of an upgraded database as split by this library, so that an upgrade changes no figure."""
         self._staged.append(
             _sql("UPDATE quarters SET outline = ?, detail = ? WHERE outline = ?", (*library, AS_FOUND.outline))
         )
@@ -107,8 +108,8 @@ class Store:
     def mark_unsent(self, days: range) -> None:
         self._staged.append(StagedWrite(lambda db: tables.mark_unsent(db, days)))
 
-    def mark_sent(self, marks: Iterable[int]) -> None:
-        self._staged += [_sql("DELETE FROM unsent WHERE id = ?", (mark,)) for mark in marks]
+    def mark_sent(self, ids: Iterable[int]) -> None:
+        self._staged += [_sql("DELETE FROM unsent WHERE id = ?", (id,)) for id in ids]
 
     def add_starts_and_notes(self, found: StartsAndNotes) -> None:
         if found.notes or found.starts:
@@ -142,7 +143,8 @@ class Store:
 
     def mark_delivered(self, sink: Sink, parcels: Sequence[Parcel], receipt: Receipt) -> None:
         self._taken_id[sink] = last_id = parcels[-1].id
-        self._overflowing &= sink != "influxdb"
+        if sink == "influxdb":  # which gets the power points, and so fills the outbox
+            self._overflowing = False
         self._delivered.append((sink, parcels[0].id, last_id))
         self._count_losses(sink, receipt.expired, len(receipt.refused))
         if kept := receipt.refused[-outbox.KEPT_REFUSALS :]:
@@ -241,6 +243,7 @@ class Store:
         log.warning("%d records were salvaged from %s", salvage(aside, path), aside.name)
 
     def _shed(self) -> None:
+        """Keep the memory bounded while nothing can be saved, by dropping what is least needed."""
         if len(self._staged) > STAGED_LIMIT:
             lost: Counter[Sink] = Counter()
             for change in self._staged:

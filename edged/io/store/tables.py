@@ -50,7 +50,7 @@ def add_quarters(db: sqlite3.Connection, quarters: Quarters, split_by: Fingerpri
     for day, new in by_day(quarters):
         query = "SELECT outline, detail, body FROM quarters WHERE day = ? AND source = ?"
         if row := db.execute(query, (day, source)).fetchone():
-            agreed = Fingerprint(*(own * (own == other) for own, other in zip(row, split_by, strict=False)))
+            agreed = Fingerprint(*(own if own == other else "" for own, other in zip(row, split_by, strict=False)))
             write_day(db, day, source, Quarters.sum([_unpacked(row[2]), new]), agreed)
         else:
             write_day(db, day, source, new, split_by)
@@ -95,7 +95,7 @@ def days_of(since_s: float, until_s: float) -> range:
 
 
 def _packed(quarters: Quarters) -> bytes:
-    """The bytes of like weight lie together, where the upper ones compress to nothing."""
+    """A column's lowest bytes come first, then its second bytes, and so on: the upper ones compress to nothing."""
     table = np.array([quarters.numbers, *quarters.columns.values()], "<i8")
     planes = table.view(np.uint8).reshape(len(table), -1, 8).transpose(0, 2, 1)
     return zlib.compress(f"{json.dumps(list(quarters.columns))}\n".encode() + planes.tobytes())

@@ -8,10 +8,14 @@ from edged.ledger.habits.remarks import Note, NoteKind
 
 REMEMBERED = 100  # runs: three days of a fridge, weeks of a kettle
 FEWEST_RUNS = 5  # fewer are no habit
-LONG_RUN, OVER_LONGEST, GRACE_S = 3.0, 1.5, 3600.0  # a run must outlast its usual length in all three ways
+# A run is noted once it has passed all three of these:
+LONG_RUN = 3.0  # times its usual length
+OVER_LONGEST = 1.5  # times its longest
+GRACE_S = 3600.0  # more than its usual length
 CYCLE_GRACE_S = 3 * 3600.0  # a fridge that has just been filled runs long, and nothing is wrong
 LONGEST_SHARE = 0.98  # the longest run but for flukes
-CYCLE_S, CYCLED_S = 3 * 3600.0, 86_400.0  # a thermostat never rests for so long, day or night
+CYCLE_S = 3 * 3600.0  # a thermostat never rests for so long, day or night
+CYCLED_S = 86_400.0  # it must have been watched for so long to be taken for one
 LONG_REST, LEAST_REST_S = 3.0, 4 * 3600.0  # so that a few missed runs raise no alarm
 
 
@@ -48,4 +52,5 @@ class Habit:
 
     @property
     def cycles(self) -> bool:
+        """Whether it runs by a thermostat, as a fridge does."""
         return sum(self._rests_s) + sum(self._runs_s) >= CYCLED_S and max(self._rests_s, default=math.inf) < CYCLE_S

@@ -23,14 +23,14 @@ BEFORE_S, BEFORE_FRAMES = 1.5, 3  # a switch is looked at over the longer of eac
 AFTER_S, AFTER_FRAMES = 10.0, 6
 SHOWN = 0.5  # the share of a load by which the mains must move
 HELD = 0.7  # a house that draws less than this share of a load above its floor does not hold it
-SURE = 0.5
+SURE = 0.5  # a run whose start has less confidence is never noted
 EVERY_S = 30.0  # more often would only cost processor time
 
 
 class _Running(NamedTuple):
     power_w: float
     floor_w: float  # what lay beneath it at its start
-    stopped_s: float | None = None  # by the bank's word alone
+    stopped_s: float | None = None  # when the bank ended it, if the mains has not borne that out yet
 
 
 class Watch:
@@ -59,17 +59,20 @@ class Watch:
         parts = self._waiting[-1].parts
         self._habits = {id: habit for id, habit in self._habits.items() if id in parts}
         self._running = {id: running for id, running in self._running.items() if id in parts}
-        new = np.hstack([[block.time_s, block.house_w, block.of(ALWAYS_ON), block.span_s] for block in self._waiting])
+        mains = np.hstack([[block.time_s, block.house_w, block.of(ALWAYS_ON)] for block in self._waiting])
+        time_s = mains[0]
+        span_s = np.concatenate([block.span_s for block in self._waiting])
         self._waiting = []
-        before_s = np.append(self._fed_until_s, new[0, :-1])
-        gaps = np.flatnonzero((new[0] - new[3] - before_s > BRIDGED_S) | (new[0] < before_s)).tolist()
-        for first, end in zip([0, *gaps], [*gaps, new.shape[1]], strict=True):
+        before_s = np.append(self._fed_until_s, time_s[:-1])
+        gaps = np.flatnonzero((time_s - span_s - before_s > BRIDGED_S) | (time_s < before_s)).tolist()
+        for first, end in zip([0, *gaps], [*gaps, len(time_s)], strict=True):
             if first < end:
                 if first in gaps:
-                    self._begin_anew(new.item(0, first), found)
-                self._mains = np.hstack([self._mains, new[:3, first:end]])
-                self._fed_until_s, span_s = new.item(0, end - 1), new.item(3, end - 1)
-                self._follow(self._fed_until_s - max(AFTER_S, AFTER_FRAMES * span_s), found)
+                    self._begin_anew(time_s.item(first), found)
+                self._mains = np.hstack([self._mains, mains[:, first:end]])
+                self._fed_until_s = time_s.item(end - 1)
+                # An event is judged only once the mains after it has come.
+                self._follow(self._fed_until_s - max(AFTER_S, AFTER_FRAMES * span_s.item(end - 1)), found)
 
     def _begin_anew(self, time_s: float, found: StartsAndNotes) -> None:
         """Nothing is known of a gap, so no run or rest is counted across it."""
@@ -143,6 +146,7 @@ class Watch:
         return start, always_on_w.item(first) if cycles else before_w
 
     def _window(self, time_s: float) -> tuple[int, int, int]:
+        """The columns of the mains around a switch: the first, that of the switch, and the one after the last."""
         first, at, end = self._mains[0].searchsorted([time_s - BEFORE_S, time_s, time_s + AFTER_S]).tolist()
         return max(min(first, at - BEFORE_FRAMES), 0), at, min(max(end, at + AFTER_FRAMES), self._mains.shape[1])
 

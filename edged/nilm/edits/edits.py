@@ -15,7 +15,7 @@ from edged.nilm.learn.lesson import Fit, Lesson
 LEAST_W, MOST_W = 10.0, 100_000.0  # smaller steps are not seen in the mains
 FOREIGN_SPREAD = 0.06  # another home has another voltage, and another clamp
 RIVAL_SPREAD = 0.015  # a load that was measured once here
-RIVAL_APART = 3 * RIVAL_SPREAD
+RIVAL_APART = 3 * RIVAL_SPREAD  # sizes that differ by a smaller share are the same size
 ENOUGH_STARTS = 10  # a model that rests on so many is as good as any, and may follow an appliance that has changed
 LESS_POWER = 0.7  # a refit that tops out below this share of the old model has missed a mode, such as a washer's heater
 
@@ -40,7 +40,7 @@ def adopt(library: Library, other: Library, id: str, name: str, taken: Collectio
 
 
 def with_entry(library: Library, id: str) -> Library:
-    """An appliance with its own meter needs no model, but its name needs a place."""
+    """An appliance with its own meter needs no model, but the library is where its name is kept."""
     if any(device.id == id for device in (*library.devices, *library.forgotten)):
         return library
     return library.with_devices([Device(id=id, type=type_of(id), modes={OFF: Mode(power_w=0)})])

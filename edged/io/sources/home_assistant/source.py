@@ -60,7 +60,7 @@ class EntitySource:
         if state is None:
             self._lose(name, f"Home Assistant has no entity {entity}")
         elif state.number is None:
-            self._lose(name, f"{entity} is {state.text[:20]} in Home Assistant", passing=name not in self._supplies)
+            self._lose(name, f"{entity} is {state.text[:20]} in Home Assistant", is_harmless=name not in self._supplies)
         elif (value := self._value_of(name, state)) is None:
             wanted = "a temperature" if name == self._thermometer else "a power, in W or kW"
             self._lose(name, f"{entity} is in {state.unit[:20] or 'no unit'}: choose an entity that is {wanted}")
@@ -86,9 +86,9 @@ class EntitySource:
         self.health[name].count(Reading(values), at_s)
         self._deliver([Arrival(name, at_s, values)])
 
-    def _lose(self, name: str, why: str, passing: bool = False) -> None:
+    def _lose(self, name: str, why: str, is_harmless: bool = False) -> None:
         """A plug that is switched off at the wall is no problem."""
-        self.health[name].note_link(None if passing else why)
-        self.health[name].last_remark = why if passing else None
+        self.health[name].note_link(None if is_harmless else why)
+        self.health[name].last_remark = why if is_harmless else None
         if self._values.pop(name, None) is not None:
             self._deliver([Arrival(name, self._clock(), {})])

@@ -14,17 +14,19 @@ MAX_HOLD_S = 86_400.0  # a source that reports changes, and has had none for a d
 WORKING_HOLD_S = 1800.0  # and much sooner if it last said that the sun shone or a battery worked
 
 
-class Feed:
+class Stream:
     """Some columns of one node: their latest values, and whether those still hold."""
 
     def __init__(self, node: str, keys: Sequence[str], supplies: Sequence[Channel], on_change: bool | None) -> None:
         self.node, self.keys, self.supplies = node, keys, supplies
-        self.name = node  # differs for a node's second feed
+        self.name = node  # differs for a node's second stream
         self.pace = Pace()
         self.shortest_gap_s = SHORTEST_GAP_S
         self.recent: tuple[TimedReading, ...] = ()  # enough for one bad count to be outvoted
-        self.row = self.missing = [math.nan] * len(keys)
+        self.missing = [math.nan] * len(keys)
+        self.row = self.missing  # the latest value of each key
         self.longest_hold_s = MAX_HOLD_S
+        # Unless the settings say otherwise, a supply reports means. Of any other node, its readings show which it does.
         self._on_change = False if supplies and on_change is None else on_change
 
     @property
@@ -40,6 +42,7 @@ class Feed:
         self.row = [values.get(key, math.nan) for key in self.keys]
 
     def hear_beside_grid(self, at_s: float, values: Values) -> None:
+        """For any node but the one that sets the frame rate."""
         self.hear(at_s, values)
         self.longest_hold_s = WORKING_HOLD_S if abs(self.power_w(self.supplies, values)) >= IDLE_W else MAX_HOLD_S
 
