@@ -56,7 +56,8 @@ class Household:
 
 def published_prices(history: History, zone: tzinfo, tariff: Tariff, numbers: Integers) -> Prices:
     """The topic's, the entity's or the file's. For time that the file no longer holds, its earlier prices are kept."""
-    first, last = numbers.item(0), numbers.item(-1)
+    first = numbers.item(0)
+    last = numbers.item(-1)
     prices = history.prices(tariff.prices_topic or "", first, last).at(numbers)
     if tariff.prices_entity:
         prices = prices.over(history.prices(tariff.prices_entity, first, last))

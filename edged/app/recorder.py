@@ -26,9 +26,11 @@ def fetched(config: Config, options: Options) -> Iterator[list[Recordings]]:
     if not entities:
         raise InputError("name the entities, as in --grid sensor.grid_power, or --import sensor.a --export sensor.b")
     with tempfile.TemporaryDirectory() as folder:
-        history, statistics = Path(folder, "Home Assistant history"), Path(folder, "Home Assistant statistics")
+        history = Path(folder, "Home Assistant history")
+        statistics = Path(folder, "Home Assistant statistics")
         with logged_in(config.home_assistant) as session:
-            states, now_s = states_of(session, entities), time.time()
+            states = states_of(session, entities)
+            now_s = time.time()
             has_history = write_history(session, states, supplies, now_s, history)
             has_statistics = write_statistics(session, states, now_s, statistics)
         if not (has_history or has_statistics):
@@ -46,7 +48,8 @@ def _entities_in(sums: Iterable[str]) -> set[str]:
 
 def _columns_of(config: Config) -> dict[str, str]:
     """The channels that are entities. Without every supply, the house would be wrong, so there are none."""
-    channels, nodes = config.channels, config.nodes
+    channels = config.channels
+    nodes = config.nodes
     if not all(nodes[channel.node].entity for channel in channels.supplies):
         return {}
     summed = {GRID: channels.grid, SOLAR: channels.solar, BATTERY: channels.battery}

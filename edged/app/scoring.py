@@ -14,7 +14,8 @@ from edged.pipeline import Pipeline
 
 def scored(blocks: Iterable[Frames], library: Library, zone: tzinfo) -> tuple[Score, Score]:
     """Of the settled estimates, and of the live ones."""
-    settled, live = Score(library), Score(library)
+    settled = Score(library)
+    live = Score(library)
     for records in replay((frames[~frames.estimated] for frames in blocks), Pipeline(library, zone=zone, every_s=None)):
         truth = _by_appliance(records.frames, library.wholes)
         settled.add(truth, records.settled)

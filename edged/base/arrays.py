@@ -11,6 +11,7 @@ Integers = NDArray[np.int64]
 
 def known_median(values: Floats, axis: int = 0) -> Floats:
     """The median of what is not NaN, or NaN if nothing is, of which `np.nanmedian` would warn."""
-    ordered, count = np.sort(values, axis), np.count_nonzero(~np.isnan(values), axis, keepdims=True)
+    ordered = np.sort(values, axis)
+    count = np.count_nonzero(~np.isnan(values), axis, keepdims=True)
     low, high = (np.take_along_axis(ordered, rank, axis).squeeze(axis) for rank in ((count - 1) // 2, count // 2))
     return (low + high) / 2

@@ -40,7 +40,8 @@ KeyPath = tuple[str | int, ...]
 
 def read_document(path: Path, model: type[Model]) -> Model:
     """Scalars reach the model as text, so that it decides what `off`, `010` and `12:30` mean, not YAML 1.1."""
-    data, lines = _bytes_of(path), dict[KeyPath, int]()
+    data = _bytes_of(path)
+    lines = dict[KeyPath, int]()
     try:
         events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         if (content := _Builder(events, lines).document()) is None:  # as a failed copy leaves it
@@ -72,7 +73,8 @@ class _Builder:
     """Parser events to dictionaries, lists and text, noting the line of each."""
 
     def __init__(self, events: Any, lines: dict[KeyPath, int]) -> None:
-        self._events, self._lines = events, lines
+        self._events = events
+        self._lines = lines
 
     def document(self) -> object:
         content = None

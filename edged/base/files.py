@@ -33,7 +33,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def keep_owner(path: Path, like: Path) -> None:
     """A command under sudo must not lock the service out of its own files."""
-    owner, own = like.stat(), path.stat()
+    owner = like.stat()
+    own = path.stat()
     if os.geteuid() == 0 and owner.st_uid != own.st_uid:
         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 

@@ -85,7 +85,9 @@ def _folder(path: Path) -> Path:
 
 
 def _keep_revision(path: Path) -> None:
-    text, folder, kept = path.read_bytes(), _folder(path), revisions(path)
+    text = path.read_bytes()
+    folder = _folder(path)
+    kept = revisions(path)
     if kept and kept[-1].read_bytes() == text:
         return
     folder.mkdir(exist_ok=True)

@@ -49,15 +49,20 @@ class Averager:
         if self._open is not None:  # add what earlier frames gave of the open interval
             carried = [self._covered_s, *(self._joules.pop(part, 0.0) for part in estimates.parts)]
             carried[-1] += sum(self._joules.values())  # a forgotten appliance's share is now unexplained
-            first, later = sums[:, intervals == self._open].sum(axis=1) + carried, intervals > self._open
-            intervals, sums = np.append(self._open, intervals[later]), np.column_stack([first, sums[:, later]])
+            first = sums[:, intervals == self._open].sum(axis=1) + carried
+            later = intervals > self._open
+            intervals = np.append(self._open, intervals[later])
+            sums = np.column_stack([first, sums[:, later]])
         elif not len(intervals):
             return Means(np.empty(0), np.empty(0), estimates.parts, sums[1:])
         reached = close or estimates.time_s[-1] > (intervals[-1] + 1) * self._every_s - SLACK_S
-        self._open, self._covered_s, self._joules = int(intervals[-1]) + 1, 0.0, {}
+        self._open = int(intervals[-1]) + 1
+        self._covered_s = 0.0
+        self._joules = {}
         given = sums[0] > SLACK_S
         if not reached or not given[-1]:  # the last interval stays open
-            self._open, given[-1] = int(intervals[-1]), False
+            self._open = int(intervals[-1])
+            given[-1] = False
             self._covered_s, *joules = sums[:, -1].tolist()
             self._joules = dict(zip(estimates.parts, joules, strict=True))
         watts = sums[1:, given] / sums[0, given]

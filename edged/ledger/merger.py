@@ -79,7 +79,9 @@ class EventMerger:
 
     def follow(self, merger: Merger, time_s: float) -> tuple[Event, ...]:
         """Go on under another library. Returns an end for each run of what is no longer an appliance."""
-        before, self._merger, self._running = self._running, merger, {}
+        before = self._running
+        self._merger = merger
+        self._running = {}
         self.feed(event for running in before.values() for event in running.values())
         gone = {whole: running for whole, running in before.items() if running and not self._running.get(whole)}
         return tuple(Event(time_s, whole, OFF, 0.0, 1.0) for whole in gone)

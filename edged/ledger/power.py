@@ -38,7 +38,8 @@ class Power:
 
 def power(ledger: Ledger, since_s: int, until_s: int, every_s: int) -> Power:
     """Both times are on quarter-hours, and `every_s` divides one."""
-    count, step_s = (until_s - since_s) // every_s, COLUMNS_AT_ONCE * every_s // QUARTER_S * QUARTER_S
+    count = (until_s - since_s) // every_s
+    step_s = COLUMNS_AT_ONCE * every_s // QUARTER_S * QUARTER_S
     whole = Power(
         since_s,
         every_s,
@@ -51,7 +52,8 @@ def power(ledger: Ledger, since_s: int, until_s: int, every_s: int) -> Power:
     for start_s in range(since_s, until_s, step_s):
         piece = _piece(ledger, start_s, min(start_s + step_s, until_s), every_s)
         columns = slice((start_s - since_s) // every_s, (start_s + step_s - since_s) // every_s)
-        whole.known[columns], whole.estimated[columns] = piece.known, piece.estimated
+        whole.known[columns] = piece.known
+        whole.estimated[columns] = piece.estimated
         whole.unsettled_w[columns] = piece.unsettled_w
         for name, watts in piece.supplies_w.items():
             whole.supplies_w[name][columns] = watts
@@ -61,7 +63,8 @@ def power(ledger: Ledger, since_s: int, until_s: int, every_s: int) -> Power:
 
 
 def _piece(ledger: Ledger, since_s: int, until_s: int, every_s: int) -> Power:
-    priced, per_quarter = ledger.priced(since_s, until_s), QUARTER_S // every_s
+    priced = ledger.priced(since_s, until_s)
+    per_quarter = QUARTER_S // every_s
     edges_s = np.arange(since_s, until_s + 1, every_s)
     known_s, supplies_j = _supplies(ledger, priced, every_s)
     is_settled = edges_s[:-1] < ledger.extent.settled_until_s
@@ -98,7 +101,8 @@ def _within_the_house(parts_j: dict[str, Floats], house_j: Floats, per_quarter: 
 
     The steadiest parts are placed first, so that another's edge makes no notch in them.
     """
-    room_j, placed_j = house_j, {}
+    room_j = house_j
+    placed_j = {}
     for part in sorted(parts_j, key=lambda part: -np.count_nonzero(parts_j[part])):
         fits_j = np.minimum(parts_j[part], room_j)
         is_near = np.convolve(parts_j[part] > 0, np.ones(3))[1:-1] > 0

@@ -16,7 +16,8 @@ from edged.nilm.bank.estimates import ALWAYS_ON
 
 MOVABLE = ("dishwasher", "washer", "dryer", "ev_charger")
 COLD = ("fridge", "freezer")
-MOVED_DAYS, FEWEST_CYCLES = 91, 3
+MOVED_DAYS = 91
+FEWEST_CYCLES = 3
 LEAST_SHARE = 0.002  # of the year's import; less is not worth the owner's trouble
 WEEK = 7
 RISE_W, RISE_RATIO = 20.0, 1.15  # the least rise of the always-on
@@ -87,11 +88,14 @@ def _move(year: Year, id: str) -> BetterTime | None:
     whole_days = [day for day in year.days[-MOVED_DAYS - 2 : -2] if day.start_s >= year.since_s]  # two to end in
     if not whole_days:
         return None
-    since_s, until_s = whole_days[0].start_s, whole_days[-1].end_s
+    since_s = whole_days[0].start_s
+    until_s = whole_days[-1].end_s
     pieces = year.ledger.priced_in_pieces(since_s, year.until_s)
     own_kwh, spare_kwh, price, export_price, has_tariff = np.hstack([_for_moving(priced, id) for priced in pieces])
     half_hours = np.arange(0, DAY_S // QUARTER_S, 2)
-    costs, sunny_kwh, all_kwh = [], [], 0.0
+    costs = []
+    sunny_kwh = []
+    all_kwh = 0.0
     for cycle in year.ledger.cycles(since_s, until_s, [id]):
         first = int(cycle.start_s - since_s) // QUARTER_S
         if cycle.end_s is None or cycle.end_s - cycle.start_s > DAY_S or not (has_tariff[first] and cycle.kwh):
@@ -130,7 +134,8 @@ def always_on_rise(year: Year) -> Rise | None:
     while len(days) >= 2 * WEEK:
         level_w = watts[days]
         cut = _change_point(level_w)
-        before_w, after_w = float(np.median(level_w[:cut])), float(np.median(level_w[cut:]))
+        before_w = float(np.median(level_w[:cut]))
+        after_w = float(np.median(level_w[cut:]))
         middle_w = (before_w + after_w) / 2
         steady = min(np.mean(level_w[:cut] < middle_w), np.mean(level_w[cut:] > middle_w)) >= STEADY
         if (
@@ -156,7 +161,8 @@ def _cold_rise(year: Year, id: str) -> Rise | None:
     days = np.flatnonzero(watts > 0)
     if len(days) < 3 * COLD_DAYS or days[-COLD_DAYS] < len(watts) - 2 * COLD_DAYS:
         return None
-    before_w, after_w = float(np.median(watts[days[: -2 * COLD_DAYS]])), float(np.median(watts[days[-COLD_DAYS:]]))
+    before_w = float(np.median(watts[days[: -2 * COLD_DAYS]]))
+    after_w = float(np.median(watts[days[-COLD_DAYS:]]))
     if after_w < COLD_RATIO * before_w:
         return None
     return _rise(year, id, year.days[days[-COLD_DAYS]].start_s, before_w, after_w)
@@ -164,7 +170,8 @@ def _cold_rise(year: Year, id: str) -> Rise | None:
 
 def _rise(year: Year, part: str, since_s: int, before_w: float, after_w: float) -> Rise:
     """At the price that the part has paid since."""
-    daily, since = year.daily[part], (year.midnights_s >= since_s) & year.has_tariff
+    daily = year.daily[part]
+    since = (year.midnights_s >= since_s) & year.has_tariff
     kwh = float(daily.kwh[since].sum())
     price = float(daily.cost[since].sum()) / kwh if kwh else None
     kwh_per_year = (after_w - before_w) * 24 * YEAR_DAYS / 1000

@@ -70,7 +70,9 @@ class Year:
     def __init__(self, ledger: Ledger, now_s: float) -> None:
         until_s = int(min(ledger.extent.last_s, (now_s // QUARTER_S + 1) * QUARTER_S))
         since_s = min(max(ledger.extent.first_s, until_s - YEAR_DAYS * DAY_S), until_s - QUARTER_S)
-        self.ledger, self.since_s, self.until_s = ledger, since_s, until_s
+        self.ledger = ledger
+        self.since_s = since_s
+        self.until_s = until_s
         self.days = list(ledger.calendar.days(since_s, until_s))
         self.midnights_s = np.array([day.start_s for day in self.days])
         self.daily = {part: Daily(*np.zeros((3, len(self.days)))) for part in ledger.parts}
@@ -83,7 +85,8 @@ class Year:
     def yearly(self, part: str) -> Yearly | None:
         daily = self.daily[part]
         watched_s = daily.watched_s
-        days, priced_days = float(watched_s.sum()) / DAY_S, float(watched_s[self.has_tariff].sum()) / DAY_S
+        days = float(watched_s.sum()) / DAY_S
+        priced_days = float(watched_s[self.has_tariff].sum()) / DAY_S
         if days < FEWEST_DAYS or part in self.ledger.library.retired:
             return None
         cost = float(daily.cost.sum()) * YEAR_DAYS / priced_days if priced_days >= FEWEST_DAYS else None

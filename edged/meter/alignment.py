@@ -34,9 +34,12 @@ class Aligner:
             supply.column: (LateSupply(has_battery=supply.has_battery, on_change=supply.on_change), _Backlog())
             for supply in supplies
         }
-        self._plug_names, self._plugs, self._backlog = list(plugs), LatePlugs(len(plugs)), _Backlog()
+        self._plug_names = list(plugs)
+        self._plugs = LatePlugs(len(plugs))
+        self._backlog = _Backlog()
         if memory and list(memory["peaks_w"]) == self._plug_names:
-            self._plugs.peaks_w, self._plugs.watched_s = list(memory["peaks_w"].values()), memory["watched_s"]
+            self._plugs.peaks_w = list(memory["peaks_w"].values())
+            self._plugs.watched_s = memory["watched_s"]
 
     def memory(self) -> dict[str, Any]:
         peaks_w = dict(zip(self._plug_names, self._plugs.peaks_w, strict=True))
@@ -72,11 +75,13 @@ class Aligner:
                 supply.flush()
         if ready := backlog.take(len(supply.ready)):
             ready[name], doubt_w = np.array(supply.ready).T
-            ready[DOUBT], supply.ready = _sum(ready, [DOUBT]) + doubt_w, []
+            ready[DOUBT] = _sum(ready, [DOUBT]) + doubt_w
+            supply.ready = []
         return _joined(ready, aligned)
 
     def _align_plugs(self, table: FrameTable, supplies: Sequence[str], last: bool) -> FrameTable:
-        plugs, names = self._plugs, self._plug_names
+        plugs = self._plugs
+        names = self._plug_names
         aligned = {} if any(HEARD + name in table for name in names) else table
         if table and not aligned:
             self._backlog.put(table)

@@ -18,7 +18,8 @@ class ClampAligner:
         lead, *others = supplying
         self._prompt = sum_of("power", lead.supplies, needed=False)  # on the node that sets the frame rate
         self._late: dict[str, Sum] = {}  # on other nodes, by the column that their sum is given
-        supplies, plugs = [], []
+        supplies = []
+        plugs = []
         for stream in others:
             has_battery = any(channel in channels.battery for channel in stream.supplies)
             supplies.append(Supply(f"supply {stream.node}", has_battery, on_change=stream.holds))

@@ -49,7 +49,8 @@ class Gap(NamedTuple):
 def bridged_wh(clamp: int, before: Sequence[TimedReading], after: TimedReading, gap: Gap, usual: UsualPower) -> float:
     """The energy through a clamp in the gap, or NaN if the counter cannot be believed."""
     start_s, end_s, gap_s, may_be_longer = gap
-    counter, power = f"e{clamp}_wh", f"p{clamp}_w"
+    counter = f"e{clamp}_wh"
+    power = f"p{clamp}_w"
     before = [reading for reading in before if counter in reading.values and power in reading.values]
     if not (before and counter in after.values and power in after.values):
         return math.nan
@@ -62,7 +63,8 @@ def bridged_wh(clamp: int, before: Sequence[TimedReading], after: TimedReading, 
     confirmed = [wh for n, wh in enumerate(counts_wh) if any(abs(wh - other) < TOLERANCE_WH for other in counts_wh[:n])]
     if not confirmed and len(before) > 1:
         return math.nan
-    first_wh, last_wh = (confirmed or counts_wh)[-1], count_wh(after, end_s)
+    first_wh = (confirmed or counts_wh)[-1]
+    last_wh = count_wh(after, end_s)
     frames = after.values.get("seq", math.nan) - before[-1].values.get("seq", math.nan)
     if frames <= 0:  # it restarted, from 0 or from a saved count: only a count beyond the old one is news
         if not (first_wh * last_wh >= 0 and abs(last_wh) > abs(first_wh)):

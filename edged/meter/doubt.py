@@ -21,12 +21,15 @@ class Doubt:
 
     def __init__(self, has_battery: bool) -> None:
         self._has_battery = has_battery
-        self._supplied_w, self._spacing_s = math.nan, 0.0
+        self._supplied_w = math.nan
+        self._spacing_s = 0.0
         self._swing_w = 0.0  # how far readings have lately differed from one to the next
         self._hidden_w = 0.0  # how wrong a house below 0 has lately proved the held reading
         self._edge_w = 0.0  # the grid's recent gradual move
         self._sun_w = 0.0  # the output that was last seen, fading
-        self._grid_w, self._grid_low_w, self._grid_high_w = math.nan, math.inf, -math.inf
+        self._grid_w = math.nan
+        self._grid_low_w = math.inf
+        self._grid_high_w = -math.inf
         self._moves_w = deque([0.0] * EDGE_FRAMES, EDGE_FRAMES)
 
     def hear(self, supplied_w: float, spacing_s: float) -> None:
@@ -36,7 +39,9 @@ class Doubt:
             abs(supplied_w) * CALM_SWING_PER_S * spacing_s,
             abs(supplied_w - self._supplied_w),  # last, where `max` passes over the first reading's NaN
         )
-        self._supplied_w, self._spacing_s, self._sun_w = supplied_w, spacing_s, abs(supplied_w)
+        self._supplied_w = supplied_w
+        self._spacing_s = spacing_s
+        self._sun_w = abs(supplied_w)
 
     def watts(self, grid_w: float, house_w: float, span_s: float) -> float:
         """For one frame, given the house as the held readings make it."""

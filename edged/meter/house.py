@@ -70,7 +70,9 @@ class Wiring(NamedTuple):
 
     @classmethod
     def of(cls, channels: Channels) -> Self:
-        grid, solar, battery = channels.grid, channels.solar, channels.battery
+        grid = channels.grid
+        solar = channels.solar
+        battery = channels.battery
         conditions = {
             "voltage_v": sum_of("voltage", grid),
             "current_a": sum_of("current", grid),
@@ -111,7 +113,8 @@ def total(summands: Sum, columns: Columns) -> Floats | float:
 
 def adjust(summands: Sum, columns: dict[str, Floats], power_w: Floats) -> None:
     """Make the clamps add up to this power, by changing the first of them."""
-    first, others_w = summands[0], _or_zero(total(summands[1:], columns))
+    first = summands[0]
+    others_w = _or_zero(total(summands[1:], columns))
     given = [name for key in first.keys if (name := f"{first.node}:{key}") in columns]
     changed = ~np.isnan(power_w) & (power_w != total(summands, columns))
     for name in given:  # in the column that gave the reading, or else the last
@@ -135,7 +138,8 @@ def house_frames(
     generated_w = np.maximum(np.where(np.isnan(solar_w), -beside_solar_w, solar_w), 0.0)
     others["supply_stale"] = np.logical_or(others.get("supply_stale", False), np.isnan(np.add(solar_w, battery_w)))
     for name in RANGES.keys() & others.keys():
-        (low, high), values = RANGES[name], np.asarray(others[name])
+        (low, high) = RANGES[name]
+        values = np.asarray(others[name])
         others[name] = np.where((values >= low) & (values <= high), values, np.nan)
     if "current_a" in others:
         others["current_a"] = np.where(generated_w + np.abs(_or_zero(battery_w)) < IDLE_W, others["current_a"], np.nan)

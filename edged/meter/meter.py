@@ -61,7 +61,8 @@ class Meter:
         self.offset_s = offset_s
         """Added to the arrivals' clock to give a frame's time. However it is changed, times keep rising."""
         self.impossible: Counter[str] = Counter()  # readings that were not used, by node
-        self._channels, self._wiring = channels, Wiring.of(channels)
+        self._channels = channels
+        self._wiring = Wiring.of(channels)
         self._streams = _streams_for(nodes, channels)
         self._lead, *self._others = self._streams
         self._supplying = [stream for stream in self._streams if stream.supplies]
@@ -133,7 +134,8 @@ class Meter:
                 self._try_to_bridge(self._gap_end_s, at_s)
         if self._gap_end_s is None:
             self._release()
-        blocks, self._blocks = self._blocks, []
+        blocks = self._blocks
+        self._blocks = []
         return blocks
 
     def flush(self) -> list[Block]:
@@ -152,14 +154,18 @@ class Meter:
             return
         if self._gap_end_s is not None and lead.stale(at_s):
             self._try_to_bridge(self._gap_end_s, math.inf)
-        start_s, period_s, earlier_row, patience_s = lead.pace.time_s, lead.pace.period_s, lead.row, lead.patience_s
+        start_s = lead.pace.time_s
+        period_s = lead.pace.period_s
+        earlier_row = lead.row
+        patience_s = lead.patience_s
         lead.hear(at_s, values)
         time_s = lead.pace.time_s
         if time_s - start_s > patience_s:  # a gap has ended
             self._release(last=True)
             # Without a known period, the first frame only marks where the second begins.
             span_s = period_s if period_s and period_s < patience_s and not lead.holds else 0.0
-            self._gap_end_s, self._after_gap = time_s - span_s, True
+            self._gap_end_s = time_s - span_s
+            self._after_gap = True
         else:
             span_s = time_s - start_s
         if span_s:
@@ -215,7 +221,8 @@ class Meter:
 
     def _release(self, *, last: bool = False) -> None:
         """Pass the rows through the aligner, and make a block of those that come out."""
-        rows, self._rows = self._rows, []
+        rows = self._rows
+        self._rows = []
         table = dict(zip(self._names, np.array(rows).T.copy(), strict=True)) if rows else {}
         if not (table := self._aligner.feed(table, last=last)):
             return
@@ -249,5 +256,6 @@ def _streams_for(nodes: Mapping[str, Node], channels: Channels) -> list[Stream]:
     ]
     if outdoor := channels.outdoor:  # apart from the node's clamps, since some send it in a packet of its own
         streams.append(Stream(outdoor.node, keys_for("temperature", outdoor.number), (), nodes[outdoor.node].on_change))
-        streams[-1].shortest_gap_s, streams[-1].name = TEMPERATURE_LASTS_S, f"{outdoor.node} outdoor"
+        streams[-1].shortest_gap_s = TEMPERATURE_LASTS_S
+        streams[-1].name = f"{outdoor.node} outdoor"
     return streams

@@ -61,7 +61,8 @@ class Pace:
 
     def stamp(self, seq: float, at_s: float) -> float:
         """The time of a frame that arrived at `at_s`. `seq` is NaN from a node that does not count."""
-        arrival, steps = _Arrived(seq, at_s), seq - self._last.seq
+        arrival = _Arrived(seq, at_s)
+        steps = seq - self._last.seq
         time_s = at_s
         # A counter that restarted, or leapt further than the time allows, makes the anchors useless.
         leapt = (steps - 1) * (self.period_s or 0.0) > at_s - self._last.at_s + MAX_DELAY_S
@@ -79,7 +80,8 @@ class Pace:
                 self.period_s = sorted(self._spacings_s)[(len(self._spacings_s) - 1) // 2]
         if not math.isnan(seq):
             self._update_anchors(arrival)
-        self._last, self.time_s = arrival, max(time_s, self.time_s + MIN_STEP_S)
+        self._last = arrival
+        self.time_s = max(time_s, self.time_s + MIN_STEP_S)
         return self.time_s
 
     def _delay_s(self, arrival: _Arrived) -> float:

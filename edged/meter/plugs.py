@@ -60,7 +60,9 @@ class _Floor:
     """
 
     def __init__(self, passed_over: int) -> None:
-        self.rest_w, self._hour, self._passed_over = 0.0, math.nan, passed_over
+        self.rest_w = 0.0
+        self._hour = math.nan
+        self._passed_over = passed_over
         self._lows: deque[tuple[float, float]] = deque(maxlen=FLOOR_HOURS)
 
     def note(self, time_s: float, measure_w: float, rest_w: float) -> None:
@@ -78,10 +80,13 @@ class LatePlugs:
 
     def __init__(self, count: int) -> None:
         self.ready: list[list[float]] = []
-        self.peaks_w, self.watched_s = [0.0] * count, 0.0
+        self.peaks_w = [0.0] * count
+        self.watched_s = 0.0
         self._waiting: deque[_PlugFrame] = deque()
         self._steps: list[_Step] = []
-        self._number, self._house_w, self._plugs_w = 0, math.nan, [0.0] * count
+        self._number = 0
+        self._house_w = math.nan
+        self._plugs_w = [0.0] * count
         self._disproved = [math.nan] * count  # the report that the mains has shown to hold no longer
         self._given_reports: Sequence[float] = [math.nan] * count
         self._lowest = _Floor(passed_over=0)  # by the rest itself
@@ -101,13 +106,15 @@ class LatePlugs:
             watts if watts > 0 and report != disproved else 0.0
             for watts, report, disproved in zip(readings_w, reports, self._disproved, strict=True)
         ]
-        self._number, self.watched_s = self._number + 1, self.watched_s + span_s
+        self._number = self._number + 1
+        self.watched_s = self.watched_s + span_s
         frame = _PlugFrame(self._number, time_s, house_w, doubt_w, readings_w, reports, plugs_w.copy(), 0.0)
         if not math.isnan(self._house_w):
             frame.move_w = frame.rest_w - (self._house_w - sum(self._plugs_w))
         if plugs_w != self._plugs_w:
             self._note_steps(frame)
-        self._house_w, self._plugs_w = house_w, plugs_w
+        self._house_w = house_w
+        self._plugs_w = plugs_w
         self._waiting.append(frame)
         if self._steps:
             self._steps = [step for step in self._steps if not self._try_to_match(step, frame)]
@@ -119,7 +126,8 @@ class LatePlugs:
         """Stop waiting. The next frame is not compared with the last."""
         while self._waiting:
             self._give(self._waiting.popleft())
-        self._steps, self._house_w = [], math.nan
+        self._steps = []
+        self._house_w = math.nan
 
     def _note_steps(self, frame: _PlugFrame) -> None:
         for plug, (before_w, watts) in enumerate(zip(self._plugs_w, frame.plugs_w, strict=True)):
@@ -201,13 +209,15 @@ class LatePlugs:
         """A plug that lost its power cannot say so. It counts nothing from the mains' step until it reports again."""
         plug = self._suspect(first)
         if plug is not None and self._suspect(now) == plug and first.reports[plug] == now.reports[plug]:
-            self._disproved[plug], self._plugs_w[plug] = now.reports[plug], 0.0
+            self._disproved[plug] = now.reports[plug]
+            self._plugs_w[plug] = 0.0
             for frame in self._waiting:
                 frame.plugs_w[plug] = 0.0
 
     def _give(self, frame: _PlugFrame) -> None:
         self._given_reports = frame.reports
-        rest_w, plugs_w = frame.rest_w, frame.plugs_w
+        rest_w = frame.rest_w
+        plugs_w = frame.plugs_w
         self._lowest.note(frame.time_s, rest_w, rest_w)
         self._always_on.note(frame.time_s, frame.house_w, rest_w)
         # The parts add up to the mains, so a plug that reads a little higher must not take from the always-on.

@@ -61,7 +61,8 @@ def integrate(
     time_s: Floats, span_s: Floats, rows: Sequence[Floats] | Floats, every_s: float, after_s: float = -np.inf
 ) -> Integrals:
     """Each row's integral over each interval. Frames up to `after_s` were counted before, and are passed over."""
-    intervals, sums = [np.empty(0, np.int64)], [np.empty((1 + len(rows), 0), np.int64)]
+    intervals = [np.empty(0, np.int64)]
+    sums = [np.empty((1 + len(rows), 0), np.int64)]
     for first in range(time_s.searchsorted(after_s, "right"), len(time_s), CACHED_FRAMES):
         run = slice(first, first + CACHED_FRAMES)
         span_us = span_s[run] * MICRO
@@ -75,7 +76,8 @@ def integrate(
     if len(sums) > 2:
         reached, shares = _sum_runs(np.concatenate(intervals), np.hstack(sums))
     else:
-        reached, shares = intervals[-1], sums[-1]
+        reached = intervals[-1]
+        shares = sums[-1]
     covered = shares[0] > 0
     return Integrals(reached[covered], shares[0, covered], shares[1:, covered])
 
@@ -95,7 +97,8 @@ def _share_out(
     # Each frame is cut into one piece for each interval that it reaches into.
     frame = np.repeat(np.arange(len(time_s)), counts)
     piece = np.arange(len(frame)) - np.repeat(counts.cumsum() - counts, counts)
-    intervals, pieces = first[frame] + piece, amounts[:, frame]
+    intervals = first[frame] + piece
+    pieces = amounts[:, frame]
     early = np.flatnonzero(piece < counts[frame] - 1)
     passed = ((intervals[early] + 1) * every_s - start_s[frame[early]]) / (time_s - start_s)[frame[early]]
     so_far = np.rint(pieces[:, early] * passed)  # rounding the running sum leaves the frame's own sum exact

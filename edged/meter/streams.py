@@ -18,7 +18,9 @@ class Stream:
     """Some columns of one node: their latest values, and whether those still hold."""
 
     def __init__(self, node: str, keys: Sequence[str], supplies: Sequence[Channel], on_change: bool | None) -> None:
-        self.node, self.keys, self.supplies = node, keys, supplies
+        self.node = node
+        self.keys = keys
+        self.supplies = supplies
         self.name = node  # differs for a node's second stream
         self.pace = Pace()
         self.shortest_gap_s = SHORTEST_GAP_S

@@ -50,11 +50,13 @@ class LateSupply:
 
     def __init__(self, *, has_battery: bool, on_change: bool) -> None:
         self.ready: list[Supplied] = []
-        self._has_battery, self._on_change = has_battery, on_change
+        self._has_battery = has_battery
+        self._on_change = on_change
         self._doubt = Doubt(has_battery)
         self._waiting: list[_SupplyFrame] = []  # the first holds the moment of the latest reading
         self._start = Supplied(0.0, 0.0)  # the supply at that moment
-        self._heard_s, self._spacing_s = -math.inf, ASSUMED_S
+        self._heard_s = -math.inf
+        self._spacing_s = ASSUMED_S
         self._spacings_s: deque[float] = deque(maxlen=2)
         self._worked_s = -math.inf  # when it last gave any power
         self._owed_j = 0.0  # added to the supply to keep the house from going below 0, and not yet taken back
@@ -65,7 +67,8 @@ class LateSupply:
             self.flush()
             self.ready.append(Supplied(held_w, self._doubt.while_silent(grid_w, span_s)))
             return
-        span_s, fresh = max(span_s, MIN_STEP_S), heard_s > self._heard_s
+        span_s = max(span_s, MIN_STEP_S)
+        fresh = heard_s > self._heard_s
         in_step = math.isnan(heard_s) or (heard_s == time_s and self._heard_s >= time_s - 1.5 * span_s)
         asleep = abs(held_w) < IDLE_W and time_s - heard_s > ASLEEP_S
         if in_step or asleep:
@@ -104,7 +107,8 @@ class LateSupply:
 
     def _take_reading(self, last: _SupplyFrame, unread: float) -> None:
         """Give the frames before `last`, in which the reading came with `unread` of its span to go."""
-        frames, self._waiting = self._waiting, [last]
+        frames = self._waiting
+        self._waiting = [last]
         if len(frames) == 1:
             self._start = last.held
         else:
@@ -117,7 +121,8 @@ class LateSupply:
                 self._give(frame, watts, doubt)
             self._start = Supplied(power_w.item(-1), doubt_w.item(-1))
         last.unread = unread
-        last.read_w, last.read_doubt_w = (1 - unread) * self._start.power_w, (1 - unread) * self._start.doubt_w
+        last.read_w = (1 - unread) * self._start.power_w
+        last.read_doubt_w = (1 - unread) * self._start.doubt_w
 
     def _shaped(self, mean_w: float, grid_w: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """The supply in each frame, with this mean, and how far off it may be. `grid_w` starts from 0."""
@@ -126,7 +131,8 @@ class LateSupply:
         # By how much the reading misses if the supply stayed level, and if it made the grid's gradual moves.
         level_miss_w = mean_w - self._start.power_w
         moving_miss_w = level_miss_w + mean_gradual_w
-        noise_w, least_miss_w = NOISE_W + NOISE_SHARE * abs(mean_w), min(abs(level_miss_w), abs(moving_miss_w))
+        noise_w = NOISE_W + NOISE_SHARE * abs(mean_w)
+        least_miss_w = min(abs(level_miss_w), abs(moving_miss_w))
         mean_grid_w = float(grid_w @ weights)
         if least_miss_w > DECISIVE * (noise_w + abs(level_miss_w + mean_grid_w)):  # as when an inverter trips
             return mean_w - (grid_w - mean_grid_w), np.full(len(grid_w), abs(level_miss_w + mean_grid_w))

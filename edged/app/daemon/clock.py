@@ -108,7 +108,8 @@ class Clock:
 
     def observe(self, wall_s: float, monotonic_s: float) -> ClockStep | None:
         """Take a reading of both clocks. Returns the step that the daemon's time makes now, if any."""
-        elapsed_s, self.monotonic_s = monotonic_s - self.monotonic_s, monotonic_s
+        elapsed_s = monotonic_s - self.monotonic_s
+        self.monotonic_s = monotonic_s
         if abs(wall_s - monotonic_s - self._new_offset_s) > SAME_S:
             self._new_offset_s = wall_s - monotonic_s
             fits_gap = self._gap_for(self._new_offset_s - self.offset_s) is not None
@@ -121,7 +122,9 @@ class Clock:
             self.offset_s = max(self._believed_s, self.offset_s - SLOWNESS * elapsed_s)
         elif behind_for_s > GO_BACK_AFTER_S and wall_s > EARLIEST_S:
             log.error("For a week the clock has been far behind the history, and edged now goes by it. Check the date")
-            step, self.offset_s, self._gaps = ClockStep(-self._behind_s), self._believed_s, []
+            step = ClockStep(-self._behind_s)
+            self.offset_s = self._believed_s
+            self._gaps = []
             return step
         return None
 
@@ -145,7 +148,9 @@ class Clock:
         )
         shift_s = self._new_offset_s - self.offset_s
         gap = self._gap_for(shift_s)
-        self._believed_s, self._believe_at_s, self._behind_since_s = self._new_offset_s, math.inf, self.monotonic_s
+        self._believed_s = self._new_offset_s
+        self._believe_at_s = math.inf
+        self._behind_since_s = self.monotonic_s
         if gap:
             step = ClockStep(max(shift_s, gap.from_s - gap.to_s), gap)
             moved = replace(gap, to_s=gap.to_s + step.shift_s, unset=False, stepped_s=step.shift_s)

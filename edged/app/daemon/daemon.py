@@ -52,7 +52,8 @@ class Daemon:
         node_health: Callable[[], Mapping[str, NodeHealth]] = dict,
         wake: Callable[[], None] = lambda: None,  # called from other threads when a step would find work
     ) -> None:
-        self.config, self.node_health = config, node_health
+        self.config = config
+        self.node_health = node_health
         self.heard: dict[str, deque[Arrival]] = {name: deque(maxlen=KEPT_ARRIVALS) for name in config.nodes}
         self.watchers: list[Callable[[Records], None]] = []  # each is shown all that becomes known
         self.library_file = LibraryFile(config.library_path)
@@ -64,7 +65,8 @@ class Daemon:
         self.fingerprint = self.pipeline.library.fingerprint(config.metered)
         self.store.accept_found_split(self.fingerprint)
         self.outputs = Outputs(config, self.store, wake, saved)
-        self._share, self._supply_stale = UnexplainedShare(*saved.get("share", ())), False
+        self._share = UnexplainedShare(*saved.get("share", ()))
+        self._supply_stale = False
         self.prices = PriceFeed(config, self.store)
         self._uncommitted: list[StoredBlock] = []
         # What the last run had measured, but not yet settled, is settled now.
@@ -222,7 +224,8 @@ class Daemon:
             watcher(records)
 
     def _watch_silence(self, monotonic_s: float) -> None:
-        was_live, self.is_live = self.is_live, self._meter.is_live(monotonic_s)
+        was_live = self.is_live
+        self.is_live = self._meter.is_live(monotonic_s)
         if was_live and not self.is_live:
             log.warning(
                 "%s, which measures the grid, has gone silent. Check its power and its link",

@@ -20,10 +20,15 @@ class Delivery:
     def __init__(self, sink: Sink, deliver: SendParcels, store: Store, wake: Callable[[], None]) -> None:
         self.problem = ""
         self.delivered_s: float | None = None  # the daemon's time at the last delivery
-        self._sink, self._deliver, self._store, self._wake = sink, deliver, store, wake
+        self._sink = sink
+        self._deliver = deliver
+        self._store = store
+        self._wake = wake
         self._parcels: list[Parcel] = []
         self._outcome: Future[Receipt] | None = None
-        self._tried_s, self._wait_s, self._refusing = 0.0, 0.0, False
+        self._tried_s = 0.0
+        self._wait_s = 0.0
+        self._refusing = False
 
     @property
     def busy(self) -> bool:
@@ -31,12 +36,14 @@ class Delivery:
 
     def step(self, monotonic_s: float, time_s: float) -> None:
         if self._outcome and self._outcome.done():
-            outcome, self._outcome = self._outcome, None
+            outcome = self._outcome
+            self._outcome = None
             self._conclude(outcome, time_s)
         if not self._outcome and (not self._wait_s or monotonic_s >= self._tried_s + self._wait_s):
             self._parcels = self._store.next_batch(self._sink)
             if self._parcels:
-                self._tried_s, self._outcome = monotonic_s, Future()
+                self._tried_s = monotonic_s
+                self._outcome = Future()
                 threading.Thread(target=self._carry, args=(self._parcels, self._outcome), daemon=True).start()
 
     def hurry(self) -> None:
@@ -55,7 +62,8 @@ class Delivery:
             problem = str(error) if isinstance(error, UnavailableError) else repr(error)
             if not self.problem:
                 log.warning("%s: %s. What is for it is kept, and sent when it is back", self._sink, problem)
-            self.problem, self._wait_s = problem, min(2 * self._wait_s or 1.0, LONGEST_WAIT_S)
+            self.problem = problem
+            self._wait_s = min(2 * self._wait_s or 1.0, LONGEST_WAIT_S)
             return
         receipt = outcome.result()
         if self.problem:
@@ -68,4 +76,6 @@ class Delivery:
             )
             self._refusing = True
         self._store.mark_delivered(self._sink, self._parcels, receipt)
-        self.problem, self._wait_s, self.delivered_s = "", 0.0, time_s
+        self.problem = ""
+        self._wait_s = 0.0
+        self.delivered_s = time_s

@@ -40,7 +40,8 @@ def findings(daemon: Daemon) -> Iterator[Finding]:
 
 
 def _nodes(daemon: Daemon) -> Iterator[Finding]:
-    config, healths = daemon.config, daemon.node_health()
+    config = daemon.config
+    healths = daemon.node_health()
     now_s = daemon.clock.monotonic_s
     heard = {}
     for name, node in config.nodes.items():

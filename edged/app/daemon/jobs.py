@@ -26,7 +26,8 @@ class Job:
 class Schedule:
     def __init__(self, jobs: Sequence[Job], monotonic_s: float, ran_s: Mapping[str, float] | None = None) -> None:
         self.ran_s = dict(ran_s or {})  # when each last began, which is kept across restarts
-        self._jobs, self._since_s = jobs, monotonic_s
+        self._jobs = jobs
+        self._since_s = monotonic_s
         self._running: tuple[Job, Child] | None = None
         self._urgent: Job | None = None
 

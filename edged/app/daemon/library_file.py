@@ -20,7 +20,8 @@ class LibraryFile:
 
     def refresh(self) -> None:
         """A change is read once it has stood from one call to the next, since an editor may be halfway through."""
-        before, self._seen_stamp = self._seen_stamp, self._stamp()
+        before = self._seen_stamp
+        self._seen_stamp = self._stamp()
         if before == self._seen_stamp != self._read_stamp:
             self._read_stamp = before
             self._read()
@@ -28,7 +29,8 @@ class LibraryFile:
     def _read(self) -> None:
         """A typo must not stop the metering."""
         try:
-            self.library, self.problem = read_and_keep(self._path), ""
+            self.library = read_and_keep(self._path)
+            self.problem = ""
         except InputError as error:
             self.problem = str(error)
             log.error("%s. The library from before stays in use", error)

@@ -49,7 +49,9 @@ class Outputs:
         self.power: Watts | None = None  # the latest live estimate
         self.supply = Watts(0.0, {})  # import, export and solar at that time
         self.power_due_s = math.inf  # on the monotonic clock; never, while there is no power to publish
-        self._config, self._store, self._home = config, store, config.home.id
+        self._config = config
+        self._store = store
+        self._home = config.home.id
         self._publisher = Publisher(config.mqtt, self._home) if config.mqtt else None
         senders: dict[Sink, SendParcels] = {"mqtt": self._publisher.deliver} if self._publisher else {}
         if config.influxdb:
@@ -139,7 +141,8 @@ class Outputs:
 
     def publish_power(self, monotonic_s: float, live: bool) -> None:
         if not live:
-            self.power, self.power_due_s = None, math.inf
+            self.power = None
+            self.power_due_s = math.inf
         if not self._publisher:
             return
         if self.power:

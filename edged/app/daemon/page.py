@@ -38,12 +38,16 @@ class Page:
     """Served while it is entered. Measuring matters more, so an address that cannot be had stops nothing."""
 
     def __init__(self, daemon: Daemon) -> None:
-        self.household, self.served = daemon.config.household, False
-        self.recent, self.teacher = Recent(), Teacher(self.household)
-        self.uploads, self.marker = Uploads(self.household), Marker(self.household)
+        self.household = daemon.config.household
+        self.served = False
+        self.recent = Recent()
+        self.teacher = Teacher(self.household)
+        self.uploads = Uploads(self.household)
+        self.marker = Marker(self.household)
         self._measured: Measured | None = None
         self._began_s = daemon.clock.monotonic_s
-        self._daemon, self._stack = daemon, ExitStack()
+        self._daemon = daemon
+        self._stack = ExitStack()
         self._recall_chart()
         daemon.watchers.append(self._take)
 
@@ -101,7 +105,8 @@ class Page:
 
     def _recall_chart(self) -> None:
         """The half-hour before the start, split again from the journal. Its watts were not saved."""
-        daemon, zone = self._daemon, self.household.zone
+        daemon = self._daemon
+        zone = self.household.zone
         frames = compact(daemon.store.frames_after(daemon.clock.time_s - WINDOW_S))
         pipeline = Pipeline(
             daemon.pipeline.library, zone=zone, every_s=None, metered=self.household.metered, live=False

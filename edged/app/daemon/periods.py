@@ -35,7 +35,10 @@ class PeriodSender:
         snapshot: Mapping[str, Any] | None = None,
     ) -> None:
         saved = snapshot or {}
-        self._household, self._store, self._post_period, self._to_influxdb = household, store, post_period, to_influxdb
+        self._household = household
+        self._store = store
+        self._post_period = post_period
+        self._to_influxdb = to_influxdb
         self._post_cycle = post_cycle
         self.sent_until_s: float = saved.get("sent_until_s") or time_s // QUARTER_S * QUARTER_S
         self._furthest_s: float = saved.get("furthest_s", self.sent_until_s)  # later, if a clock was ahead
@@ -44,7 +47,8 @@ class PeriodSender:
         self._settings_digest: str = saved.get("derived_by", "")  # of all that shaped the periods that were sent
         self._calendar: list[Any] = saved.get("calendar", self._calendar_now())  # their time zone and billing day
         # Every name that InfluxDB may have had, since a rewritten period must set each.
-        self._parts, self._bands = set(saved.get("parts", ())), set(saved.get("bands", ()))
+        self._parts = set(saved.get("parts", ()))
+        self._bands = set(saved.get("bands", ()))
         self._library: Library | None = None
 
     def snapshot(self) -> dict[str, Any]:
@@ -86,7 +90,8 @@ class PeriodSender:
                 if self._to_influxdb:
                     lines = [line for period in closed for line in period_lines(self._household.id, period)]
                     self._store.post("influxdb", "total", self.sent_until_s, lines)
-        self.sent_until_s, self._furthest_s = until_s, max(until_s, self._furthest_s)
+        self.sent_until_s = until_s
+        self._furthest_s = max(until_s, self._furthest_s)
         return True
 
     def _follow_settings(self, history: History, ledger: Ledger) -> bool:
@@ -109,7 +114,8 @@ class PeriodSender:
             return False
         if self._calendar != self._calendar_now():
             self._take_back_calendar(history, ledger)
-        self._settings_digest, self._calendar = digest, self._calendar_now()
+        self._settings_digest = digest
+        self._calendar = self._calendar_now()
         self._store.mark_unsent(tables.days_of(ledger.extent.first_s, min(ledger.extent.last_s, self.sent_until_s)))
         return True
 
@@ -129,12 +135,14 @@ class PeriodSender:
         if not unsent or history.backlogs()["influxdb"].points > MOST_WAITING:
             return False
         self._parts |= set(ledger.parts)
-        now, later = unsent[:DAYS_AT_ONCE], unsent[DAYS_AT_ONCE:]
+        now = unsent[:DAYS_AT_ONCE]
+        later = unsent[DAYS_AT_ONCE:]
         waiting_until_s = (later[0].day + 1) * DAY_S if later else -math.inf
         for kind in KINDS:
             lines: dict[Span, list[str]] = {}
             for one in sorted(now, key=lambda one: one.vacated):
-                since_s, until_s = one.day * DAY_S, (one.day + 1) * DAY_S
+                since_s = one.day * DAY_S
+                until_s = (one.day + 1) * DAY_S
                 spans = list(ledger.spans(kind, since_s, until_s))
                 # A longer period waits for the last of its days.
                 if not one.vacated:

@@ -23,7 +23,8 @@ class PlugTotals:
             self._energy_j = np.hstack([self._energy_j, [live.of(id) * live.span_s for id in self._metered]])
         if len(settled):
             first = self._time_s.searchsorted(settled.time_s[-1], "right")
-            self._time_s, self._energy_j = self._time_s[first:], self._energy_j[:, first:]
+            self._time_s = self._time_s[first:]
+            self._energy_j = self._energy_j[:, first:]
 
     def up_to_date(self, settled_kwh: Mapping[str, float]) -> dict[str, float]:
         """Should settling give an appliance a little less, its counter waits rather than falls."""

@@ -10,7 +10,8 @@ from edged.ledger.prices import Prices
 
 class PriceEntities:
     def __init__(self, settings: HomeAssistantSettings, entities: Collection[str]) -> None:
-        self._entities, self._follower = entities, Follower(settings, entities)
+        self._entities = entities
+        self._follower = Follower(settings, entities)
         self._given: dict[str, tuple[int, float]] = {}  # by entity: the last quarter-hour and its price
         self._follower.start()
 
@@ -19,9 +20,11 @@ class PriceEntities:
 
     def news(self, time_s: float) -> Iterator[tuple[str, Prices]]:
         """Each entity whose price for the present quarter-hour is new, with that price."""
-        quarter, is_early = int(time_s // QUARTER_S), time_s % QUARTER_S < QUARTER_S / 2
+        quarter = int(time_s // QUARTER_S)
+        is_early = time_s % QUARTER_S < QUARTER_S / 2
         for entity in self._entities:
-            state, given = (self._follower.states or {}).get(entity), self._given.get(entity)
+            state = (self._follower.states or {}).get(entity)
+            given = self._given.get(entity)
             if state is None or (price := state.price_per_kwh) is None:
                 continue
             if not given or given[0] != quarter or (is_early and given[1] != price):

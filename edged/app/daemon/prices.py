@@ -19,7 +19,8 @@ MOST_WAITING = 1000  # messages between two saves
 class PriceFeed:
     def __init__(self, config: Config, store: Store) -> None:
         self.problems: dict[str, str] = {}  # by file or topic
-        self._store, self._zone = store, config.home.timezone
+        self._store = store
+        self._zone = config.home.timezone
         tariffs = config.billing.with_alternatives
         self._files = {tariff.prices: Prices() for tariff in tariffs if tariff.prices}
         self._topics = sorted({tariff.prices_topic for tariff in tariffs if tariff.prices_topic})

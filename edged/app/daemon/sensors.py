@@ -29,7 +29,9 @@ LASTING_S = 60.0  # a start or a reconnection is no problem
 
 class Sensors:
     def __init__(self, household: Household, publisher: Publisher, store: Store, saved: SavedState) -> None:
-        self._household, self._publisher, self._store = household, publisher, store
+        self._household = household
+        self._publisher = publisher
+        self._store = store
         self._uses = Uses({id: LiveUse(**use) for id, use in saved.get("uses", {}).items()})
         self._discovery = Discovery(household.id, household.billing.currency if household.billing.tariffs else None)
         self._announced = set[str](saved.get("announced", ()))
@@ -57,7 +59,8 @@ class Sensors:
                 names[device.id] = device.name
         self._library = library
         self._labels = {id: shown_name(id, name) for id, name in names.items()}
-        devices, metered = {device.id: device for device in library.appliances}, self._household.metered
+        devices = {device.id: device for device in library.appliances}
+        metered = self._household.metered
         self._uses.follow(
             {id: UsePattern.of(name, devices.get(id), id in metered) for id, name in self._labels.items()}
         )
@@ -78,7 +81,8 @@ class Sensors:
         waited_s = abs(time_s - self._power_s)
         is_new = power_w.keys() != self._power_w.keys()
         if switched or is_new or waited_s >= POWER_EVERY_S or (waited_s >= MOVE_EVERY_S and self._has_moved(power_w)):
-            self._power_w, self._power_s = power_w, time_s
+            self._power_w = power_w
+            self._power_s = time_s
             self._publisher.retain("sensors/power", power_w)
 
     def publish_totals(self, saved_kwh: Mapping[str, float], time_s: float) -> None:

@@ -46,10 +46,12 @@ class Service:
     """Readings wait in a queue until an estimate would be late without them: about a second while power is steady."""
 
     def __init__(self, config_path: Path, wall: Callable[[], float] = time.time) -> None:
-        self._config_path, self._wall = config_path.absolute(), wall
+        self._config_path = config_path.absolute()
+        self._wall = wall
         self._arrivals: deque[Arrival] = deque()
         self._wakeup = Wakeup()
-        self._feed_at_s, self._stopping = -math.inf, False
+        self._feed_at_s = -math.inf
+        self._stopping = False
 
     def run(self) -> None:
         share_one_heap()
@@ -83,7 +85,8 @@ class Service:
         log.info("Stopped")
 
     def _loop(self, daemon: Daemon) -> None:
-        period_s, pinged_s = watchdog_period_s(), time.monotonic()
+        period_s = watchdog_period_s()
+        pinged_s = time.monotonic()
         while not self._stopping:
             now_s = self._step(daemon)
             if now_s >= pinged_s + period_s / 2:
@@ -94,7 +97,8 @@ class Service:
             self._wakeup.wait(min(daemon.step_by_s, now_s + IDLE_S, now_s + period_s / 2) - time.monotonic())
 
     def _step(self, daemon: Daemon) -> float:
-        wall_s, monotonic_s = self._wall(), time.monotonic()
+        wall_s = self._wall()
+        monotonic_s = time.monotonic()
         daemon.step([self._arrivals.popleft() for _ in range(len(self._arrivals))], wall_s, monotonic_s)
         self._feed_at_s = daemon.feed_at_s
         return monotonic_s

@@ -106,7 +106,8 @@ class Correct(Change):
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
         def corrected(library: Library) -> Library:
-            id, time_s = _unmetered_id(household, library, self.id), self.time_s
+            id = _unmetered_id(household, library, self.id)
+            time_s = self.time_s
             with household.read_ledger(library) as ledger:
                 near_s = now_s if time_s is None else time_s
                 runs = ledger.runs(id, near_s - LOOK_BACK_S, near_s + LOOK_BACK_S)
@@ -134,7 +135,8 @@ class Uncorrect(Change):
 
     def edit(self, household: Household, now_s: float) -> Callable[[Library], Library]:
         def uncorrected(library: Library) -> Library:
-            members, time_s = library.members(find(library.appliances, self.id).id), self.time_s
+            members = library.members(find(library.appliances, self.id).id)
+            time_s = self.time_s
             made = [correction for correction in library.corrections if correction.device in members]
             if time_s is not None:
                 near = (one for one in made if one.start_s - NEAR_S <= time_s <= (one.end_s or one.start_s) + NEAR_S)

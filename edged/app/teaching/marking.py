@@ -47,7 +47,8 @@ def outcome(child: Child) -> Marking:
 class Marker:
     def __init__(self, household: Household) -> None:
         self.marking = Marking()
-        self._household, self._lock = household, threading.Lock()
+        self._household = household
+        self._lock = threading.Lock()
         self._child: Child | None = None
 
     def begin(self, mark: Mark) -> None:

@@ -85,7 +85,8 @@ class Teacher:
         with self._lock:
             if not ((lesson := self._lesson) and lesson.model):
                 raise InputError("no lesson is waiting for an answer")
-            lesson.outcome, lesson.model = self._save(lesson, lesson.model), None
+            lesson.outcome = self._save(lesson, lesson.model)
+            lesson.model = None
 
     def hear(self, frames: Frames) -> None:
         with self._lock:

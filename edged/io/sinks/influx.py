@@ -22,7 +22,9 @@ from edged.io.store.outbox import Parcel, Receipt
 TIMEOUT_MS = 10_000  # for each wait on the socket
 DEADLINE_S = 30.0  # for a whole request, since a server that trickles its answer never meets the timeout
 BATCH_LINES = 5000  # what InfluxDB's documentation advises
-STORED, TOO_LARGE, REFUSALS = 204, 413, (400, 422)
+STORED = 204
+TOO_LARGE = 413
+REFUSALS = (400, 422)
 ADVICE = {
     401: "the login was refused: check username and password under `influxdb` in the settings, and restart edged "
     "(on InfluxDB 2 and 3, the password is the token)",
@@ -63,7 +65,8 @@ class _WriteResult(NamedTuple):
 
 class InfluxWriter:
     def __init__(self, settings: InfluxSettings) -> None:
-        self._settings, self._secret = settings, settings.secret()
+        self._settings = settings
+        self._secret = settings.secret()
         self._trust = settings.trust() if settings.url.startswith("https") else None
         self._socket: socket.socket | None = None
 
@@ -72,7 +75,8 @@ class InfluxWriter:
 
     def write(self, lines: Sequence[str]) -> Receipt:
         """Store every line that the server will have. Raises UnavailableError if it is worth sending them again."""
-        receipt, probed = Receipt(), False
+        receipt = Receipt()
+        probed = False
         batches = [lines[first : first + BATCH_LINES] for first in range(0, len(lines), BATCH_LINES)][::-1]
         while batches:
             status, reason, expired = self._post(batch := batches.pop())
@@ -130,7 +134,8 @@ class InfluxWriter:
                 with suppress(OSError):
                     self._socket.shutdown(socket.SHUT_RDWR)
 
-        client, timer = self._client, threading.Timer(DEADLINE_S, hang_up)
+        client = self._client
+        timer = threading.Timer(DEADLINE_S, hang_up)
         timer.daemon = True
         timer.start()
         try:
@@ -148,9 +153,11 @@ class InfluxWriter:
         from urllib3.exceptions import HTTPError
 
         settings = self._settings
-        path, query = "/write", [("db", settings.database)]
+        path = "/write"
+        query = [("db", settings.database)]
         if settings.org:
-            path, query = "/api/v2/write", [("org", settings.org), ("bucket", settings.database)]
+            path = "/api/v2/write"
+            query = [("org", settings.org), ("bucket", settings.database)]
         try:
             status = client.api_client.call_api(
                 path,

@@ -19,7 +19,8 @@ from edged.io.sinks.errors import UnavailableError
 from edged.io.sources.broker import CHECK_ADDRESS, CHECK_LOGIN, Broker
 from edged.io.store.outbox import Parcel, Receipt
 
-ONLINE, OFFLINE = "online", "offline"
+ONLINE = "online"
+OFFLINE = "offline"
 IN_FLIGHT = 20  # messages that await the broker's acknowledgement at once
 ANSWER_WITHIN_S = 10.0
 NOT_RETAINED = ("event", "cycle", "finished")  # a new subscriber would take an old one for news
@@ -43,7 +44,8 @@ def outbox_line(topic: str, payload: dict[str, Any]) -> str:
 
 class Publisher:
     def __init__(self, settings: MqttSettings, home: str) -> None:
-        self._settings, self._home = settings, home
+        self._settings = settings
+        self._home = home
         self._retained: dict[str, str] = {}
         self._discovery_topic = f"{settings.discovery}/device/edged_{home}/config"
         self._announcement: Announcement | None = None
@@ -54,7 +56,8 @@ class Publisher:
         self._problem = "not connected yet"
         self._client = client = settings.client(f"edged-{home}")
         client.will_set(self._topic("status"), OFFLINE, qos=1, retain=True)
-        client.on_connect, client.on_message = self._on_connect, self._on_birth
+        client.on_connect = self._on_connect
+        client.on_message = self._on_birth
         client.on_disconnect = client.on_connect_fail = self._on_loss
 
     def start(self) -> None:

@@ -45,4 +45,5 @@ class NodeHealth:
             log.warning("%s: %s", self.node, problem)
         elif not problem and not self.connected:
             log.info("%s: connected", self.node)
-        self.connected, self.problem = problem is None, problem
+        self.connected = problem is None
+        self.problem = problem

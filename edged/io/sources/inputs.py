@@ -37,7 +37,8 @@ class Inputs:
         home_assistant: HomeAssistantSettings | None = None,
     ) -> None:
         """With `channels`, a node that measures a supply is expected to keep reporting."""
-        self._clock, self._started_s = clock, clock()
+        self._clock = clock
+        self._started_s = clock()
         supplying = {channel.node for channel in channels.supplies} if channels else set()
         self._expected = {name for name in supplying if name in nodes and not nodes[name].on_change}
         by_port: dict[str | None, dict[str, Node]] = defaultdict(dict)

@@ -19,13 +19,15 @@ from firmware_bridge.topics import QUIET_S, Regrouper, Timed, is_offline, presen
 class MqttSource:
     def __init__(self, nodes: Mapping[str, Node], broker: Broker, deliver: Deliver, clock: MonotonicClock) -> None:
         self.health = {name: NodeHealth(name) for name in nodes}
-        self._deliver, self._clock = deliver, clock
+        self._deliver = deliver
+        self._clock = clock
         self._topics = {name: str(node.mqtt) for name, node in nodes.items()}
         self._presence = {name: presence_topics(topic) for name, topic in self._topics.items()}
         self._regroupers = {name: Regrouper(node.layouts, node.field) for name, node in nodes.items()}
         self._broker_name = f"the broker at {broker.host}:{broker.port}"
         self._lock = threading.Lock()  # keeps a node's readings in order between the two threads
-        self._frame_open, self._stopping = threading.Event(), threading.Event()
+        self._frame_open = threading.Event()
+        self._stopping = threading.Event()
         self._sweeper = threading.Thread(target=self._close_quiet_frames, name="mqtt frames", daemon=True)
         self._client = client = broker.client()
         client.on_connect = lambda client, _, flags, reason, properties: self._subscribe(reason)
@@ -71,7 +73,8 @@ class MqttSource:
                 self._deliver([Arrival(name, self._clock(), {}) for name in self._topics])
 
     def _hear(self, client: Client, userdata: object, message: MQTTMessage) -> None:
-        heard, at_s = message.topic, self._clock()
+        heard = message.topic
+        at_s = self._clock()
         for name, topic in self._topics.items():
             if heard in self._presence[name]:
                 if is_offline(bytes(message.payload)) and not message.retain:

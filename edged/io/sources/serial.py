@@ -17,7 +17,8 @@ from firmware_bridge.messages import Damage, Message, Reading, Values
 Deliver = Callable[[list[Arrival]], None]
 MonotonicClock = Callable[[], float]
 
-FIRST_RETRY_S, LAST_RETRY_S = 0.1, 2.0
+FIRST_RETRY_S = 0.1
+LAST_RETRY_S = 2.0
 POLL_S = 0.25  # how soon a stop is noticed
 REST_OF_LINE_S = 0.01  # a UART hands a line over in many pieces, and waking for each costs more than decoding it
 RESEND_S = 1.0  # between tries to give a node its calibration
@@ -28,7 +29,8 @@ EMONPI_ID = 5  # an emonPi reports its own clamps as if by radio
 class SerialSource:
     def __init__(self, nodes: Mapping[str, Node], deliver: Deliver, clock: MonotonicClock) -> None:
         self.health = {name: NodeHealth(name) for name in nodes}
-        self._deliver, self._clock = deliver, clock
+        self._deliver = deliver
+        self._clock = clock
         self._node = node = next(iter(nodes.values()))
         self._by_id: dict[float | None, str] = {node.radio_id: name for name, node in nodes.items()}
         radio = {radio_id: layout for node in nodes.values() for radio_id, layout in node.layouts.radio.items()}
@@ -50,7 +52,8 @@ class SerialSource:
         self._thread.join()
 
     def _run(self) -> None:
-        retry_s, has_failed = FIRST_RETRY_S, False
+        retry_s = FIRST_RETRY_S
+        has_failed = False
         while not self._stopping.is_set():
             try:
                 with closing(claim(str(self._node.serial), self._node.baud)) as port:
@@ -60,25 +63,30 @@ class SerialSource:
                     self._read(port)
             except PortError as error:
                 worked = any(health.connected for health in self.health.values())
-                retry_s, has_failed = FIRST_RETRY_S if worked else min(2 * retry_s, LAST_RETRY_S), True
+                retry_s = FIRST_RETRY_S if worked else min(2 * retry_s, LAST_RETRY_S)
+                has_failed = True
                 self._note_link(str(error))
                 self._stopping.wait(retry_s)
 
     def _read(self, port: Port) -> None:
         decoder = Decoder(self._layouts)  # a new one, so that fragments from before are never joined on
         unsure_of_start = bool(self._layouts.columns)  # a line of columns that lost a digit would look whole
-        working, self._before, emonhub_checked_s = False, {}, self._clock()
+        working = False
+        self._before = {}
+        emonhub_checked_s = self._clock()
         while not self._stopping.is_set():
             data = port.read(POLL_S)
             if not working:
                 working = True
                 self._note_link(None)
-            at_s, messages = self._clock(), decoder.feed(data)
+            at_s = self._clock()
+            messages = decoder.feed(data)
             if at_s - emonhub_checked_s >= EMONHUB_EVERY_S:
                 emonhub_checked_s = at_s
                 leave_to_emonhub(port.path)
             if unsure_of_start and messages:
-                unsure_of_start, messages = False, messages[1:]
+                unsure_of_start = False
+                messages = messages[1:]
             arrivals = [arrival for message in messages if (arrival := self._arrival_of(port, message, at_s))]
             if arrivals:
                 self._deliver(arrivals)
@@ -93,7 +101,8 @@ class SerialSource:
                 self._sent_s = at_s
                 port.write(self._calibration)
         elif isinstance(message, Reading):
-            before, self._before = self._before, message.values
+            before = self._before
+            self._before = message.values
             if lost_a_stretch(before, message.values):
                 message = Damage("keys are missing that the line before had")
         if not isinstance(message, Reading):

@@ -159,7 +159,8 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
 @contextmanager
 def revising(state_dir: Path) -> Iterator[sqlite3.Connection]:
     """For an import or a recompute, which take turns. The daemon may be running."""
-    path, lock_path = state_dir / DATABASE, state_dir / REVISER_LOCK
+    path = state_dir / DATABASE
+    lock_path = state_dir / REVISER_LOCK
     state_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
     with lock_path.open("a") as lock:
         keep_owner(lock_path, state_dir)

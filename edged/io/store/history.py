@@ -40,7 +40,8 @@ class History:
         numbers = Quarters.sum([tables.first_and_last(self.connection), self.rollup.open]).numbers.tolist()
         if not numbers:
             return Extent(0, 0, 0)
-        last_s, settled_until_s = (numbers[-1] + 1) * QUARTER_S, self.rollup.settled_until_s
+        last_s = (numbers[-1] + 1) * QUARTER_S
+        settled_until_s = self.rollup.settled_until_s
         return Extent(numbers[0] * QUARTER_S, last_s, last_s if settled_until_s == NEVER_S else settled_until_s)
 
     def quarters(self, since_s: float, until_s: float) -> Quarters:

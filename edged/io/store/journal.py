@@ -37,11 +37,13 @@ def clear(db: sqlite3.Connection, needed_after_s: float, folder: Path | None, ke
 
 def _record(db: sqlite3.Connection, folder: Path, keeps_signal: bool) -> None:
     end = raw.End(*db.execute("SELECT file, offset, header FROM recording").fetchone() or ())
-    rows, entries = db.execute("SELECT rowid, body FROM journal WHERE NOT recorded ORDER BY rowid").fetchall(), []
+    rows = db.execute("SELECT rowid, body FROM journal WHERE NOT recorded ORDER BY rowid").fetchall()
+    entries = []
     for number, body in rows:
         entries.append(StoredBlock.unpack(body))
         if number == rows[-1][0] or sum(len(entry.frames) for entry in entries) >= FRAMES_AT_ONCE:
-            block, entries = StoredBlock.join(entries), []
+            block = StoredBlock.join(entries)
+            entries = []
             end = raw.append(folder, end, *block)
             db.execute("REPLACE INTO recording VALUES (1, ?, ?, ?)", end)
             if keeps_signal:

@@ -47,7 +47,8 @@ def last_id(connection: sqlite3.Connection) -> int:
 
 
 def next_batch(connection: sqlite3.Connection, sink: Sink, after_id: int) -> list[Parcel]:
-    parcels, points = [], 0
+    parcels = []
+    points = 0
     query = "SELECT id, shift_s, body FROM outbox WHERE id > ? AND sink = ? ORDER BY id"
     for number, shift_s, body in connection.execute(query, (after_id, sink)):
         parcels.append(Parcel(number, shift_s, zlib.decompress(body).decode().split("\n")))
@@ -58,7 +59,8 @@ def next_batch(connection: sqlite3.Connection, sink: Sink, after_id: int) -> lis
 
 def trim(connection: sqlite3.Connection, limit_bytes: float) -> int:
     """Drop the oldest of the least needed parcels until the rest fit. Returns the number of points lost."""
-    excess, lost = sum(backlog.bytes for backlog in backlogs(connection).values()) - limit_bytes, 0
+    excess = sum(backlog.bytes for backlog in backlogs(connection).values()) - limit_bytes
+    lost = 0
     for kind in FIRST_TO_GO:
         # A row is counted as 50 bytes more than its body, as the schema's triggers count it.
         query = "SELECT id, sink, points, length(body) + 50 FROM outbox WHERE kind = ? ORDER BY id LIMIT 50"
@@ -67,5 +69,6 @@ def trim(connection: sqlite3.Connection, limit_bytes: float) -> int:
                 if excess > 0:
                     connection.execute("DELETE FROM outbox WHERE id = ?", (number,))
                     connection.execute("UPDATE backlog SET dropped = dropped + ? WHERE sink = ?", (points, sink))
-                    excess, lost = excess - size, lost + points
+                    excess = excess - size
+                    lost = lost + points
     return lost

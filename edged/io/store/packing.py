@@ -25,7 +25,8 @@ def pack_columns(table: Floats) -> bytes:
     exact = (((whole / SCALES[:, None, None]).astype("<f4") == single) & (np.abs(whole) < 2**24)).all(axis=2)
     # A column's form is the index of the first scale that makes it whole.
     forms = np.where(exact.any(axis=0), exact.argmax(axis=0), AS_FLOATS)
-    numbers, scaled = single.view("<i4"), np.flatnonzero(forms != AS_FLOATS)
+    numbers = single.view("<i4")
+    scaled = np.flatnonzero(forms != AS_FLOATS)
     numbers[scaled] = whole[forms[scaled], scaled]
     steps = np.diff(numbers, prepend=np.int32(0)) + np.int32(MIDDLE)
     return forms.astype(np.uint8).tobytes() + steps.view(np.uint8).reshape(-1, 4).T.tobytes()
@@ -35,9 +36,11 @@ def unpack_columns(body: bytes, length: int) -> Floats:
     columns = len(body) // (4 * length + 1)
     forms, planes = np.split(np.frombuffer(body, np.uint8), [columns])
     steps = planes.reshape(4, -1).T.copy().view("<i4").reshape(columns, length) - np.int32(MIDDLE)
-    numbers, scaled = steps.cumsum(axis=1, dtype="<i4"), forms != AS_FLOATS
+    numbers = steps.cumsum(axis=1, dtype="<i4")
+    scaled = forms != AS_FLOATS
     table = np.empty(numbers.shape)
-    table[scaled], table[~scaled] = numbers[scaled] / SCALES[forms[scaled], None], numbers[~scaled].view("<f4")
+    table[scaled] = numbers[scaled] / SCALES[forms[scaled], None]
+    table[~scaled] = numbers[~scaled].view("<f4")
     return table
 
 

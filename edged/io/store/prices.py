@@ -17,7 +17,8 @@ def read(db: sqlite3.Connection, origin: str, first: int, last: int) -> Prices:
 
 def keep(db: sqlite3.Connection, origin: str, prices: Prices, *, whole: bool) -> None:
     """`whole` prices are all that there are from their first to their last. Days that change are sent again."""
-    first, last = prices.numbers.item(0), prices.numbers.item(-1)
+    first = prices.numbers.item(0)
+    last = prices.numbers.item(-1)
     numbers = np.arange(first, last + 1) if whole else prices.numbers
     old = read(db, origin, first, last).at(numbers)
     new = prices.at(numbers) if whole else prices.over(old)

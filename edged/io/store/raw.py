@@ -37,7 +37,9 @@ def append(folder: Path, end: End, frames: Frames, clamps: Columns) -> End:
     columns |= {name: getattr(frames, name) for name in IF_MEASURED}
     columns |= {f"plug:{id}": watts for id, watts in frames.plugs_w.items()} | dict(clamps)
     needed = [name for name, column in columns.items() if name in ALWAYS or _is_needed(name, column, frames)]
-    file, names, text = datetime.fromtimestamp(frames.time_s[0], UTC).strftime(NAME), end.header.split(","), ""
+    file = datetime.fromtimestamp(frames.time_s[0], UTC).strftime(NAME)
+    names = end.header.split(",")
+    text = ""
     same_day = file[DAY] == end.file[DAY]
     if not (same_day and set(needed) <= set(names) and _size(folder / end.file) >= end.offset):
         # A column stays for the rest of the day, so that a sensor that comes and goes begins only one new file.

@@ -60,7 +60,8 @@ class Resplit(NamedTuple):
 
 def apply(db: sqlite3.Connection, split: Resplit) -> None:
     """Quarter-hours whose signal was not kept stay as they are."""
-    old, new = split.old, split.new.at(split.old.numbers)
+    old = split.old
+    new = split.new.at(split.old.numbers)
     now = tables.read_quarters(db, split.since_s, split.until_s, split.source).at(old.numbers)
     if (now.of(HOUSE) < old.of(HOUSE)).any():  # a clock has been set meanwhile, and has moved them
         return
@@ -89,7 +90,8 @@ def _between(left_alone: Quarters, since_s: float, until_s: float) -> Iterator[t
 
 def _replace_events(db: sqlite3.Connection, split: Resplit, since_s: float, until_s: float) -> None:
     """At each end, events are added where the new ones and those that stay differ on what was running."""
-    before, after = _stored_running(db, split.source, since_s), _stored_running(db, split.source, until_s)
+    before = _stored_running(db, split.source, since_s)
+    after = _stored_running(db, split.source, until_s)
     db.execute("DELETE FROM event WHERE time_s > ? AND time_s <= ? AND source = ?", (since_s, until_s, split.source))
     events = [
         *_joining_events(before, _running(split.events, since_s), since_s),

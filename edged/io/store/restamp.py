@@ -18,7 +18,8 @@ from edged.meter.frames import Frames
 
 def restamp(db: sqlite3.Connection, move: Restamp, sent_until_s: float) -> None:
     """Periods up to `sent_until_s` have gone out under the wrong times, and are to be taken back."""
-    since_s, shift_s = move.gap_from_s, move.shift_s
+    since_s = move.gap_from_s
+    shift_s = move.shift_s
     _move_frames(db, move)
     _move_quarters(db, move, sent_until_s)
     moved = "WHERE time_s > ?2"

@@ -15,7 +15,8 @@ NOT_COPIED = ("state", "state_base", "backlog", "refused", "sqlite_sequence")
 
 def salvage(damaged: Path, path: Path) -> int:
     """Into a new database at `path`. Returns the number of rows saved."""
-    saved, version = 0, None
+    saved = 0
+    version = None
     with closing(sqlite3.connect(f"{damaged.absolute().as_uri()}?mode=ro", uri=True)) as source:
         with suppress(sqlite3.Error, InputError):
             version = version_of(source, damaged) or None

@@ -54,12 +54,15 @@ class Store:
         self, state_dir: Path, outbox_bytes: float = 500e6, recordings_days: int = 30, signal_days: int = 3653
     ) -> None:
         self.trouble = ""  # for the owner: why the last commit failed
-        self._folder, self._outbox_bytes = state_dir, outbox_bytes
+        self._folder = state_dir
+        self._outbox_bytes = outbox_bytes
         self._connection: sqlite3.Connection | None = None
         self._delivered: list[tuple[Sink, int, int]] = []  # ranges of parcels' ids, to be removed from the outbox
         self._staged: list[StagedWrite] = []
         self._entries: deque[tuple[float, bytes]] = deque(maxlen=journal.MOST_WAITING)
-        self._recordings_days, self._commits, self._overflowing = recordings_days, 0, False
+        self._recordings_days = recordings_days
+        self._commits = 0
+        self._overflowing = False
         self._signal_days = signal_days
         self._saved_id = 0  # of the last parcel that has been committed
         self._taken_id: dict[Sink, int] = {}  # of the last that each sink is done with
@@ -163,7 +166,9 @@ class Store:
             self._shed()
             return False
         self._entries.clear()
-        self._delivered, self._staged, self._restamping = [], [], False
+        self._delivered = []
+        self._staged = []
+        self._restamping = False
         due = (bool(self.trouble) or self._commits % RECORD_EVERY == 0) if record is None else record
         self._commits += 1
         if self._attempt(lambda db: self._write_files(db, body, needed_after_s, due)) and self.trouble:
@@ -183,7 +188,8 @@ class Store:
                 change.make(db)
             db.executemany(ADD_ENTRY, self._entries)
             database.write_state(db, state, rebase=self._commits % REBASE_EVERY == 0)
-            last_id, lost = outbox.last_id(db), outbox.trim(db, self._outbox_bytes)
+            last_id = outbox.last_id(db)
+            lost = outbox.trim(db, self._outbox_bytes)
         self._saved_id = max(self._saved_id, last_id)
         if lost and not self._overflowing:
             log.warning(
@@ -194,7 +200,8 @@ class Store:
         return True
 
     def _write_files(self, db: sqlite3.Connection, state: bytes, needed_after_s: float, recordings: bool) -> bool:
-        spare, folder = self._folder / SPARE, self._folder / RECORDINGS
+        spare = self._folder / SPARE
+        folder = self._folder / RECORDINGS
         with spare.open("r+b" if spare.exists() else "wb") as file:  # in place and unsynced, which is cheap
             file.write(zlib.compress(state))
         if recordings:

@@ -47,7 +47,8 @@ def upgraded(state: SavedState) -> SavedState:
 
 
 def _of_period(period: dict[str, Any]) -> Tally:
-    measured_us, outdoor_c = round(period["coverage"] * QUARTER_US), period["outdoor_c"]
+    measured_us = round(period["coverage"] * QUARTER_US)
+    outdoor_c = period["outdoor_c"]
     return _tally(
         measured_us=measured_us,
         bridged_us=round(period["bridged"] * QUARTER_US),

@@ -21,7 +21,9 @@ LONG_REST, LEAST_REST_S = 3.0, 4 * 3600.0  # so that a few missed runs raise no 
 
 class Habit:
     def __init__(self, id: str) -> None:
-        self.id, self.on, self.since_s = id, False, math.nan
+        self.id = id
+        self.on = False
+        self.since_s = math.nan
         self.due_s = math.inf
         """When the present run or rest becomes worth a note."""
         self._runs_s: deque[float] = deque(maxlen=REMEMBERED)
@@ -35,10 +37,12 @@ class Habit:
 
     def begin(self, time_s: float) -> None:
         """Count the present run or rest from here."""
-        self.since_s, self.due_s = time_s, math.inf
+        self.since_s = time_s
+        self.due_s = math.inf
         if self.on and len(self._runs_s) >= FEWEST_RUNS:
             runs_s = sorted(self._runs_s)
-            usual_s, longest_s = median(runs_s), runs_s[int(LONGEST_SHARE * len(runs_s))]
+            usual_s = median(runs_s)
+            longest_s = runs_s[int(LONGEST_SHARE * len(runs_s))]
             grace_s = CYCLE_GRACE_S if max(self._rests_s, default=0) < CYCLE_S else GRACE_S
             self.due_s = time_s + max(LONG_RUN * usual_s, OVER_LONGEST * longest_s, usual_s + grace_s)
         elif not self.on and self.cycles:
@@ -47,7 +51,8 @@ class Habit:
     def note(self) -> Note:
         """Once for each run or rest."""
         kind: NoteKind = "silent" if not self.on else "never_stops" if self.cycles else "left_on"
-        time_s, self.due_s = self.due_s, math.inf
+        time_s = self.due_s
+        self.due_s = math.inf
         return Note(time_s, self.id, kind, self.since_s, median(self._runs_s if self.on else self._rests_s))
 
     @property

@@ -34,7 +34,8 @@ class Note:
     usual_s: float
 
     def text(self, label: str) -> str:
-        length, usual = _spoken(self.time_s - self.since_s), _spoken(self.usual_s)
+        length = _spoken(self.time_s - self.since_s)
+        usual = _spoken(self.usual_s)
         return {
             "left_on": f"{label} has been on for {length}, and usually runs for {usual}. Was it left on?",
             "never_stops": f"{label} has not stopped for {length}, and usually does after {usual}. Is a door open?",

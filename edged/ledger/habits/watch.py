@@ -20,7 +20,8 @@ from edged.nilm.devices.device import OFF
 
 LOOK_BACK_S = 28 * 86_400.0  # habits are those of the last four weeks
 BEFORE_S, BEFORE_FRAMES = 1.5, 3  # a switch is looked at over the longer of each pair
-AFTER_S, AFTER_FRAMES = 10.0, 6
+AFTER_S = 10.0
+AFTER_FRAMES = 6
 SHOWN = 0.5  # the share of a load by which the mains must move
 HELD = 0.7  # a house that draws less than this share of a load above its floor does not hold it
 SURE = 0.5  # a run whose start has less confidence is never noted
@@ -77,7 +78,8 @@ class Watch:
     def _begin_anew(self, time_s: float, found: StartsAndNotes) -> None:
         """Nothing is known of a gap, so no run or rest is counted across it."""
         self._follow(self._fed_until_s, found)
-        self._mains, self._until_s = self._mains[:, :0], time_s
+        self._mains = self._mains[:, :0]
+        self._until_s = time_s
         for habit in self._habits.values():
             if (running := self._running.get(habit.id)) and running.stopped_s:
                 self._stop(habit, running.stopped_s)
@@ -92,7 +94,8 @@ class Watch:
         self._mains = self._mains[:, self._window(until_s)[0] :].copy()
 
     def _pass_time(self, until_s: float, notes: list[Note]) -> None:
-        since_s, self._until_s = self._until_s, max(until_s, self._until_s)
+        since_s = self._until_s
+        self._until_s = max(until_s, self._until_s)
         for habit in self._habits.values():
             if (running := self._running.get(habit.id)) and running.stopped_s:
                 time_s, house_w, _ = self._mains[:, slice(*self._mains[0].searchsorted([since_s, until_s], "right"))]
@@ -106,7 +109,8 @@ class Watch:
             notes.append(habit.note())
 
     def _take(self, event: Event, starts: list[SeenStart]) -> None:
-        habit, running = self._habit(event.device), self._running.get(event.device)
+        habit = self._habit(event.device)
+        running = self._running.get(event.device)
         start, floor_w = self._around(event, habit.cycles)
         if event.mode == OFF:
             if running and start and start.step_w > -SHOWN * running.power_w:

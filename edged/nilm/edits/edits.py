@@ -67,7 +67,8 @@ def rename(library: Library, id: str, name: str) -> Library:
 
 
 def merge(library: Library, id: str, into: str) -> Library:
-    part, whole = find(library.appliances, id), find(library.appliances, into)
+    part = find(library.appliances, id)
+    whole = find(library.appliances, into)
     if part.id == whole.id:
         raise InputError("an appliance cannot be merged into itself")
     merged = library.merged | {part.id: whole.id}
@@ -85,7 +86,8 @@ def forget(library: Library, id: str) -> Library:
 
 def retire(library: Library, id: str, day: date, successor: str | None = None) -> Library:
     """It is not looked for from this day on, and its `successor` not before. So each keeps its own runs."""
-    device, installed = find(library.appliances, id), library.installed
+    device = find(library.appliances, id)
+    installed = library.installed
     if day <= installed.get(device.id, date.min):
         raise InputError(f"it was installed on {installed.get(device.id, day)}, so it can only be retired later")
     if successor:

@@ -43,7 +43,9 @@ class _Start:
         mode = device.modes[switch.target.name]
         self._step_w = switch.step_w
         self._spread_w = np.hypot(switch.spread_w, switch.target.spread_w)
-        self._reactive, self._step_var, self._spread_var = device.reactive, switch.step_var, switch.spread_var
+        self._reactive = device.reactive
+        self._step_var = switch.step_var
+        self._spread_var = switch.spread_var
         following = mode.next.values()
         self._length_s = np.median([length_s for way in following for length_s in way.after_s] or [np.nan])
         self._shape: Floats | None = None
@@ -71,7 +73,8 @@ def _starts(device: Device) -> list[_Start]:
 @lru_cache(maxsize=MAX_DEVICES)
 def _starts_of(text: str) -> list[_Start]:
     """Laying out a device takes milliseconds, and a library may have hundreds."""
-    device, tuning = Device.model_validate_json(text), Tuning()
+    device = Device.model_validate_json(text)
+    tuning = Tuning()
     (model,) = lay_out([device], GenericStarts(tuning.start_weight), tuning)
     first = device.modes[OFF].next or device.modes
     return [

@@ -9,7 +9,8 @@ from edged.io.sources.home_assistant.settings import HomeAssistantSettings
 from edged.io.sources.home_assistant.states import EntityState
 
 POLL_S = 0.25  # how soon a stop is noticed
-FIRST_RETRY_S, LAST_RETRY_S = 0.5, 10.0
+FIRST_RETRY_S = 0.5
+LAST_RETRY_S = 10.0
 
 
 class Follower:
@@ -23,7 +24,9 @@ class Follower:
     ) -> None:
         self.states: dict[str, EntityState] | None = None  # None while there is no connection
         self.problem: str | None = None
-        self._settings, self._entities, self._notice = settings, entities, notice
+        self._settings = settings
+        self._entities = entities
+        self._notice = notice
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="home assistant", daemon=True)
 
@@ -40,12 +43,15 @@ class Follower:
             try:
                 with logged_in(self._settings) as session:
                     session.follow(self._entities)
-                    self.states, self.problem, retry_s = session.states, None, FIRST_RETRY_S
+                    self.states = session.states
+                    self.problem = None
+                    retry_s = FIRST_RETRY_S
                     self._notice(self._entities)
                     while not self._stopping.is_set():
                         self._notice(session.changes(POLL_S))
             except InputError as error:
-                self.states, self.problem = None, str(error)
+                self.states = None
+                self.problem = str(error)
                 self._notice(self._entities)
                 self._stopping.wait(retry_s)
                 retry_s = min(2 * retry_s, LAST_RETRY_S)

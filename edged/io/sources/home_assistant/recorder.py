@@ -75,7 +75,9 @@ def write_statistics(session: Session, states: Mapping[str, EntityState], until_
 
 def _changes(session: Session, state: EntityState, until_s: float) -> Floats:
     """Rows of a time and a value, which is NaN while there is none. The last row ends the value before it."""
-    days, quiet, end_s = [np.array([[until_s, np.nan]])], 0, until_s
+    days = [np.array([[until_s, np.nan]])]
+    quiet = 0
+    end_s = until_s
     while quiet < QUIET_DAYS:
         found = session.ask(
             "history/history_during_period",
@@ -90,7 +92,8 @@ def _changes(session: Session, state: EntityState, until_s: float) -> Floats:
         past = ((row["lu"], replace(state, text=row["s"])) for row in found.get(state.entity, ()))
         rows = [(time_s, then.power_w if then.unit in WATTS else then.temperature_c) for time_s, then in past]
         days.append(np.array(rows, np.float64).reshape(-1, 2))
-        quiet, end_s = 0 if rows else quiet + 1, end_s - DAY_S
+        quiet = 0 if rows else quiet + 1
+        end_s = end_s - DAY_S
     return np.concatenate(days[::-1])
 
 

@@ -26,7 +26,8 @@ class HomeAssistantError(InputError):
 
 class Session:
     def __init__(self, connection: ClientConnection) -> None:
-        self._connection, self._ids = connection, count(1)
+        self._connection = connection
+        self._ids = count(1)
         self.states: dict[str, EntityState] = {}
 
     def ask(self, command: str, **arguments: object) -> Any:
@@ -63,7 +64,8 @@ class Session:
         event = message.get("event", {})
         news = event.get("a", {}) | {entity: diff.get("+", {}) for entity, diff in event.get("c", {}).items()}
         for entity, new in news.items():
-            state, attributes = self.states.get(entity, EntityState(entity, "")), new.get("a", {})
+            state = self.states.get(entity, EntityState(entity, ""))
+            attributes = new.get("a", {})
             self.states[entity] = replace(
                 state,
                 text=new.get("s", state.text),

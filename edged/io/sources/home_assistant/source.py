@@ -35,7 +35,8 @@ class EntitySource:
         self._supplies = {channel.node for channel in channels.supplies} if channels else set()
         self._powers = {channel.node for channel in channels.clamps()} if channels else set()
         self._thermometer = channels.outdoor.node if channels and channels.outdoor else None
-        self._deliver, self._clock = deliver, clock
+        self._deliver = deliver
+        self._clock = clock
         self._values: dict[str, float] = {}
         self._changed_s = dict.fromkeys(nodes, -math.inf)
         self._follower = Follower(settings, set(self._entities.values()), self._notice)
@@ -65,7 +66,8 @@ class EntitySource:
             wanted = "a temperature" if name == self._thermometer else "a power, in W or kW"
             self._lose(name, f"{entity} is in {state.unit[:20] or 'no unit'}: choose an entity that is {wanted}")
         else:
-            self._values[name], self._changed_s[name] = value, self._clock()
+            self._values[name] = value
+            self._changed_s[name] = self._clock()
             self.health[name].note_link(None)
             self._pass_on(name)
 
@@ -82,7 +84,8 @@ class EntitySource:
             self._pass_on(name)
 
     def _pass_on(self, name: str) -> None:
-        at_s, values = self._clock(), {SOLE: self._values[name]}
+        at_s = self._clock()
+        values = {SOLE: self._values[name]}
         self.health[name].count(Reading(values), at_s)
         self._deliver([Arrival(name, at_s, values)])
 

@@ -35,7 +35,8 @@ class EntityState:
     def price_per_kwh(self) -> float | None:
         """In whole units of the currency."""
         money, _, energy = self.unit.partition("/")
-        money, energy = money.strip(), energy.strip()
+        money = money.strip()
+        energy = energy.strip()
         parts = 100 if money.lower() in HUNDREDTHS else 1
         is_money = parts > 1 or re.fullmatch(r"[A-Z]{3}|[A-Z]{0,2}[$€£¥]|kr\.?|zł|Kč", money)  # not g/kWh of carbon
         if self.number is None or energy not in KILOWATT_HOURS or not is_money:
