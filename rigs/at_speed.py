@@ -37,7 +37,7 @@ def loads_of_both(folder, frames, search_every_s):
         cable.send("".join(lines))
         assert daemon.process.wait(600) == 0, daemon.log
         assert "Traceback" not in daemon.log, daemon.log
-        assert "job failed" not in daemon.log, daemon.log
+        assert "failed" not in daemon.log, daemon.log
     found = edged("discover", *recordings_in(folder / "state/recordings"), "--library", folder / "discovered.yaml")
     assert found.returncode == 0, found.stderr
     return [read_library(folder / name).devices for name in ("state/library.yaml", "discovered.yaml")]
@@ -74,7 +74,7 @@ class AtSpeed(serve.Service):
                 self._daemon.schedule.hurry("discovery")
                 self._wait_until_idle()
                 signal.raise_signal(signal.SIGTERM)
-                self._doorbell.ring()
+                self._wakeup.set()
 
     def _step(self, daemon):
         now_s = super()._step(daemon)
@@ -84,7 +84,7 @@ class AtSpeed(serve.Service):
     def _wait_until_idle(self):
         enough_steps = self._steps + 2  # the one under way may have begun too early
         while self._steps < enough_steps or self._daemon.schedule.busy:
-            self._doorbell.ring()
+            self._wakeup.set()
             time.sleep(0.05 if self._daemon.schedule.busy else 0.002)
 
 
