@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.app.demo.setup import learn_home
 from edged.base.files import sync
 from edged.io.recordings import read_recordings
 from edged.io.store.raw import recordings_in
@@ -16,6 +15,7 @@ from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.simulation import Home
 from rigs.daemons import Cable, Running, memory_mb, write_settings
+from rigs.plugged_home import learn_home
 from rigs.servers import Influxd, Mosquitto
 
 RATE_HZ, FLOOD_HZ = 12.5, 5000

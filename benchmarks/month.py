@@ -22,7 +22,7 @@ STEP_S = 60  # live it is about a second, but the output does not depend on it
 # In a child, so that what learning takes is not counted as the daemon's.
 LEARN = f"""
 import sys, pathlib
-from edged.app.demo.setup import learn_home
+from rigs.plugged_home import learn_home
 from edged.io.library import write_library
 from edged.simulation import Home
 write_library(pathlib.Path(sys.argv[1]), learn_home(Home(0), {START_S}))

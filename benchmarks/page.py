@@ -13,17 +13,19 @@ import numpy as np
 
 from benchmarks.daemon import Node, usage
 from edged.app.config import read_config
-from edged.app.demo.setup import get_to_know, write_history
 from edged.io.library import change_library
 from edged.io.store.history import has_history, read_history
 from edged.meter.frames import Frames
 from edged.simulation import Home
 from rigs.browser import chromium
 from rigs.daemons import Cable, Running, memory_mb, write_settings
+from rigs.plugged_home import learn_home, with_plugs
 from rigs.programs import wait_for
+from rigs.seeding import seed
 from rigs.servers import Influxd, Mosquitto
 
 DAYS, TRIES, WATCHED_S = 366, 7, 15
+HISTORY_HZ = 0.5
 NIGHT = {"name": "night", "start": "00:30", "end": "07:30", "price_per_kwh": 0.13}
 BILLING = {
     "currency": "GBP",
@@ -91,8 +93,9 @@ def main() -> None:
         settings = write_settings(folder, None, broker=broker, database=database, billing=BILLING, state_dir=str(state))
         config, now_s = read_config(settings), time.time()
         if not has_history(state):
-            change_library(config.library_path, lambda _: get_to_know(home, now_s))
-            sum(write_history(config, home, now_s, DAYS))
+            change_library(config.library_path, lambda _: learn_home(home, now_s))
+            past = home.frames(now_s - DAYS * 86_400, now_s, HISTORY_HZ)
+            sum(map(len, seed(config.household, (with_plugs(frames, ()) for frames in past))))
         with read_history(state) as history:
             notes = Counter(f"{note.device} {note.kind}" for note in history.notes())
             events = Counter(event.device for event in history.events())

@@ -7,9 +7,9 @@ from pathlib import Path
 from benchmarks.interfaces.table import HOME, edged, library
 from benchmarks.replay import DAY_S, START_S
 from edged.app.config import read_config
-from edged.app.history.seeding import seed
 from edged.io.store import raw
 from rigs.daemons import write_settings
+from rigs.seeding import seed
 
 FIRST_S = START_S // DAY_S * DAY_S
 

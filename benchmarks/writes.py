@@ -11,10 +11,10 @@ from benchmarks.daemon import EVENING_S, RATE_HZ, WRITEBACK_FRAMES, usage, write
 from benchmarks.page import BILLING
 from edged.app.daemon.daemon import COMMIT_EVERY_S
 from edged.app.demo.node import in_steps
-from edged.app.demo.setup import learn_home
 from edged.simulation import Home
 from rigs.daemons import Rig, write_settings
 from rigs.mock_influx import MockInflux
+from rigs.plugged_home import learn_home
 from rigs.servers import Mosquitto
 
 START_S, HOURS = EVENING_S + 4 * 3600, 6  # past midnight, so that a month and a billing period are open too

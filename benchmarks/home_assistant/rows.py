@@ -3,9 +3,9 @@
 import numpy as np
 
 from edged.app.demo.node import in_steps
-from edged.app.demo.setup import learn_home
 from edged.simulation import Home
 from rigs.daemons import Rig, write_settings
+from rigs.plugged_home import learn_home
 from rigs.programs import wait_for
 
 START_S, DAY_S = 20_000 * 86_400, 86_400

@@ -43,7 +43,6 @@ def commands(folder: Path) -> None:
         row("`node`", "", lambda _: edged("node", node.link), ONCE)
     find_unpacked_programs()
     row("`firmware build`", "", lambda _: edged("firmware", "build", "--out", folder / "build"), ONCE)
-    row("`demo`, until its page opens", "", lambda _: edged("demo", "--hours", 0), ONCE)
 
 
 def _gemello(folder: Path) -> None:

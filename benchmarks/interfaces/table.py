@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.replay import DAY_S, EDGED, START_S, Cost, cost
-from edged.app.demo.setup import learn_home
 from edged.io.library import write_library
 from edged.simulation import Home
+from rigs.plugged_home import learn_home
 
 HOME = Home(11)  # a seed that nothing was tuned on
 TIMES = (1, 10)

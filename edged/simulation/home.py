@@ -12,7 +12,8 @@ from edged.meter.frames import Frames
 from edged.simulation.appliance import DAY_S, Appliance
 from edged.simulation.catalogue import KNOWN, UNKNOWN
 from edged.simulation.noise import wander, white
-from edged.simulation.varying import Charging, Curve, heat_pump_w, mean_draw, solar_w, tapering_w
+from edged.simulation.solar import YEAR_S, panels_w
+from edged.simulation.varying import Charging, Curve, heat_pump_w, mean_draw, sun_following_w, tapering_w
 
 RATE_HZ = 12.5
 BLOCK_FRAMES = 16_384
@@ -20,7 +21,6 @@ NOMINAL_V = 236.0
 SAG_V_PER_W = 0.0009  # a supply of 0.2 ohm
 NOISE_W, NOISE_SHARE = 1.5, 0.001  # of a frame at the fastest rate
 DRIFT_S = 30 * DAY_S
-YEAR_S = 365.25 * DAY_S
 
 
 class Home:
@@ -29,6 +29,7 @@ class Home:
     Beyond ten, the appliances repeat in other sizes. `switches_per_day` hurries their habits, for benchmarks.
     `drift` gives, by id, the share by which an appliance's power moves in each 30 days from `drift_from_s`.
     `heat_pump` and `charger` add loads of varying power, with the ids `heat_pump` and `ev_charger`.
+    `solar` puts panels on the roof.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Home:
         drift_from_s: float = 0.0,
         heat_pump: bool = False,
         charger: Charging | None = None,
+        solar: bool = False,
     ) -> None:
         kinds = {
             kind.type + (f"_{index // len(KNOWN) + 1}" if index >= len(KNOWN) else ""): kind
@@ -69,8 +71,9 @@ class Home:
             self._varying.append(partial(heat_pump_w, outdoor_c=self._outdoor_c, seed=heat_pump_seed))
         if charger:
             self.types["ev_charger"] = "ev_charger"
-            self._varying.append(partial(tapering_w if charger == "tapering" else solar_w, seed=charger_seed))
+            self._varying.append(partial(tapering_w if charger == "tapering" else sun_following_w, seed=charger_seed))
         self.ids = tuple(self.types)
+        self._solar: Curve = partial(panels_w, seed=int(random.integers(2**32))) if solar else np.zeros_like
 
     def switches(self, start_s: float, end_s: float) -> int:
         """How often the known appliances change mode."""
@@ -99,13 +102,16 @@ class Home:
         house_w = np.maximum(house_w + noise_w * white(counts, self._seeds[2]), 0)
         reactive_var = sum(draw.reactive_var for draw in draws) - 0.4 * self.always_on_w
         reactive_var = reactive_var + noise_w * white(counts, self._seeds[3])
+        solar_w = self._solar(time_s - span_s / 2)
         return Frames.of(
             time_s,
             house_w,
             span_s,
             plugs_w=dict(zip(self.ids, loads_w, strict=False)),
+            grid_w=house_w - solar_w,
+            solar_w=solar_w,
             voltage_v=voltage_v + 0.05 * white(counts, self._seeds[4]),
-            current_a=np.hypot(house_w, reactive_var) / voltage_v,
+            current_a=np.where(solar_w > 0, np.nan, np.hypot(house_w, reactive_var) / voltage_v),
             reactive_var=reactive_var,
             outdoor_c=self._outdoor_c(time_s),
         )

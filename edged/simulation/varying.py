@@ -66,7 +66,7 @@ def tapering_w(time_s: Floats, seed: int) -> Floats:
     return drawn_w
 
 
-def solar_w(time_s: Floats, seed: int) -> Floats:
+def sun_following_w(time_s: Floats, seed: int) -> Floats:
     """On most days: what the roof gives under passing clouds, whenever that is enough to charge with."""
     day, since_midnight_s = np.divmod(time_s, DAY_S)
     sun = np.cos(2 * np.pi * (since_midnight_s / DAY_S - 0.5))

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from edged.app.config import read_config
-from edged.app.history import seeding
 from edged.meter.frames import Frames
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from edged.simulation import Home
+from rigs import seeding
 from rigs.daemons import write_settings
 from rigs.fleets import gemello, read_rows
 

@@ -88,3 +88,14 @@ def test_one_charger_tapers_at_night_and_the_other_follows_the_sun():
     assert 0.1 < np.mean(tapering_w[tapering_w > 0] < 7000) < 0.3
     assert not solar_w[(hours < 7) | (hours > 17)].any()
     assert np.ptp(np.percentile(solar_w[solar_w > 0], [10, 90])) > 1000
+
+
+def test_panels_follow_the_sun_and_leave_the_house_as_it_was():
+    def day(start_s, solar):
+        return Frames.join(list(Home(solar=solar).frames(start_s, start_s + 86_400, 1 / 60)))
+
+    winter, summer = (day(86_400 * number, True) for number in (0, 180))
+    assert not winter.solar_w[: 7 * 60].any()
+    assert summer.solar_w.sum() > 3 * winter.solar_w.sum() > 0
+    assert summer.grid_w.min() < 0
+    assert summer.grid_w + summer.solar_w == pytest.approx(day(86_400 * 180, False).house_w)

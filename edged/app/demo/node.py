@@ -8,14 +8,16 @@ from edged.meter.frames import Frames
 from edged.meter.meter import Arrival
 
 NODE = "emontx"
-KEYS = ("seq", "p1_w", "v1_v", "i1_a", "q1_var")
+KEYS = ("seq", "p1_w", "p2_w", "v1_v", "i1_a", "q1_var")
 
 
 def readings(frames: Frames) -> list[Arrival]:
-    """Rounded as on the wire, and arriving at the frames' own times."""
+    """Rounded as on the wire, and arriving at the frames' own times. The first clamp is the grid, the second solar."""
     count = np.rint(frames.time_s / frames.span_s)
-    columns = count, frames.grid_w.round(1), frames.voltage_v.round(2), frames.current_a.round(3)
-    rows = np.column_stack([*columns, frames.reactive_var.round(1)]).tolist()
+    current_a = np.hypot(frames.grid_w, frames.reactive_var) / frames.voltage_v
+    powers_w = frames.grid_w.round(1), frames.solar_w.round(1)
+    others = frames.voltage_v.round(2), current_a.round(3), frames.reactive_var.round(1)
+    rows = np.column_stack([count, *powers_w, *others]).tolist()
     return [
         Arrival(NODE, at_s, dict(zip(KEYS, row, strict=True)))
         for at_s, row in zip(frames.time_s.tolist(), rows, strict=True)

@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from edged.app.daemon.daemon import Daemon
 from edged.app.demo.node import in_steps, readings
 from edged.app.teaching.teacher import Teacher
@@ -13,7 +11,7 @@ from edged.meter.frames import Frames
 from edged.simulation import Home
 
 STEPS_PER_S = 10  # of real time; at real speed a step is a second, as in the live daemon
-PUPIL_W = 1650.0
+HEATER_W = 1650.0
 REACTION_S = 2.0  # of real time, so that each prompt can be read
 
 
@@ -27,9 +25,8 @@ class Owner:
         asked = self._teacher.state()["prompt"] in ("on", "hold")
         if asked == self._on or time.monotonic() > self._agreed_s + REACTION_S:
             self._on, self._agreed_s = asked, time.monotonic()
-        house_w = frames.house_w + PUPIL_W * self._on
-        current_a = np.hypot(house_w, frames.reactive_var) / frames.voltage_v
-        return replace(frames, house_w=house_w, grid_w=house_w, current_a=current_a)
+        heater_w = HEATER_W * self._on
+        return replace(frames, house_w=frames.house_w + heater_w, grid_w=frames.grid_w + heater_w)
 
 
 def play(daemon: Daemon, home: Home, owner: Owner, start_s: float, end_s: float, speed: float) -> Iterator[Frames]:

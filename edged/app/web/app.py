@@ -91,7 +91,8 @@ class App:
                 return view(scene, path)
             power = scene.ledger.gathered(live.power())
             chart = live.recent.chart(scene.now_s, scene.ledger.counted_as)
-            return asdict(Now(live.input(), live.measured(), dict(power), chart))
+            importing = live.uploads.progress.state == "working"
+            return asdict(Now(live.input(), live.measured(), dict(power), chart, importing))
 
     def _scene(self, history: History) -> Scene:
         live = self._live

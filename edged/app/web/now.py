@@ -25,3 +25,4 @@ class Now:
     measured: Measured | None
     power: dict[str, float]  # the latest live estimate, by part
     chart: Chart
+    importing: bool

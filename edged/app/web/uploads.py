@@ -3,6 +3,7 @@
 import re
 import shutil
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,7 +50,7 @@ class Uploads:
     def __init__(self, household: Household) -> None:
         self.progress = Progress()
         self._household, self._folder = household, household.state_dir / FOLDER
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._child: Child | None = None
         self._clear()
 
@@ -82,6 +83,12 @@ class Uploads:
                 timezone=self._household.zone,
                 day_first=reading.dates == "day-first" if reading.dates else None,
             )
+            self.start(paths, options)
+
+    def start(self, paths: Sequence[Path], options: Options) -> None:
+        """Import files that are on this machine. `progress` tells how it goes."""
+        with self._lock:
+            self._refuse_if_working()
             self._child = Child("edged.app.history.importing:import_files", self._household, paths, options)
             self.progress = Progress("working")
             threading.Thread(target=self._wait, args=[self._child], name="import", daemon=True).start()

@@ -4,11 +4,11 @@ import pytest
 from edged.app.config import read_config
 from edged.app.daemon.scheduled import scheduled_jobs
 from edged.app.history.learning import discover
-from edged.app.history.seeding import seed
 from edged.meter.frames import Frames
 from edged.simulation import Home
 from rigs.at_speed import daily_kwh, loads_of_both
 from rigs.daemons import Rig, at, write_settings
+from rigs.seeding import seed
 from tests.app.daemon.test_jobs import run_next_job
 
 

@@ -1,37 +1,65 @@
 import re
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
-from click.testing import CliRunner
 
-from edged.app.cli.main import main
-from edged.app.demo import play
 from edged.app.web.client import Client
+from edged.app.web.settings import WebSettings
+from rigs.daemons import edged
 from rigs.programs import free_port
 
 
-def test_the_demo_opens_on_its_history_with_a_load_to_name_and_accounts_for_the_house(monkeypatch):
-    views = {}
+@contextmanager
+def demo(folder, *options):
+    """Its page is open by the time it is entered. It is ended as Ctrl-C would, and must leave no file behind."""
+    port = free_port()
+    command = ["env", f"TMPDIR={folder}", sys.executable, "-m", "edged", "demo", "--port", str(port), *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert f"http://127.0.0.1:{port}" in process.stdout.readline()
+            yield process, Client(WebSettings(port=port))
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.stdout.read()
+    assert process.returncode == 0
+    assert not list(folder.iterdir())
 
-    def look_then_play(daemon, home, owner, start_s, end_s, speed):
-        if speed == 1e9:
-            page = Client(daemon.config.web)
-            views.update({path: page.ask(path) for path in ("home", "now", "usage/day/2026-02-01")})
-        return play.play(daemon, home, owner, start_s, end_s, speed)
 
-    monkeypatch.setattr("edged.app.cli.demo.play", look_then_play)
-    monkeypatch.setattr("edged.app.demo.setup.LESSON_DAYS", 3)
-    monkeypatch.setattr("edged.app.demo.setup.LESSON_HZ", 0.2)
-    monkeypatch.setattr("edged.app.demo.setup.FULL_RATE_S", 5400)
-    monkeypatch.setattr("time.time", lambda: 1_770_000_000.0)  # the demo plays today
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    options = ["--speed", "1e9", "--hours", "0.7", "--days", "1", "--port", str(port := free_port())]
-    result = CliRunner().invoke(main, ["demo", *options])
-    assert result.exit_code == 0, result.output
-    assert f"http://127.0.0.1:{port}" in result.stdout
-    assert any(one["unnamed"] for one in views["home"]["appliances"])
-    assert sum(views["now"]["chart"]["known"]) > 350
-    assert views["usage/day/2026-02-01"]["total"]["measured_s"] == 86_400
-    assert re.search(r"\d\d:\d\d:\d\d  \w+ +on", result.stdout)
-    estimated_kwh, true_kwh = re.search(r"\nhouse +(\S+) +(\S+)", result.stdout).groups()
-    assert float(estimated_kwh) == pytest.approx(float(true_kwh), abs=0.002)
-    assert float(true_kwh) > 0.1
+def test_the_demo_imports_a_home_with_no_plugs_finds_its_loads_and_watches_it(tmp_path):
+    with demo(tmp_path, "--days", "4") as (process, page):
+        assert any(line.startswith("Watching") for line in process.stdout)
+        home, now, history, month = map(page.ask, ("home", "now", "history", "usage/month/2026-05"))
+        process.send_signal(signal.SIGINT)
+        table = process.stdout.read()
+    assert [one["plugs"] for one in history["imports"]] == [[]]
+    assert not history["days_left"]
+    assert home["appliances"]
+    assert all(one["unnamed"] for one in home["appliances"])
+    total = month["total"]
+    assert total["kwh"]["unexplained"] < total["supplies"]["house"] / 2
+    assert total["supplies"]["solar"] > total["supplies"]["export"] > 0
+    assert now["measured"]["solar_w"] > 0
+    assert sum(now["chart"]["known"]) > 350
+    estimated_kwh, true_kwh = map(float, re.search(r"\nHouse +(\S+) +(\S+)", table).groups())
+    assert estimated_kwh == pytest.approx(true_kwh, abs=0.002)
+    assert true_kwh > 0.1
+    assert "Car charger" in table
+    assert "Heating or cooling" in table
+
+
+def test_the_page_opens_before_the_import_has_ended_and_says_so(tmp_path):
+    with demo(tmp_path) as (_, page):
+        now = page.ask("now")
+    assert now["importing"]
+    assert now["input"] == "waiting"
+
+
+def test_a_port_that_is_in_use_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        result = edged("demo", "--port", listener.getsockname()[1])
+    assert result.returncode == 2
+    assert "choose another with --port" in result.stderr

@@ -6,6 +6,8 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from edged.app.history.recompute import recompute
+from edged.app.web.uploads import Progress
+from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
 from rigs.daemons import at
 from rigs.pages import site
@@ -119,3 +121,23 @@ def test_an_owner_drags_over_a_block_and_the_past_is_split_anew(browser, tmp_pat
         assert "0.80 kWh" in browser.find(".rows a", "Big oven").text
         browser.click(".notice button", "Undo")
         wait_for(lambda: not home.library.devices, "the undoing")
+
+
+def test_now_tells_of_an_import_and_then_shows_the_found_loads_as_what_they_seem_to_be(browser, tmp_path):
+    def found(id, suggestion, probability):
+        labels = {"discovered": True, "suggestion": suggestion, "probability": probability}
+        return Device.from_wattage(id, 1000).model_copy(update=labels)
+
+    guesses = [("kettle", 0.9), ("fridge", 0.9), ("fridge", 0.8), ("oven", 0.4)]
+    library = Library().with_devices(found(f"load_{number}", *guess) for number, guess in enumerate(guesses, 1))
+    with site(tmp_path, library) as home:
+        home.page.uploads.progress = Progress("working")
+        browser.open(home.url, "#/now")
+        browser.find(".notice", "Importing history")
+        home.page.uploads.progress = Progress("done")
+        browser.click("a.notice", "4 new loads")
+        browser.submit("[data-id=load_2] form", name="Freezer")
+        browser.find("#toast", "Named Freezer")
+        browser.open(home.url, "#/appliances")
+        assert {tile.text for tile in browser.all(".tiles h2")} >= {"Kettle?", "Freezer", "Fridge?", "Load 4"}
+    assert not browser.errors()

@@ -4,6 +4,7 @@ import { get } from "edged/api.js";
 import { card, dot, empty, goodNews, h, renew, stepLinks } from "edged/dom.js";
 import { capitalised, dated, duration, energy, money, number, price } from "edged/formats.js";
 import { home, of, partsOf } from "edged/home.js";
+import { learningNotices } from "edged/marks.js";
 import { estimatedText } from "edged/usage.js";
 
 const MOST_CHANGES = 5;
@@ -96,6 +97,7 @@ export const tariffNotice = () =>
 
 export async function billScreen(every, day = home.today) {
   const content = h(".stack");
+  const notices = await learningNotices(every);
   await every(60, async () => {
     const bill = await get(`bill/${day}`);
     const { period, total } = bill;
@@ -106,6 +108,7 @@ export async function billScreen(every, day = home.today) {
         h("", h("h1", "Bill"), h("small", `${shortDay(bill.start_s)} – ${shortDay(bill.end_s - 1, true)}`)),
         stepLinks("#/bill", bill),
       ),
+      notices,
       tariffNotice(),
       !period && h(".card", empty("There are no readings in this period.")),
       period && [

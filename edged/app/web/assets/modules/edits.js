@@ -3,7 +3,7 @@
 import { change } from "edged/changes.js";
 import { ask, choice, field, h, nameField } from "edged/dom.js";
 import { clock } from "edged/formats.js";
-import { home } from "edged/home.js";
+import { appliancesOf, home } from "edged/home.js";
 
 const othersThan = (id) => home.appliances.filter((one) => one.id !== id && !one.metered && !one.unnamed);
 
@@ -11,8 +11,8 @@ export const askName = (one) =>
   ask(
     `Rename ${one.name}`,
     "Rename",
-    ({ name }) => change("rename", { id: one.id, name, was: one.name }, "Renamed"),
-    nameField("Name", one.name),
+    ({ name }) => change("rename", { id: one.id, name, was: one.own_name }, "Renamed"),
+    nameField("Name", one.own_name),
   );
 
 export const askMerge = (one, hash) =>
@@ -23,7 +23,7 @@ export const askMerge = (one, hash) =>
     choice(
       "It is the same as, or a part of",
       "into",
-      home.appliances.filter(({ id, power_w }) => id !== one.id && power_w != null),
+      appliancesOf().filter(({ id, power_w }) => id !== one.id && power_w != null),
     ),
     h("small", "Its past and future use is counted there. This can be undone."),
   );

@@ -6,6 +6,7 @@ import { ask, card, choice, empty, field, form, h, notice, put } from "edged/dom
 import { dated, energy, number, percent } from "edged/formats.js";
 
 const PIECE_BYTES = 200_000; // in base64 it still fits a request
+export const IMPORTING = "Importing history, and looking for appliances in it. This page will fill by itself.";
 
 const asBase64 = (blob) =>
   new Promise((resolve, reject) => {
@@ -71,7 +72,7 @@ export async function historyScreen(every) {
     shown = text;
     put(
       outcome,
-      state === "working" && h("p", "Reading the files, and looking for appliances in them…"),
+      state === "working" && h("p", IMPORTING),
       state === "failed" ? lines.map((line) => notice(line)) : lines.map((line) => h("p.soft", line)),
       history.days_left > 0 && h("p", splittingText(history)),
     );

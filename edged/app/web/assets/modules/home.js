@@ -22,6 +22,7 @@ const COLOURS = [
   "#b5825a",
   "#2f8592",
 ];
+const LIKELY = 0.7;
 export const DAY_S = 86400;
 export const UNEXPLAINED = { id: "unexplained", name: "Unexplained", colour: "var(--unexplained)", href: "#/unnamed" };
 export const UNSETTLED = { id: "", name: "Not settled yet", colour: "var(--unsettled)" };
@@ -42,8 +43,25 @@ function colourOf(order) {
   return lap ? `color-mix(in srgb, ${colour} 62%, ${lap % 2 ? "white" : "black"})` : colour;
 }
 
+export const isLikely = (load) => (load.probability ?? 0) >= LIKELY;
+
+const isGuessed = (one) => one.unnamed && isLikely(one);
+
+/** A load with no name yet is shown as what it seems to be. Its number tells it from others of that type. */
+function shownName(one) {
+  if (!isGuessed(one)) return one.name;
+  const alike = home.appliances.filter((other) => isGuessed(other) && other.suggestion === one.suggestion);
+  return alike.length > 1 ? `${one.suggestion}? (${one.name.toLowerCase()})` : `${one.suggestion}?`;
+}
+
 export const appliancesOf = () =>
-  home.appliances.map((one) => ({ ...one, colour: colourOf(one.order), href: `#/appliances/${one.id}` }));
+  home.appliances.map((one) => ({
+    ...one,
+    name: shownName(one),
+    own_name: one.name,
+    colour: colourOf(one.order),
+    href: `#/appliances/${one.id}`,
+  }));
 
 /**
  * In the order in which they are stacked.

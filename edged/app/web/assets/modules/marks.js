@@ -4,7 +4,7 @@ import { SAVED, get, redraw } from "edged/api.js";
 import { attempt, change } from "edged/changes.js";
 import { ask, field, goodNews, h, icon, renew } from "edged/dom.js";
 import { localText, timeOf } from "edged/formats.js";
-import { splittingText } from "edged/history.js";
+import { IMPORTING, splittingText } from "edged/history.js";
 
 export const markField = (text) =>
   field(text, "name", { maxlength: 100, list: "all-names", placeholder: "Such as Oven" });
@@ -54,7 +54,7 @@ function markingNotice({ state, name, id, revision, remark }) {
   }[state];
 }
 
-/** Says so while a mark is learnt or the past is split anew, and shows the screen afresh once that is done. */
+/** Says so while a mark is learnt, history is imported or the past is split anew, and shows the screen afresh once that is done. */
 export async function learningNotices(every) {
   if (SAVED) return null;
   const notices = h(".stack.splitting", { role: "status" });
@@ -62,11 +62,15 @@ export async function learningNotices(every) {
   let shown = "";
   await every(2, async () => {
     const past = await get("history");
-    const isBusy = past.days_left > 0 || past.marking.state === "working";
+    const isImporting = past.upload.state === "working";
+    const isBusy = isImporting || past.days_left > 0 || past.marking.state === "working";
     if (wasBusy && !isBusy) redraw();
     wasBusy = isBusy;
     if (shown === (shown = JSON.stringify(past))) return;
-    renew(notices, [markingNotice(past.marking), past.days_left > 0 && goodNews("wait", splittingText(past))]);
+    renew(notices, [
+      markingNotice(past.marking),
+      isImporting ? goodNews("wait", IMPORTING) : past.days_left > 0 && goodNews("wait", splittingText(past)),
+    ]);
   });
   return notices;
 }

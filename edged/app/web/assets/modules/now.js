@@ -1,9 +1,10 @@
 // Now: what is on, over the last half-hour.
 
-import { get } from "edged/api.js";
+import { get, redraw } from "edged/api.js";
 import { chart, legend } from "edged/charts.js";
 import { card, empty, goodNews, h, icon, put, ranking, renew } from "edged/dom.js";
 import { energy, moment, money, sum, watts } from "edged/formats.js";
+import { IMPORTING } from "edged/history.js";
 import { home, isFirstDay, of, partsOf, setHome } from "edged/home.js";
 import { powerPlan } from "edged/power.js";
 import { breakdown } from "edged/usage.js";
@@ -40,7 +41,7 @@ function invitation() {
   const link = (href, text) => h("a.notice.good", { href }, icon("unnamed"), h("span", text), icon("on"));
   if (count)
     return link(
-      "#/unnamed",
+      "#/unnamed/loads",
       count > 1 ? `${count} new loads have been found. What are they?` : "A new load has been found. What is it?",
     );
   return (
@@ -105,9 +106,17 @@ export async function nowScreen(every) {
     h(".columns"),
   ];
   const live = chart("Power by appliance over the last half-hour", innerWidth > 760 ? 260 : 200);
+  let importing = false;
+  const drawNotices = () =>
+    renew(notices, [noteLinks(home.notes), importing ? goodNews("wait", IMPORTING) : [firstDayNotice(), invitation()]]);
   await Promise.all([
     every(2, async () => {
       const now = await get("now", ANSWER_S);
+      if (importing && !now.importing) return redraw();
+      if (importing !== now.importing) {
+        importing = true;
+        drawNotices();
+      }
       const plan = livePlan(now.chart);
       live.draw(plan);
       put(key, legend(plan.layers.filter(({ values, standby_w = 0 }) => Math.max(...values) > standby_w + ON_W)));
@@ -123,7 +132,7 @@ export async function nowScreen(every) {
     every(20, async () => {
       if (today.isConnected) setHome(await get("home")); // the first time, it has just been read
       const { total } = await get(`usage/day/${home.today}`);
-      renew(notices, [noteLinks(home.notes), firstDayNotice(), invitation()]);
+      drawNotices();
       const aside = [energy(total.supplies.house), total.cost && money(total.cost.bill)].filter(Boolean).join(" · ");
       renew(
         today,

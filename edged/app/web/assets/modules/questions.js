@@ -6,13 +6,12 @@ import { chart } from "edged/charts.js";
 import { dot, empty, form, h, nameField } from "edged/dom.js";
 import { askForget, askMerge } from "edged/edits.js";
 import { clock, duration, energy, moment, number, percent, shortWatts, watts } from "edged/formats.js";
-import { appliancesOf, home, of } from "edged/home.js";
+import { appliancesOf, home, isLikely, of } from "edged/home.js";
 import { learningNotices, mark, markField } from "edged/marks.js";
 import { runRows, shapeChart, startChart } from "edged/portrait.js";
 import { highlighted, powerPlan } from "edged/power.js";
 import { timelineAt } from "edged/timeline.js";
 
-const LIKELY = 0.7;
 const HEADROOM = 2; // a kettle beside a small run is cut off, so that the run shows
 
 function freeName(stem, count = 1) {
@@ -54,8 +53,8 @@ function episodeCard({ question: { episode, alike, alike_kwh }, around }) {
 
 function loadCard(load, details, kwh, days) {
   const { habits } = details;
-  const isLikely = (load.probability ?? 0) >= LIKELY;
-  const name = (fields) => change("rename", { id: load.id, was: load.name, ...fields }, `Named ${fields.name}`);
+  const likely = isLikely(load);
+  const name = (fields) => change("rename", { id: load.id, was: load.own_name, ...fields }, `Named ${fields.name}`);
   const facts = [
     kwh > 0 && `${energy(kwh)} in ${days} days`,
     watts(load.power_w),
@@ -70,17 +69,17 @@ function loadCard(load, details, kwh, days) {
       h(
         ".line",
         dot(load.colour),
-        h("h2", h("a", { href: load.href }, load.name)),
+        h("h2", h("a", { href: load.href }, load.own_name)),
         h("span.soft", facts.filter(Boolean).join(" · ")),
       ),
       load.suggestion &&
-        h(isLikely ? "span.pill" : "span.pill.unsure", `${isLikely ? "Likely" : "Perhaps"}: ${load.suggestion}`),
+        h(likely ? "span.pill" : "span.pill.unsure", `${likely ? "Likely" : "Perhaps"}: ${load.suggestion}`),
     ),
     !SAVED &&
       form(
         ".line",
         name,
-        nameField("What is it?", isLikely && load.suggestion && freeName(load.suggestion)),
+        nameField("What is it?", likely && load.suggestion && freeName(load.suggestion)),
         h("button.primary", "Name it"),
         home.appliances.length > 1 &&
           h("button", { type: "button", onclick: () => askMerge(load, "#/unnamed") }, "Part of another"),
@@ -98,16 +97,15 @@ function loadCard(load, details, kwh, days) {
   );
 }
 
-export async function questionsScreen(every) {
+/** Now's invitation to name the loads puts them `first`. */
+export async function questionsScreen(every, first) {
   const [view, notices] = await Promise.all([get("unnamed"), learningNotices(every)]);
   const known = new Map(appliancesOf().map((appliance) => [appliance.id, appliance]));
   const loads = view.loads.filter(({ id }) => known.has(id));
   const share =
     view.house_kwh > 0 &&
     `${energy(view.unexplained_kwh)} of the last ${view.days} days is unexplained: ${percent(view.unexplained_kwh / view.house_kwh)} of the house`;
-  return [
-    h("header", h("", h("h1", "What is this?"), h("small", share))),
-    notices,
+  const sections = [
     view.episodes.length > 0 && [
       h("h2.section", "Runs that would explain most"),
       h(".columns.pairs", view.episodes.map(episodeCard)),
@@ -116,6 +114,11 @@ export async function questionsScreen(every) {
       h("h2.section", "Loads with no name yet"),
       loads.map((load) => loadCard(known.get(load.id), load, of(view.loads_kwh, load.id), view.days)),
     ],
+  ];
+  return [
+    h("header", h("", h("h1", "What is this?"), h("small", share))),
+    notices,
+    first === "loads" ? sections.reverse() : sections,
     !loads.length &&
       !view.episodes.length &&
       h(".card", empty("Nothing is waiting for a name. A new load appears here once it has run a few times.")),

@@ -5,6 +5,7 @@ import { tariffNotice } from "edged/bill.js";
 import { card, dot, empty, field, form, h, put, ranking } from "edged/dom.js";
 import { capitalised, dated, energy, money, number, price } from "edged/formats.js";
 import { home, of, partsOf } from "edged/home.js";
+import { learningNotices } from "edged/marks.js";
 
 const days = (count) => `${number(count, count < 10 ? 1 : 0)} days`;
 const timeOfDay = (minutes) =>
@@ -106,8 +107,8 @@ function offerForm(result) {
   );
 }
 
-export async function savingsScreen() {
-  const { yearly, savings, alternatives } = await get("savings");
+export async function savingsScreen(every) {
+  const [{ yearly, savings, alternatives }, notices] = await Promise.all([get("savings"), learningNotices(every)]);
   const parts = partsOf().filter(({ id }) => of(yearly, id));
   const isPriced = parts.some(({ id }) => yearly[id].cost != null);
   const size = ({ id }) => (isPriced ? yearly[id].cost : yearly[id].kwh);
@@ -119,6 +120,7 @@ export async function savingsScreen() {
   const result = h(".rows", { role: "status" });
   return [
     h("header", h("", h("h1", "Savings"), h("small", "Worked out from this home's own history"))),
+    notices,
     tariffNotice(),
     card(
       "What to change",

@@ -73,6 +73,7 @@ export type Now = {
   measured: { house_w: number; grid_w: number; solar_w: number; span_s: number } | null;
   power: Amounts;
   chart: Tile;
+  importing: boolean;
 };
 export type Sums = Span & {
   due_s: number;

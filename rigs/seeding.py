@@ -1,4 +1,4 @@
-"""A state folder with a past, as the daemon would have left it: for the demo and the benchmarks."""
+"""A state folder with a past, as the daemon would have left it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
