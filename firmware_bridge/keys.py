@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
 
 from firmware_bridge.messages import Values
@@ -44,6 +44,7 @@ NO_SENSOR_C = 300  # this and above are fault codes
 MAX_MAINS_V = 280  # a whole number above it is in hundredths
 MAX_BATTERY_V = 20
 LEAST_MAINS_V = 50
+_FURTHER_PHASES = ("v2_v", "v3_v")
 MAX_MAGNITUDE = 2**32  # no firmware counts further
 
 
@@ -65,10 +66,15 @@ def in_our_units(pairs: Iterable[tuple[str, float]]) -> Values:
     values = {name: number for key, number in sent.items() if (name := canonical(key))}
     if "vrms" in sent:
         values = _from_discrete_sampling(values)
-    for name in ("v2_v", "v3_v"):
+    for name in _FURTHER_PHASES:
         if values.get(name, LEAST_MAINS_V) < LEAST_MAINS_V:  # an input that is not in use
             del values[name]
     return {name: number for name, number in values.items() if name[0] != "t" or number < NO_SENSOR_C}
+
+
+def is_taken_as_sent(name: str, keys: Container[str]) -> bool:
+    """Whether `in_our_units` passes on any modest number for this quantity, in a frame with these keys."""
+    return "vrms" not in keys and name[0] != "t" and name not in _FURTHER_PHASES
 
 
 def _from_discrete_sampling(values: Values) -> Values:

@@ -2,8 +2,9 @@
 
 import binascii
 import re
+from collections.abc import Collection
 
-from firmware_bridge.keys import in_our_units
+from firmware_bridge.keys import canonical, in_our_units, is_taken_as_sent
 from firmware_bridge.layouts import Layouts, stock_radio
 from firmware_bridge.messages import Damage, Message, Reading, Remark, Values
 
@@ -11,6 +12,8 @@ MAX_LINE_BYTES = 1024  # twelve clamps with currents need half of it
 
 _NUMBER = r"(?:-?\d{1,10}(?:\.\d{1,17})?|-?nan|-?inf|ovf)"
 _PAIRS = re.compile(rf"[A-Za-z]\w*:{_NUMBER}(?:,[A-Za-z]\w*:{_NUMBER})*")
+_MODEST_NUMBER = r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?"
+_KEY_AND_NUMBER = re.compile(rf'(\w+)("?: *){_NUMBER}')
 _START = re.compile(r"(?:MSG|ct1|power1):[^,]+,|Vrms:[^,]+,I1:")  # any other line has lost its beginning
 _JSON = re.compile(rf'\{{ *"\w+": *{_NUMBER}(?:, *"\w+": *{_NUMBER})* *\}}')
 _COLUMNS = re.compile(rf"({_NUMBER}(?:[ ,]+(?:Pulses=)?{_NUMBER})+)(?: +PLL is (?:un)?locked)?")
@@ -61,14 +64,42 @@ def checksum(text: str) -> int:
     return binascii.crc_hqx(text.encode(), 0)
 
 
+def needs_checksum(text: str) -> bool:
+    return ",AC:" in text or (text.startswith("MSG:") and "*" in text)  # only our firmware says either
+
+
+def has_right_checksum(text: str) -> bool:
+    return text[-5:] == f"*{checksum(text[:-5]):04X}"
+
+
+def pattern_like(text: str, names: Collection[str]) -> str | None:
+    """For reading many lines at once: a pattern for those with the keys of this sound one, and modest numbers.
+
+    It has a group for each of the names, which holds what `decode_line` would give if any checksum is right. There is
+    no pattern where more than that is needed to decode them.
+    """
+    body, star, _ = text.partition("*")
+    pieces = _KEY_AND_NUMBER.split(body)  # the text before a key, the key, its colon, and so on
+    keys = pieces[1::3]
+    groups = {canonical(key): index for index, key in enumerate(keys)}
+    if len(body) > MAX_LINE_BYTES / 2 or not all(name in groups and is_taken_as_sent(name, keys) for name in names):
+        return None
+    pattern = ""
+    for index, key in enumerate(keys):
+        name = canonical(key)
+        group = f"?P<{name}>" if name in names and groups[name] == index else "?:"
+        pattern += re.escape("".join(pieces[3 * index : 3 * index + 3])) + f"({group}{_MODEST_NUMBER})"
+    return pattern + re.escape(pieces[-1]) + r"\*[0-9A-F]{4}" * len(star)
+
+
 def decode_line(line: bytes, layouts: Layouts = _NOTHING_SAID) -> Message:
     if len(line) > MAX_LINE_BYTES:
         return Damage(f"longer than {MAX_LINE_BYTES} bytes")
     if not _PRINTABLE.fullmatch(line := line.strip()):
         return Damage("not text: is the baud rate right?")
     text = line.decode()
-    if ",AC:" in text or (text.startswith("MSG:") and "*" in text):  # only our firmware says either
-        if text[-5:] != f"*{checksum(text[:-5]):04X}":
+    if needs_checksum(text):
+        if not has_right_checksum(text):
             return Damage("wrong checksum")
         text = text[:-5]
     elif text.startswith("|Vrms:"):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 
 from edged.io.recordings.columns import GRID, UnclearError
 from edged.io.recordings.numbers import is_missing, is_number
@@ -61,6 +61,18 @@ class Layout:
         lines = lines.after(self.header_line)
         for number, cells in cells_of(lines, self.separator):
             yield number, cells + [""] * (len(self.names) - len(cells))
+
+    def columns(self, lines: Lines, width: int) -> list[list[str]] | None:
+        """The cells of lines below the header, split at one go. None unless each line is a plain row of that width."""
+        text, time_index = self.separator.join(lines.texts), self.time.places[0]
+        if self.separator == " " or time_index >= width or any(mark in text for mark in ('"', "\ufeff")):
+            return None
+        if set(map(str.count, lines.texts, repeat(self.separator))) != {width - 1}:
+            return None
+        cells = text.split(self.separator)
+        columns = [cells[index::width] for index in range(width)]
+        has_comment = "#" in text and any(map(str.startswith, lines.texts, repeat("#")))
+        return None if has_comment or not all(map(str.strip, columns[time_index])) else columns
 
 
 def find_layout(head: Lines, options: Options, report: Report) -> Layout:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +27,7 @@ MAX_SERIES = 200
 RUN_CHARS = 100_000  # every cell becomes an object, and many at once keep the garbage collector busy
 STRAY_AMONG_ROWS = 20
 _BOOKKEEPING = ("", "result", "table", "start", "stop", "time", VALUE)
+_Cell = TypeVar("_Cell")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,14 @@ class _Header:
         units = [part for part in parts[1:] if is_unit(part) or unit_of(part)] + [own_unit] * bool(own_unit)
         parts = [part for part in parts if part not in units] + [own] * (len(self.values) > 1)
         return ":".join(parts) + "".join(f" ({unit})" for unit in units[:1])
+
+
+class _Table(NamedTuple):
+    """Rows that share a header."""
+
+    header: _Header
+    lines: Sequence[int]
+    columns: Sequence[Sequence[str]]
 
 
 @dataclass(slots=True)
@@ -114,42 +124,58 @@ class Series:
 
     def _readings(self, runs: Iterator[Lines], is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, _Readings]]:
         """Of a series that is not wanted, only the last in each run."""
-        header = self._header
-        for lines in runs:
-            groups: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
-            for row in self._layout.rows(lines):
-                cells = row[1]
-                if "_value" in cells and "_time" in cells:  # each of InfluxDB's tables may have its own columns
-                    yield from self._named(groups, header, is_wanted)
-                    groups, header = defaultdict(list), _exported(cells, header.time)
-                elif cells != header.names:
-                    cells += [""] * (len(header.names) - len(cells))
-                    groups[tuple([cells[key] for key in header.keys])].append(row)
-            yield from self._named(groups, header, is_wanted)
+        for header, numbers, columns in self._tables(runs):
+            times = header.time.cells(columns)
+            for (name, value), rows in self._rows_by_series(header, columns).items():
+                rows = rows if is_wanted(name) else rows[-1:]
+                yield name, _Readings(_at(rows, numbers), _at(rows, times), _at(rows, columns[value]))
 
-    def _named(
-        self,
-        groups: Mapping[tuple[str, ...], Sequence[tuple[int, list[str]]]],
-        header: _Header,
-        is_wanted: Callable[[str], bool],
-    ) -> Iterator[tuple[str, _Readings]]:
-        """Labels that differ only in letter case, spacing or stray marks are one, under its first spelling."""
-        named: dict[tuple[str, int], list[tuple[int, list[str]]]] = defaultdict(list)
-        for key, rows in groups.items():
+    def _tables(self, runs: Iterator[Lines]) -> Iterator[_Table]:
+        header = self._header
+        for run in runs:
+            lines = run.after(self._layout.header_line)
+            columns = self._layout.columns(lines, len(header.names))
+            text = "\n".join(lines.texts)
+            if columns and "_value" not in text and self._layout.separator.join(header.names) not in text:
+                yield _Table(header, range(lines.first, lines.first + len(lines.texts)), columns)
+                continue
+            rows: dict[int, list[str]] = {}
+            for number, cells in self._layout.rows(lines):
+                if "_value" in cells and "_time" in cells:  # each of InfluxDB's tables may have its own columns
+                    yield from _by_column(header, rows)
+                    header, rows = _exported(cells, header.time), {}
+                elif cells != header.names:
+                    rows[number] = cells + [""] * (len(header.names) - len(cells))
+            yield from _by_column(header, rows)
+
+    def _rows_by_series(self, header: _Header, columns: Sequence[Sequence[str]]) -> dict[tuple[str, int], list[int]]:
+        """By name and column. Labels that differ only in case, spacing or stray marks are one, as first spelt."""
+        by_label: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        labels = [columns[key] for key in header.keys] or [[""] * len(columns[0])]
+        for row, label in enumerate(zip(*labels, strict=True)):
+            by_label[label].append(row)
+        named: dict[tuple[str, int], list[int]] = defaultdict(list)
+        for label, rows in by_label.items():
             for value in header.values:
-                name = header.series(key, value)
+                name = header.series(label, value)
                 plainly = re.sub(r"[^\w+-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
                 named[self._spellings.setdefault(plainly, name), value] += rows
-        for (name, value), rows in named.items():
-            rows = sorted(rows) if is_wanted(name) else rows[-1:]
-            times = [header.time.cell(cells) for _, cells in rows]
-            yield name, _Readings([number for number, _ in rows], times, [cells[value] for _, cells in rows])
+        return {series: sorted(rows) for series, rows in named.items()}
 
     def _parse(self, readings: _Readings, column: Column, scale: float) -> Rows:
         lines = np.array(readings.lines, np.float64)
         (values,) = self._cells.numbers.read([readings.cells], [scale], lines, units_for_cells(column.spacing_s))
         rows = {TIME: self._cells.clock.read(readings.times, lines), LINE: lines}
         return keep(rows | {VALUE: np.where(np.isnan(values), SILENT, values)}, ~np.isnan(rows[TIME]))
+
+
+def _at(rows: Sequence[int], column: Sequence[_Cell]) -> list[_Cell]:
+    return list(map(column.__getitem__, rows))
+
+
+def _by_column(header: _Header, rows: Mapping[int, Sequence[str]]) -> Iterator[_Table]:
+    if rows:
+        yield _Table(header, list(rows), list(zip(*rows.values(), strict=False)))
 
 
 def _exported(cells: Sequence[str], time: TimeColumns) -> _Header:

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
+from edged.base.arrays import Floats
 from edged.io.recordings.cells import CellReader
 from edged.io.recordings.columns import UnclearError, usual_step
 from edged.io.recordings.forms import Advance
@@ -38,6 +40,8 @@ class Table:
         ]
         self.stamps: Stamps = cells.stamps(outermost, usual_step(cells.clock.sample_s))
         self._scales: Mapping[int, float] = {}
+        # A row of units has been added to the names, but not to a header that joined files repeat.
+        self._header_marks = {layout.time_name, layout.time_name.rpartition(" (")[0]} - {""}
 
     def rows(self, scales: Mapping[int, float], after_s: float, advance: Advance) -> Iterator[Rows]:
         self._scales, numbers = scales, self._cells.numbers
@@ -109,27 +113,33 @@ class Table:
         return text.replace(",", ".").split("\n")
 
     def _parse(self, lines: Lines) -> Rows:
+        lines = lines.after(self._layout.header_line)
+        columns = self._layout.columns(lines, len(self._layout.names))
+        numbers = np.arange(lines.first, lines.first + len(lines.texts), dtype=np.float64)
+        if columns is None or not self._header_marks.isdisjoint(chain.from_iterable(columns)):
+            numbers, columns = self._sound_rows(lines)
+        units = units_for_cells(max(column.spacing_s for column in self.columns if column.number in self._scales))
+        wanted = [columns[number - 1] for number in self._scales]
+        values = self._cells.numbers.read(wanted, self._scales.values(), numbers, units)
+        time_s = self._cells.clock.read(self._layout.time.cells(columns), numbers)
+        return dict(zip(map(str, self._scales), values, strict=True)) | {TIME: time_s, LINE: numbers}
+
+    def _sound_rows(self, lines: Lines) -> tuple[Floats, list[list[str]]]:
+        """Their line numbers, and their cells by column."""
         width, table, kept = len(self._layout.names), [], []
         last_line, separators = lines.first + len(lines.texts) - 1, min(width, self._layout.width) - 1
-        # A row of units has been added to the names, but not to a header that joined files repeat.
-        header_marks = {self._layout.time_name, self._layout.time_name.rpartition(" (")[0]} - {""}
         for number, cells in self._layout.rows(lines):
             if lines.unended and number == last_line and lines.texts[-1].count(self._layout.separator) < separators:
                 self.report.skip("cut short", [number])
             elif len(cells) > width and any(map(str.strip, cells[width:])):
                 self.report.skip(f"more than the table's {width} cells", [number])
-            elif not header_marks.isdisjoint(cells):
+            elif not self._header_marks.isdisjoint(cells):
                 if not all(map(str.startswith, self._layout.names, cells)):
                     raise self.report.refusal(number, "the columns change here; give each table as a file of its own")
             else:
                 table.append(cells)
                 kept.append(number)
-        numbers = np.array(kept, np.float64)
-        columns = [[row[number - 1] for row in table] for number in self._scales]
-        units = units_for_cells(max(column.spacing_s for column in self.columns if column.number in self._scales))
-        values = self._cells.numbers.read(columns, self._scales.values(), numbers, units)
-        time_s = self._cells.clock.read(list(map(self._layout.time.cell, table)), numbers)
-        return dict(zip(map(str, self._scales), values, strict=True)) | {TIME: time_s, LINE: numbers}
+        return np.array(kept, np.float64), [[row[index] for row in table] for index in range(width)]
 
 
 def _units_beside(samples: Mapping[int, Sequence[str]], layout: Layout, has_option: bool) -> dict[int, str]:

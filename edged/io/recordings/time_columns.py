@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from operator import add
 
 import numpy as np
 
@@ -40,19 +41,35 @@ class TimeColumns:
     has_bare_dates: bool = False  # such as 20260613, which would pass for a count of seconds
 
     def cell(self, row: Sequence[str]) -> str:
-        stamp = row[self.places[0]].strip()
-        if self.has_bare_dates:
-            stamp = _BARE_DATE.sub(r"\1-\2-\3", stamp)
         if len(self.places) == 1:
-            return _TO_END.sub("", stamp) if self.has_ends else stamp
-        if _SERIAL_DATE.fullmatch(stamp):
-            stamp = str(_SERIAL_EPOCH + timedelta(days=int(stamp)))
-        clock = row[self.places[1]].strip()
-        if span := _SPAN.match(clock):
-            clock = span[1]
-        elif clock.isdigit():  # an hour, or an hour and its minutes
-            clock = f"{clock}:00" if len(clock) <= 2 else f"{clock[:-2]}:{clock[-2:]}" if len(clock) <= 4 else clock
-        return f"{_MIDNIGHT.sub('', stamp)} {clock}"
+            return self._whole(row[self.places[0]])
+        return self._day(row[self.places[0]]) + _time_of_day(row[self.places[1]])
+
+    def cells(self, columns: Sequence[Sequence[str]]) -> Sequence[str]:
+        """`cell` for each row of a table that is given by its columns."""
+        stamps = columns[self.places[0]]
+        if len(self.places) == 1:
+            return list(map(self._whole if self.has_ends or self.has_bare_dates else str.strip, stamps))
+        days = {day: self._day(day) for day in set(stamps)}
+        return list(map(add, map(days.__getitem__, stamps), map(_time_of_day, columns[self.places[1]])))
+
+    def _whole(self, cell: str) -> str:
+        stamp = _BARE_DATE.sub(r"\1-\2-\3", cell.strip()) if self.has_bare_dates else cell.strip()
+        return _TO_END.sub("", stamp) if self.has_ends else stamp
+
+    def _day(self, cell: str) -> str:
+        """With a space, for the time of day to follow."""
+        day = _BARE_DATE.sub(r"\1-\2-\3", cell.strip()) if self.has_bare_dates else cell.strip()
+        if _SERIAL_DATE.fullmatch(day):
+            day = str(_SERIAL_EPOCH + timedelta(days=int(day)))
+        return _MIDNIGHT.sub("", day) + " "
+
+
+def _time_of_day(cell: str) -> str:
+    clock = cell.strip()
+    if clock.isdigit() and len(clock) <= 4:  # an hour, or an hour and its minutes
+        return f"{clock}:00" if len(clock) <= 2 else f"{clock[:-2]}:{clock[-2:]}"
+    return span[1] if len(clock) > len("00:00:00") and (span := _SPAN.match(clock)) else clock
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edged.base.arrays import Floats
 from edged.io.recordings.numbers import read_numbers
@@ -20,6 +21,10 @@ LATEST_S = 4_102_444_800  # 2100
 _EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
 _SPREADSHEET_EPOCH_DAYS = 25_569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+FEWEST_AT_ONCE, LONGEST_STAMP = 50, 64
+# What follows the hour in 13:05:10.080000: a mark, or a digit with its worth in seconds and its highest value.
+_CLOCK_CHARS = [(":", 0.0, 0), ("", 600.0, 5), ("", 60.0, 9), (":", 0.0, 0), ("", 10.0, 5), ("", 1.0, 9), (".", 0.0, 0)]
+_CLOCK_CHARS += [("", 10.0**-decimal, 9) for decimal in range(1, 7)]
 
 STAMP = re.compile(
     r"(?:[a-z]{3,9},?\s+)??"
@@ -89,6 +94,42 @@ def parse_stamp(cell: str, day_first: bool) -> tuple[float, bool]:
         return np.nan, False
     offset_s = _offset_s(match)
     return day_s + of_day_s - (offset_s or 0), offset_s is None
+
+
+def parse_stamps(cells: Sequence[str] | Floats, day_first: bool) -> tuple[Floats, Floats]:
+    """`parse_stamp` for many cells. Neighbours that differ only in minutes and seconds are parsed once, on the hour."""
+    texts = list(map(str.strip, map(str, cells))) if isinstance(cells, np.ndarray) else list(map(str.strip, cells))
+    width = max(map(len, texts), default=0)
+    if len(texts) < FEWEST_AT_ONCE or width > LONGEST_STAMP:
+        time_s, local = np.array([parse_stamp(text, day_first) for text in texts]).reshape(-1, 2).T
+        return time_s, local
+    on_the_hour = np.array(texts, f"U{width + 1}")  # every row ends in a blank, at which its clock stops
+    within_s = _take_minutes_and_seconds(on_the_hour.view(np.uint32).reshape(len(texts), -1))
+    is_new = np.append(True, on_the_hour[1:] != on_the_hour[:-1])
+    hours = np.array([parse_stamp(text, day_first) for text in on_the_hour[is_new].tolist()])
+    time_s, local = hours[np.cumsum(is_new) - 1].T
+    return time_s + within_s, local
+
+
+def _take_minutes_and_seconds(chars: NDArray[np.uint32]) -> Floats:
+    """The seconds since the hour in each row of characters, whose digits for them become zeros."""
+    within_s = np.zeros(len(chars))
+    colons = (chars == ord(":")).argmax(axis=1)
+    for colon in (np.flatnonzero(np.bincount(colons)[3:]) + 3).tolist():
+        is_offset = np.isin(chars[:, colon - 3], [ord("+"), ord("-")])
+        follows_minutes = (chars[:, colon - 3 : colon] - ord("0") <= 9).all(axis=1)  # as in 1305:10
+        fits = (colons == colon) & ~is_offset & ~follows_minutes
+        for index, (mark, digit_s, most) in enumerate(_CLOCK_CHARS, colon):
+            if mark:
+                fits &= chars[:, index] == ord(mark)
+            else:
+                digits = chars[:, index] - ord("0")  # anything lower wraps round
+                fits &= digits <= most
+                within_s += digits * fits * digit_s
+                chars[:, index] -= digits * fits
+            if not fits.any():
+                break
+    return within_s
 
 
 def written_offset_s(cell: str) -> int | None:
@@ -169,8 +210,7 @@ class TimeReader:
     def read(self, cells: Sequence[str] | Floats, lines: Floats) -> Floats:
         """NaN for a row that has no possible time, which is reported."""
         if self.is_text:
-            parsed = [parse_stamp(str(cell).strip(), self._day_first) for cell in cells]
-            time_s, local = np.array(parsed).reshape(-1, 2).T
+            time_s, local = parse_stamps(cells, self._day_first)
             if self.ends_days:
                 time_s += DAY_S * local * (time_s % DAY_S == 0)
         else:
@@ -181,11 +221,12 @@ class TimeReader:
         if not (possible := (time_s >= 0) & (time_s < LATEST_S)).all():
             self._report.skip("the time is not a date from 1970 to 2099", lines[~possible])
             time_s = np.where(possible, time_s, np.nan)
-        if (local := possible & (local > 0)).any():
-            wall_s = time_s[local]
-            time_s[local] = self._from_local(wall_s, lines[local])
-            if self._stated and (doubt := doubt_about(self._stated, wall_s, time_s[local], self._home)):
-                raise self._report.refusal(int(lines[local][doubt[0]]), doubt[1])
+        if (is_local := possible & (local > 0)).any():
+            wall_s = time_s[is_local]
+            time_s[is_local] = self._from_local(wall_s, lines[is_local])
+            if self._stated and (doubt := doubt_about(self._stated, wall_s, time_s[is_local], self._home)):
+                row, advice = doubt
+                raise self._report.refusal(int(lines[is_local][row]), advice)
         return np.asarray(time_s, np.float64)
 
     def _has_midnight_last(self, sample: Sequence[str]) -> bool:
