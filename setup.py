@@ -23,7 +23,7 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 # Fused multiply-adds would round differently from plain Python.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-plt"]
 
 
 class AllOrNone(build_ext):

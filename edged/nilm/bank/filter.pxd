@@ -21,7 +21,7 @@ cdef class Filter:
     cdef UnknownLoads _unknown
     cdef Levels _levels
     cdef Tuning _tuning
-    cdef Beam _beam
+    cdef Beam _beam, _spare_beam
     cdef list[Hypothesis] hypotheses, explained
     cdef bint _has_varying, _has_track, _is_resumed, is_restart
     cdef double _observed_s, _weighed_s
@@ -32,6 +32,7 @@ cdef class Filter:
     cdef double always_on_w(self) noexcept
     cdef void _predict(self, Observation observation)
     cdef void _explain(self, Observation edge)
+    cdef double _prune(self, double least_share)
     @cython.locals(closed=OpenLoad)
     cdef double _add_unknown(self, Hypothesis parent, Observation edge, double rate)
     cdef void _note_start(self, Observation edge)
@@ -41,5 +42,6 @@ cdef class Filter:
     cdef double _likelihood(self, Hypothesis hypothesis, Observation observation, double elapsed_s) noexcept
     cdef void _close_unseen(self, Observation observation)
     cdef void _follow_varying(self, Observation observation)
+    @cython.locals(is_last=bint)
     cdef void _guess(self, Observation observation)
     cdef Move _usual_move(self, DeviceModel device, long index, Observation observation)

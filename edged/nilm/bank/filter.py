@@ -30,7 +30,8 @@ class Filter:
         self._unknown = unknown
         self._levels = levels
         self._tuning = tuning
-        self._beam = Beam()
+        self._beam = Beam()  # gathers the next hypotheses
+        self._spare_beam = Beam()  # holds the present ones
         self._has_varying = False
         for device in devices:
             for mode in device.modes:
@@ -126,19 +127,24 @@ class Filter:
             for run in parent.runs:
                 if not run.is_weighed:
                     self._switches.weigh_moves(run, edge, least_share * beam.best_weight)
-                for number in range(run.first_move, run.end_move):
+                for number in reversed(range(run.first_move, run.end_move)):
                     move = self._switches.moves.all[number]
                     weight = parent.weight * move.odds
                     if weight > least_share * beam.best_weight:
                         total_weight += weight
                         move.begin(edge, tuning)
                         beam.add(parent, move, parent.open_loads, weight)
-        self.hypotheses = beam.prune(tuning.hypotheses, least_share, tuning.fairness)
-        self.log_likelihood += math.log(normalise(self.hypotheses))
+        self.log_likelihood += math.log(self._prune(least_share))
         self._unknown.note(edge, unknown_weight / total_weight)
         self._switches.note_edge()
         if edge.step_w > 0:
             self._note_start(edge)
+
+    def _prune(self, least_share: float) -> float:
+        """The beam's likeliest become the hypotheses. Returns what their weights added up to."""
+        self.hypotheses = self._beam.prune(self._tuning.hypotheses, least_share, self._tuning.fairness)
+        self._beam, self._spare_beam = self._spare_beam, self._beam
+        return normalise(self.hypotheses)
 
     def _add_unknown(self, parent: Hypothesis, edge: Observation, rate: float) -> float:
         """A rise opens a load. A fall closes the one that it is most like, if any is like it."""
@@ -191,12 +197,12 @@ class Filter:
         least = tuning.least_weight * possible
         for parent in self.hypotheses:
             self._add_second_switches_of(parent, observation, unseen_s, least)
-        for child in beam.merged:
+        for index in range(beam.count):
+            child = beam.merged[index]
             child.weight *= self._likelihood(child, observation, elapsed_s if is_due else 0.0)
         if not math.isnan(observation.flutter_w):
             self._levels.note_flutter(observation)
-        self.hypotheses = beam.prune(tuning.hypotheses, tuning.least_weight, tuning.fairness)
-        self.log_likelihood += math.log(normalise(self.hypotheses))
+        self.log_likelihood += math.log(self._prune(tuning.least_weight))
 
     def _add_second_switches_of(
         self, parent: Hypothesis, observation: Observation, unseen_s: float, least: float
@@ -220,7 +226,7 @@ class Filter:
                 continue
             if not run.is_weighed_second:
                 self._switches.weigh_second_moves(run, observation, unseen_s, least)
-            for number in range(run.first_second_move, run.end_second_move):
+            for number in reversed(range(run.first_second_move, run.end_second_move)):
                 move = self._switches.moves.all[number]
                 odds = move.odds + move.within_unknown * unknown_share + move.within_edge * is_free
                 if per_density:
@@ -295,12 +301,12 @@ class Filter:
                 for parent in self.hypotheses:
                     self._beam.add(parent, move, None, parent.weight * move.odds)
             is_last = device.index == len(self._devices) - 1
-            for child in self._beam.merged:
+            for number in range(self._beam.count):
+                child = self._beam.merged[number]
                 child.weight *= self._levels.possible(child, observation)
                 if is_last and self._levels.lows_w:
                     child.weight *= self._levels.level_likelihood(child, observation, tuning.level_s)
-            self.hypotheses = self._beam.prune(tuning.hypotheses, tuning.least_weight, tuning.fairness)
-            normalise(self.hypotheses)
+            self._prune(tuning.least_weight)
 
     def _usual_move(self, device: DeviceModel, index: int, observation: Observation) -> Move:
         mode = device.modes[index]

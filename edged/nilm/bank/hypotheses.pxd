@@ -38,6 +38,7 @@ cdef class Origin:
 @cython.final
 cdef class Beam:
     cdef list[Hypothesis] merged
+    cdef long count
     cdef double best_weight
     cdef int[1024] _slots
     cdef double[1024] _leaders, _boosts

@@ -13,9 +13,6 @@ SLOTS = 1024  # of the table in which equal keys meet; a power of two
 NOWHERE = -1
 
 
-@cython.no_gc
-@cython.freelist(256)
-@cython.cclass
 class Hypothesis:
     """A run for each device, and the unknown loads that are on."""
 
@@ -25,7 +22,6 @@ class Hypothesis:
         self.open_loads = open_loads
         self.weight = weight
         self.move: Move | None = None  # that made the heaviest branch that was merged into it, if any did
-        self.origins: Origin | None = None  # the other branches
         self.recount()
 
     def clear(self) -> None:
@@ -34,7 +30,8 @@ class Hypothesis:
         self.number = 0  # among the survivors
         self.parent = 0  # the number of the hypothesis that its heaviest branch came from
         self.parent_weight = 0.0  # what that branch gave
-        self.prior_weight = 0.0  # and what all gave that are traced back
+        self.origins: Origin | None = None  # the other branches
+        self.prior_weight = 0.0  # what they all gave
         self.closed_w = 0.0  # the unknown load that the edge may have ended
         self.closed_share = 0.0
         self.same_slot = NOWHERE  # the one before it in the beam's table
@@ -102,10 +99,14 @@ class Origin:
 
 
 class Beam:
-    """Gathers branches, merging those that have the same future, and keeps the likeliest."""
+    """Gathers branches, merging those that have the same future, and keeps the likeliest.
+
+    It uses its hypotheses again, so those that it gave last until it is next added to.
+    """
 
     def __init__(self) -> None:
-        self.merged: list[Hypothesis] = []
+        self.merged: list[Hypothesis] = []  # the first `count` are in use
+        self.count = 0
         self.best_weight = 0.0
         self._slots = [NOWHERE for _ in range(SLOTS)]  # by key: the latest in `merged`
         self._leaders = [0.0 for _ in range(SLOTS)]  # by the key of the large devices: the best weight
@@ -139,7 +140,7 @@ class Beam:
 
     def prune(self, most: int, least_weight: float, fairness: float) -> list[Hypothesis]:
         """The likeliest, with the best of them first. The beam is then empty."""
-        count = len(self.merged)
+        count = self.count
         if count > len(self._ranks):
             self._ranks = array("d", [0.0] * 2 * count)
         best = 0
@@ -162,7 +163,7 @@ class Beam:
             child.number = number
             if child.move is not None and child.move.run is not None:
                 child.change(child.move.run)
-        del self.merged[:]
+        self.count = 0
         self.best_weight = 0.0
         return survivors
 
@@ -173,13 +174,14 @@ class Beam:
             if self.merged[index].key == key:
                 return self.merged[index]
             index = self.merged[index].same_slot
-        child = Hypothesis.__new__(Hypothesis)
+        if self.count == len(self.merged):
+            self.merged.append(Hypothesis([], None, 0.0))
+        child = self.merged[self.count]
         child.clear()
         child.key = key
-        child.origins = None
         child.same_slot = self._slots[_slot(key)]
-        self._slots[_slot(key)] = len(self.merged)
-        self.merged.append(child)
+        self._slots[_slot(key)] = self.count
+        self.count += 1
         return child
 
     def _rank_fairly(self, best_weight: float, least: float, fairness: float) -> None:
@@ -188,10 +190,10 @@ class Beam:
         Doubts about small loads multiply, and would crowd out another account of the large ones that only hindsight can
         prove.
         """
-        for child in self.merged:
-            slot = _slot(child.large_key)
-            self._leaders[slot] = max(self._leaders[slot], child.weight)
-        for index in range(len(self.merged)):
+        for index in range(self.count):
+            slot = _slot(self.merged[index].large_key)
+            self._leaders[slot] = max(self._leaders[slot], self._ranks[index])
+        for index in range(self.count):
             slot = _slot(self.merged[index].large_key)
             if self._leaders[slot] > least:
                 self._boosts[slot] = math.exp(fairness * math.log(best_weight / self._leaders[slot]))
@@ -200,7 +202,7 @@ class Beam:
 
     def _count_above(self, least: float) -> int:
         count = 0
-        for index in range(len(self.merged)):
+        for index in range(self.count):
             count += self._ranks[index] > least
         return count
 

@@ -83,8 +83,9 @@ class Start:
             variance = noise_w * noise_w + (guess_w * guess_w * self._variance[age] if age >= 0 else 0.0)
             self._precisions[frame] = 1 / variance
             if age > 0:
-                correlation += self._response[age] * rise.frames_w[frame] / variance
-                precision += self._response[age] * self._response[age] / variance
+                weighted = self._response[age] * self._precisions[frame]
+                correlation += weighted * rise.frames_w[frame]
+                precision += weighted * self._response[age]
         input_w = correlation / precision
 
         # Student's density with four degrees of freedom: one wild frame must not rule a device out.
