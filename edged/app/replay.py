@@ -11,10 +11,12 @@ from edged.meter.frames import Frames
 from edged.pipeline import Pipeline, Records
 
 MAX_MEANS_AT_ONCE = 100_000  # slow frames with a short interval would otherwise fill the memory
+KEPT_BYTES = 24_000_000
 
 
 def replay(blocks: Iterable[Frames], pipeline: Pipeline) -> Iterator[Records]:
     """The end of the frames settles everything, and gives the last quarter-hour as it stands."""
+    _keep_freed_memory()
     for frames in blocks:
         for piece in _pieces(frames, pipeline.every_s):
             yield pipeline.feed(piece)
@@ -32,6 +34,14 @@ def replay_into(
         if habits:
             tables.add_starts_and_notes(db, notes.feed(records.split, pipeline.library))
         yield records
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives the system back what each block frees, and pays to get it again for the next.
+
+    It stops once it has seen an array this large freed. The array is never touched, so it costs nothing.
+    """
+    np.empty(KEPT_BYTES, np.uint8)
 
 
 def _pieces(frames: Frames, every_s: float | None) -> list[Frames]:

@@ -6,6 +6,7 @@ from edged.ledger.periods import KINDS, Cost, Kind, Period
 from edged.ledger.quarters import EXPORT, HOUSE, IMPORT, MEASURED, SOLAR, Quarters
 from edged.ledger.rollup import NEVER_S, Rollup
 from edged.ledger.tariffs import Billing
+from edged.ledger.totals import Totals
 
 __all__ = [
     "EXPORT",
@@ -24,4 +25,5 @@ __all__ = [
     "Period",
     "Quarters",
     "Rollup",
+    "Totals",
 ]

@@ -29,6 +29,10 @@ class Calendar:
         # Clocks that go back just after midnight show yesterday's date again, but yesterday is over.
         return day + DAY if time_s >= self.midnight_s(day + DAY) else day
 
+    def quarter_hour(self, time_s: float) -> Span:
+        start_s = int(time_s // QUARTER_S * QUARTER_S)
+        return Span(datetime.fromtimestamp(start_s, self.zone).isoformat(), start_s, start_s + QUARTER_S)
+
     def day(self, time_s: float) -> Span:
         day = self.date_at(time_s)
         return Span(day.isoformat(), self.midnight_s(day), self.midnight_s(day + DAY))

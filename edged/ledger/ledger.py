@@ -6,7 +6,7 @@ So a month cannot disagree with its days, and a corrected tariff or an undone me
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from functools import cached_property
 from heapq import merge
 from itertools import pairwise, starmap
@@ -26,6 +26,7 @@ from edged.ledger.quarters import IMPORT, MEASURED, PART, WATCHED_US, Quarters
 from edged.ledger.rates import Rates, rates
 from edged.ledger.runs import Run, runs_of
 from edged.ledger.tariffs import Billing
+from edged.ledger.totals import Totals
 from edged.meter.frames import Frames
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED, Event
 from edged.nilm.devices.device import OFF
@@ -92,8 +93,7 @@ class Ledger:
 
     def span(self, kind: Kind, time_s: float) -> Span:
         if kind == "quarter_hour":
-            start_s = int(time_s // QUARTER_S * QUARTER_S)
-            return Span(datetime.fromtimestamp(start_s, self.calendar.zone).isoformat(), start_s, start_s + QUARTER_S)
+            return self.calendar.quarter_hour(time_s)
         if kind == "billing":
             return self.calendar.billing_period(time_s, self.billing.day)
         return self.calendar.day(time_s) if kind == "day" else self.calendar.month(time_s)
@@ -106,12 +106,27 @@ class Ledger:
 
     def periods(self, kind: Kind, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[Period]:
         """Those that reach into this time, whole and in order. A gap has them only if a standing charge is due."""
+        for totals in self.totals([kind], since_s, until_s):
+            yield from totals.periods()
+
+    def totals(
+        self, kinds: Collection[Kind], since_s: float = -math.inf, until_s: float = math.inf
+    ) -> Iterator[Totals]:
+        """The same as columns, each kind in order. They come about a month at a time, which bounds the memory."""
         first_s, last_s, settled_until_s = self.extent
         since_s, until_s = max(since_s, first_s), min(until_s, last_s)
-        for batch in self.spans("billing" if kind == "billing" else "month", since_s, until_s):  # bounds the memory
-            spans = list(self.spans(kind, max(since_s, batch.start_s), min(until_s, batch.end_s)))
-            start_s, end_s = max(spans[0].start_s, first_s), min(spans[-1].end_s, last_s)
-            yield from self.priced(start_s, end_s).periods(kind, spans, settled_until_s)
+        for batch_kind in dict.fromkeys(map(_batch_kind, kinds)):
+            for batch in self.spans(batch_kind, since_s, until_s):
+                spans = {
+                    kind: list(self.spans(kind, max(since_s, batch.start_s), min(until_s, batch.end_s)))
+                    for kind in kinds
+                    if _batch_kind(kind) == batch_kind
+                }
+                start_s = min(own[0].start_s for own in spans.values())
+                end_s = max(own[-1].end_s for own in spans.values())
+                priced = self.priced(max(start_s, first_s), min(end_s, last_s))
+                for kind, own in spans.items():
+                    yield priced.totals(kind, own, settled_until_s)
 
     def priced(self, since_s: float, until_s: float) -> Priced:
         """Every quarter-hour that reaches into this time, known or not."""
@@ -231,3 +246,8 @@ class Ledger:
         return {
             owner: (energy_uj * (drawn.of(owner) / all_uj)).astype(np.int64) for owner in power_w if owner != device
         }
+
+
+def _batch_kind(kind: Kind) -> Kind:
+    """No period of this kind reaches across the end of one of that."""
+    return "billing" if kind == "billing" else "month"

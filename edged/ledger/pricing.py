@@ -1,15 +1,16 @@
 """Quarter-hours to periods: each is priced by itself, and a longer period is nothing but their sum."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edged.base.arrays import Floats
+from edged.base.arrays import Floats, Integers
 from edged.ledger import quarters as column
 from edged.ledger.calendar import QUARTER_S, Span
-from edged.ledger.periods import Cost, Kind, Period
+from edged.ledger.periods import Kind
 from edged.ledger.quarters import EXPORT, HOUSE, IMPORT, MEASURED, UJ_PER_KWH, Quarters
 from edged.ledger.rates import Rates
+from edged.ledger.totals import Totals
 from edged.meter.resample import MICRO
 from edged.nilm.bank.estimates import ALWAYS_ON, UNEXPLAINED
 
@@ -38,7 +39,6 @@ class Priced:
     def __init__(self, quarters: Quarters, rates: Rates) -> None:
         self.start_s = quarters.numbers * QUARTER_S
         measured_us = quarters.of(column.MEASURED_US).astype(np.float64)
-        estimated_us = quarters.of(column.ESTIMATED_US).astype(np.float64)
         kept = _bridged_share(quarters)
         estimated = {name: kept * quarters.of(column.ESTIMATED + name) / UJ_PER_KWH for name in MEASURED}
         supplies = {name: supply_kwh(quarters, name) for name in MEASURED}
@@ -52,35 +52,13 @@ class Priced:
         per_kwh = import_cost / np.maximum(np.maximum(supplies[HOUSE], supplies[IMPORT]), 1 / UJ_PER_KWH)
         part_costs = {part: kwh * per_kwh for part, kwh in parts.items() if part != UNEXPLAINED}
         part_costs[UNEXPLAINED] = import_cost - sum(part_costs.values()) - unsettled_kwh * per_kwh
-        in_band = rates.shares
         self.rates, self.kwh, self.part_costs = rates, supplies | parts, part_costs
-        self.has_tariff = sum(in_band.values(), np.zeros(len(quarters))) > 0
-        self.measured_s, self.bridged_s = measured_us / MICRO, kept * estimated_us / MICRO
+        self.has_tariff = sum(rates.shares.values(), np.zeros(len(quarters))) > 0
+        self.measured_s, self.bridged_s = measured_us / MICRO, kept * quarters.of(column.ESTIMATED_US) / MICRO
         self.watched_s = {part: quarters.of(column.WATCHED_US + part) / MICRO for part in parts}
         self.unsettled_kwh, self.cost_per_kwh = unsettled_kwh, per_kwh
         self.bill = import_cost + rates.standing - supplies[EXPORT] * rates.export_per_kwh
-        self._groups: dict[str, Mapping[str, Floats]] = {
-            "kwh": self.kwh,
-            "watched_us": {part: quarters.of(column.WATCHED_US + part).astype(np.float64) for part in parts},
-            "part_costs": part_costs,
-            "in_band": in_band,
-            "band_costs": {band: supplies[IMPORT] * inside * rates.prices[band] for band, inside in in_band.items()},
-            "band_kwh": {band: supplies[IMPORT] * inside for band, inside in in_band.items()},
-            "other": {
-                "measured_us": measured_us,
-                "estimated_us": kept * estimated_us,
-                "supply_stale_us": quarters.of(column.SUPPLY_STALE_US).astype(np.float64),
-                "estimated_kwh": estimated[HOUSE],
-                "estimated_import_kwh": estimated[IMPORT],
-                "estimated_export_kwh": estimated[EXPORT],
-                "unsettled_kwh": unsettled_kwh,
-                "unsettled_cost": unsettled_kwh * per_kwh,
-                "outdoor_us": quarters.of(column.OUTDOOR_US).astype(np.float64),
-                "outdoor_c_us": quarters.of(column.OUTDOOR_C_US).astype(np.float64),
-                "standing": rates.standing,
-                "export_credit": supplies[EXPORT] * rates.export_per_kwh,
-            },
-        }
+        self._quarters, self._estimated, self._kept = quarters, estimated, kept
 
     def __len__(self) -> int:
         return len(self.start_s)
@@ -93,61 +71,44 @@ class Priced:
     def until_s(self) -> int:
         return int(self.start_s[-1]) + QUARTER_S
 
-    def periods(self, kind: Kind, spans: Sequence[Span], settled_until_s: float) -> Iterator[Period]:
-        """The spans are consecutive, and together they hold just these quarter-hours."""
-        firsts = self.start_s.searchsorted([span.start_s for span in spans])
-        sums = {
-            group: {name: np.add.reduceat(row, firsts).tolist() for name, row in rows.items()}
-            for group, rows in self._groups.items()
-        }
-        for index, span in enumerate(spans):
-            own = {group: {name: row[index] for name, row in rows.items()} for group, rows in sums.items()}
-            period = _period(kind, span, span.end_s <= settled_until_s, **own)
-            if period.is_known or (period.cost and period.cost.standing):
-                yield period
+    def totals(self, kind: Kind, spans: Sequence[Span], settled_until_s: float) -> Totals:
+        """The spans are consecutive, and each holds some of these quarter-hours."""
+        start_s, end_s = np.array([span.start_s for span in spans]), np.array([span.end_s for span in spans])
+        firsts, end = self.start_s.searchsorted(start_s), self.start_s.searchsorted(end_s[-1])
+        quarters, rates, import_kwh = self._quarters, self.rates, self.kwh[IMPORT]
 
+        def summed(row: Floats | Integers) -> Floats:
+            sums: Floats = np.add.reduceat(row[:end], firsts, dtype=np.float64)
+            return sums
 
-def _period(
-    kind: Kind,
-    span: Span,
-    closed: bool,
-    *,
-    kwh: dict[str, float],
-    watched_us: dict[str, float],
-    part_costs: dict[str, float],
-    in_band: dict[str, float],
-    band_costs: dict[str, float],
-    band_kwh: dict[str, float],
-    other: dict[str, float],
-) -> Period:
-    length_us = (span.end_s - span.start_s) * MICRO
+        def each_summed(rows: Mapping[str, Floats]) -> dict[str, Floats]:
+            return {name: summed(row) for name, row in rows.items()}
 
-    def share(time_us: float) -> float:
-        return 1.0 if time_us > WHOLE * length_us else time_us / length_us
+        def share(time_us: Floats | Integers) -> Floats:
+            shares = summed(time_us) / ((end_s - start_s) * MICRO)
+            return np.where(shares > WHOLE, 1.0, shares)
 
-    absent = {part for part, time_us in watched_us.items() if not (time_us or kwh[part] or part == UNEXPLAINED)}
-    bands = [band for band, quarters in in_band.items() if quarters]
-    cost = Cost(
-        {part: amount for part, amount in part_costs.items() if part not in absent},
-        {band: band_costs[band] for band in bands},
-        {band: band_kwh[band] for band in bands},
-        other["standing"],
-        other["export_credit"],
-        other["unsettled_cost"],
-    )
-    return Period(
-        kind,
-        *span,
-        closed=closed,
-        coverage=share(other["measured_us"]),
-        bridged=share(other["estimated_us"]),
-        kwh={name: amount for name, amount in kwh.items() if name not in absent},
-        estimated_kwh=other["estimated_kwh"],
-        part_coverage={part: share(time_us) for part, time_us in watched_us.items() if time_us},
-        outdoor_c=other["outdoor_c_us"] / other["outdoor_us"] if other["outdoor_us"] else None,
-        cost=cost if bands else None,
-        unsettled_kwh=other["unsettled_kwh"],
-        estimated_import_kwh=other["estimated_import_kwh"],
-        estimated_export_kwh=other["estimated_export_kwh"],
-        supply_stale=share(other["supply_stale_us"]),
-    )
+        outdoor_us = summed(quarters.of(column.OUTDOOR_US))
+        return Totals(
+            kind=kind,
+            spans=spans,
+            closed=end_s <= settled_until_s,
+            coverage=share(quarters.of(column.MEASURED_US)),
+            bridged=share(self._kept * quarters.of(column.ESTIMATED_US)),
+            supply_stale=share(quarters.of(column.SUPPLY_STALE_US)),
+            part_coverage={part: share(quarters.of(column.WATCHED_US + part)) for part in self.part_costs},
+            kwh=each_summed(self.kwh),
+            estimated_kwh=each_summed(self._estimated),
+            unsettled_kwh=summed(self.unsettled_kwh),
+            outdoor_c=summed(quarters.of(column.OUTDOOR_C_US)) / np.where(outdoor_us > 0, outdoor_us, np.nan),
+            in_band={band: summed(inside) > 0 for band, inside in rates.shares.items()},
+            band_kwh={band: summed(import_kwh * inside) for band, inside in rates.shares.items()},
+            band_costs={
+                band: summed(import_kwh * inside * rates.prices[band]) for band, inside in rates.shares.items()
+            },
+            part_costs=each_summed(self.part_costs),
+            unsettled_cost=summed(self.unsettled_kwh * self.cost_per_kwh),
+            standing=summed(rates.standing),
+            export_credit=summed(self.kwh[EXPORT] * rates.export_per_kwh),
+            bill=summed(self.bill),
+        )

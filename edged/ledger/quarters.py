@@ -5,6 +5,7 @@ Every column is an integral in whole microjoules or microseconds. So tables add 
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -43,8 +44,9 @@ class Quarters:
     @classmethod
     def of_tallies(cls, tallies: Mapping[int, Tally]) -> Self:
         numbers = sorted(tallies)
-        names = dict.fromkeys(name for number in numbers for name in tallies[number])
-        columns = {name: np.array([tallies[number].get(name, 0) for number in numbers], np.int64) for name in names}
+        rows = [tallies[number] for number in numbers]
+        names = dict.fromkeys(chain.from_iterable(rows))
+        columns = {name: np.array([row.get(name, 0) for row in rows], np.int64) for name in names}
         return cls(np.array(numbers, np.int64), columns)
 
     @classmethod
@@ -88,7 +90,8 @@ class Quarters:
         names = dict.fromkeys(name for table in tables for name in table.columns)
         columns = {name: np.zeros(len(numbers), np.int64) for name in names}
         for table in tables:
-            rows = numbers.searchsorted(table.numbers)
+            found = numbers.searchsorted(table.numbers)
+            rows = slice(found[0], found[-1] + 1) if found[-1] - found[0] < len(found) else found  # a slice is quicker
             for name, column in table.columns.items():
                 columns[name][rows] += column
         return cls(numbers, columns)

@@ -50,10 +50,10 @@ class Rollup:
     def measure(self, frames: Frames) -> None:
         if not len(frames):
             return
-        for tally in self._add(Quarters.of_frames(frames, self.measured_until_s)):
+        if added := self._add(Quarters.of_frames(frames, self.measured_until_s)):
             for name in MEASURED:
-                self._count(name, tally[name] + tally.get(ESTIMATED + name, 0))
-            if estimated_uj := tally.get(ESTIMATED + HOUSE):
+                self._count(name, added[name] + added.get(ESTIMATED + name, 0))
+            if estimated_uj := added.get(ESTIMATED + HOUSE):
                 self._count(UNEXPLAINED, estimated_uj)
         self.measured_until_s = max(self.measured_until_s, frames.time_s.item(-1))
 
@@ -61,9 +61,9 @@ class Rollup:
         """A device's energy is counted under its appliance of the moment, as `wholes` gives it."""
         if not len(settled):
             return
-        for tally in self._add(Quarters.of_estimates(settled, self.settled_until_s)):
+        if added := self._add(Quarters.of_estimates(settled, self.settled_until_s)):
             for part in settled.parts:
-                self._count(wholes.get(part, part), tally[PART + part])
+                self._count(wholes.get(part, part), added[PART + part])
         self.settled_until_s = max(self.settled_until_s, settled.time_s.item(-1))
 
     def pass_unsplit(self) -> None:
@@ -87,13 +87,14 @@ class Rollup:
         if self.measured_until_s > NEVER_S:
             self.measured_until_s = self.settled_until_s = self.given_until_s = self.measured_until_s + shift_s
 
-    def _add(self, quarters: Quarters) -> list[Tally]:
-        tallies = dict(quarters.tallies())
-        for number, tally in tallies.items():
+    def _add(self, quarters: Quarters) -> Tally:
+        """Returns the sum of each column, unless there are no quarter-hours."""
+        for number, tally in quarters.tallies():
             sums = self._open.setdefault(number, {})
-            for name, amount in tally.items():
-                sums[name] = sums.get(name, 0) + amount
-        return list(tallies.values())
+            for name in sums.keys() & tally.keys():
+                tally[name] += sums[name]
+            sums.update(tally)
+        return {name: sum(column.tolist()) for name, column in quarters.columns.items()} if len(quarters) else {}
 
     def _count(self, name: str, energy_uj: int) -> None:
         self._totals_uj[name] = self._totals_uj.get(name, 0) + energy_uj

@@ -10,7 +10,7 @@ from edged.meter.frames import FLAGS, QUANTITIES, Frames
 
 MICRO = 1e6  # integrals are in whole microjoules and microseconds: exact, so the same wherever blocks are cut
 SLACK_S = 1e-4  # far above the rounding of Unix time in a float, far below a frame
-CACHED_FRAMES = 4096  # keeps the work in the processor's cache
+CACHED_FRAMES = 16_384  # keeps the work in the processor's cache
 SLOW = 0.6  # a frame this share of the wanted spacing, or longer, is left as it is
 
 
@@ -94,17 +94,17 @@ def _share_out(
     counts = 1 + np.maximum(interval_at(time_s - 2 * SLACK_S, every_s) - first, 0)
     if counts.max() == 1:
         return _sum_runs(first, amounts)
-    # Each frame is cut into one piece for each interval that it reaches into.
-    frame = np.repeat(np.arange(len(time_s)), counts)
-    piece = np.arange(len(frame)) - np.repeat(counts.cumsum() - counts, counts)
-    intervals = first[frame] + piece
-    pieces = amounts[:, frame]
-    early = np.flatnonzero(piece < counts[frame] - 1)
-    passed = ((intervals[early] + 1) * every_s - start_s[frame[early]]) / (time_s - start_s)[frame[early]]
-    so_far = np.rint(pieces[:, early] * passed)  # rounding the running sum leaves the frame's own sum exact
-    pieces[:, early] = so_far
-    pieces[:, early + 1] -= so_far
-    return _sum_runs(intervals, pieces)
+    # Each frame is put in its last interval. Then, at each edge that it crosses, what came before is moved back.
+    lasts, sums = _sum_runs(first + counts - 1, amounts)
+    straddling = np.flatnonzero(counts > 1)
+    edges = counts[straddling] - 1
+    frame = np.repeat(straddling, edges)
+    ended = first[frame] + np.arange(len(frame)) - np.repeat(edges.cumsum() - edges, edges)
+    passed = ((ended + 1) * every_s - start_s[frame]) / (time_s[frame] - start_s[frame])
+    so_far = np.rint(amounts.take(frame, axis=1) * passed).astype(np.int64)
+    intervals = np.concatenate([lasts, ended, ended + 1])
+    order = intervals.argsort(kind="stable")
+    return _sum_runs(intervals[order], np.hstack([sums, so_far, -so_far]).take(order, axis=1))
 
 
 def _sum_runs(keys: Integers, columns: Floats | Integers) -> tuple[Integers, Integers]:

@@ -1,6 +1,5 @@
 """`edged export`."""
 
-from itertools import chain
 from pathlib import Path
 
 import click
@@ -25,5 +24,6 @@ def export(out: Path, config_path: Path) -> None:
     ):
         files.write_events(ledger.events())
         files.write_cycles(ledger.cycles())
-        files.write_periods(chain(*map(ledger.periods, KINDS)))
+        for totals in ledger.totals(KINDS):
+            files.write_totals(totals)
     click.echo(f"Wrote {out}")

@@ -1,9 +1,12 @@
 """The `edged` command. A subcommand's module loads only when it runs, so that none pays for another's imports."""
 
 import errno
+import gc
 import importlib
 import keyword
 import os
+from functools import cache
+from types import ModuleType
 
 import click
 
@@ -36,6 +39,19 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
+@cache
+def _load(command: str) -> ModuleType:
+    """What is imported lasts until the exit, so the garbage collector is kept from searching it, then and later."""
+    gc.disable()
+    try:
+        if command in USING_THE_BANK:  # deep among other imports, CPython 3.11 takes half as long again over it
+            importlib.import_module("numpy")
+        return importlib.import_module(f"edged.app.cli.{command}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class Commands(click.Group):
     """Each command is the function of its own name in the module of its own name."""
 
@@ -44,7 +60,7 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name + "_" * keyword.iskeyword(cmd_name)
-        return getattr(importlib.import_module(f"edged.app.cli.{name}"), name) if cmd_name in COMMANDS else None
+        return getattr(_load(name), name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -111,11 +111,13 @@ def replay(
         published = partial(published_prices, _home_history(stack, config) or history, recordings.options.zone)
         ledger = Ledger(history, pipeline.library, recordings.options.zone, billing, pipeline.metered, published)
         files.write_cycles(ledger.cycles())
-        for kind in KINDS:
-            files.write_periods(ledger.periods(kind))
+        months: list[Period] = []
+        for totals in ledger.totals(KINDS):
+            files.write_totals(totals)
             if upload:
-                upload.send_periods(ledger.periods(kind))
-        months = list(ledger.periods("month"))
+                upload.send_periods(totals.periods())
+            if totals.kind == "month":
+                months += totals.periods()
         if report:
             from edged.app.web.report import write_report  # its imports would slow the start of every other replay
 

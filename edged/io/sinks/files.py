@@ -7,11 +7,11 @@ from typing import BinaryIO
 
 import numpy as np
 
+from edged.base.arrays import Floats
 from edged.base.files import replacing
 from edged.io.sinks.digits import csv_rows
-from edged.ledger import MEASURED, Cycle, Period
+from edged.ledger import HOUSE, MEASURED, Cycle, Totals
 from edged.ledger.means import Means
-from edged.ledger.periods import Cost
 from edged.nilm.bank.estimates import Event
 
 ESTIMATES, EVENTS, CYCLES = "estimates.csv", "events.csv", "cycles.csv"
@@ -21,6 +21,7 @@ PERIODS = {
     "month": ("months.csv", "month"),
     "billing": ("billing_periods.csv", "first_day"),
 }
+COST = "%.5f"
 NAMES = (ESTIMATES, EVENTS, CYCLES, *(name for name, _ in PERIODS.values()))
 
 
@@ -30,15 +31,15 @@ class Files:
     def __init__(self, files: Mapping[str, BinaryIO], parts: Sequence[str], bands: Sequence[str]) -> None:
         self._files, self._energies, self._parts, self._bands = files, (*MEASURED, *parts), parts, bands
         self._unsettled = ESTIMATES not in files  # a replay settles everything; an export is of a moment
-        self._priced = list(self._prices(Cost({}, {}, {}, 0.0, 0.0))) if bands else []
         if ESTIMATES in files:
             self._write(ESTIMATES, [["time", "house", *parts]])
         self._write(EVENTS, [["time", "device", "mode", "watts", "confidence"]])
         self._write(CYCLES, [["device", "start", "end", "kwh", "cost"]])
         energies = [f"{energy}_kwh" for energy in self._energies]
+        prices = self._price_names() if bands else []
         unsettled = ["unsettled_kwh", "unsettled_cost"][: 1 + bool(bands)] if self._unsettled else []
         for name, label in PERIODS.values():
-            self._write(name, [[label, "coverage", *energies, *self._priced, "estimated_kwh", *unsettled]])
+            self._write(name, [[label, "coverage", *energies, *prices, "estimated_kwh", *unsettled]])
 
     def write_means(self, means: Means) -> None:
         self._files[ESTIMATES].write(csv_rows(means.time_s, np.vstack([means.house_w, means.watts])))
@@ -54,26 +55,34 @@ class Files:
             cost = "" if cycle.cost is None else f"{cycle.cost:.5f}"
             self._write(CYCLES, [[cycle.device, f"{cycle.start_s:.3f}", end, f"{cycle.kwh:.7f}", cost]])
 
-    def write_periods(self, periods: Iterable[Period]) -> None:
-        for period in periods:
-            cells = [period.label, f"{period.coverage:.6f}"]
-            cells += [f"{period.kwh.get(energy, 0.0):.7f}" for energy in self._energies]
-            if self._priced and period.cost:
-                cells += [f"{amount:.5f}" for amount in self._prices(period.cost).values()]
-            else:  # before the first tariff
-                cells += [""] * len(self._priced)
-            cells.append(f"{period.estimated_kwh:.7f}")
-            if self._unsettled:
-                cells.append(f"{period.unsettled_kwh:.7f}")
-                cells += [f"{period.cost.unsettled:.5f}" if period.cost else ""] * bool(self._priced)
-            self._write(PERIODS[period.kind][0], [cells])
+    def write_totals(self, totals: Totals) -> None:
+        zeros = np.zeros(len(totals.spans))
+        columns = [("%.6f", totals.coverage), *(("%.7f", totals.kwh.get(energy, zeros)) for energy in self._energies)]
+        columns += [(COST, amounts) for amounts in self._prices(totals, zeros)]
+        columns.append(("%.7f", totals.estimated_kwh[HOUSE]))
+        if self._unsettled:
+            columns.append(("%.7f", totals.unsettled_kwh))
+            columns += [(COST, totals.unsettled_cost)] * bool(self._bands)
+        priced = "%s," + ",".join(form for form, _ in columns) + "\n"
+        unpriced = priced.replace(COST, "%.0s")  # before the first tariff, costs are left empty
+        table = (np.column_stack([values for _, values in columns]) + 0.0).tolist()  # the sum turns -0 into 0
+        has_tariff = totals.has_tariff.tolist()
+        lines = (
+            (priced if has_tariff[row] else unpriced) % (totals.spans[row].label, *table[row]) for row in totals.rows
+        )
+        self._files[PERIODS[totals.kind][0]].write("".join(lines).encode())
 
-    def _prices(self, cost: Cost) -> dict[str, float]:
-        columns = {"bill": cost.bill} | {f"{part}_cost": cost.parts.get(part, 0.0) for part in self._parts}
-        for band in self._bands:
-            columns[f"band_{band}_kwh"] = cost.band_kwh.get(band, 0.0)
-            columns[f"band_{band}_cost"] = cost.bands.get(band, 0.0)
-        return columns | {"standing": cost.standing, "export_credit": cost.export_credit}
+    def _price_names(self) -> list[str]:
+        bands = [f"band_{band}_{unit}" for band in self._bands for unit in ("kwh", "cost")]
+        return ["bill", *(f"{part}_cost" for part in self._parts), *bands, "standing", "export_credit"]
+
+    def _prices(self, totals: Totals, zeros: Floats) -> list[Floats]:
+        """In the order of their names."""
+        if not self._bands:
+            return []
+        parts = [totals.part_costs.get(part, zeros) for part in self._parts]
+        bands = [by_band.get(band, zeros) for band in self._bands for by_band in (totals.band_kwh, totals.band_costs)]
+        return [totals.bill, *parts, *bands, totals.standing, totals.export_credit]
 
     def _write(self, name: str, rows: Iterable[Sequence[str]]) -> None:
         self._files[name].write("".join(",".join(cells) + "\n" for cells in rows).encode())

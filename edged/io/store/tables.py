@@ -34,7 +34,7 @@ class Unsent(NamedTuple):
 
 
 def by_day(quarters: Quarters) -> Iterator[tuple[int, Quarters]]:
-    for day in np.unique(quarters.numbers * QUARTER_S // DAY_S).tolist():
+    for day in dict.fromkeys((quarters.numbers * QUARTER_S // DAY_S).tolist()):
         yield day, quarters.between(day * DAY_S, (day + 1) * DAY_S)
 
 
@@ -67,7 +67,8 @@ def first_and_last(db: sqlite3.Connection) -> Quarters:
 
 
 def add_events(db: sqlite3.Connection, events: Iterable[Event], source: int = OWN) -> None:
-    db.executemany("INSERT INTO event VALUES (?, ?, ?, ?, ?, ?)", ((*astuple(event), source) for event in events))
+    rows = ((e.time_s, e.device, e.mode, e.power_w, e.confidence, source) for e in events)
+    db.executemany("INSERT INTO event VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def read_events(db: sqlite3.Connection, since_s: float, until_s: float, device: str | None) -> Iterator[Event]:
