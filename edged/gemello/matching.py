@@ -8,7 +8,7 @@ from edged.base.arrays import Flags, Floats, Indices, known_median
 from edged.gemello.accuracy import scored_months
 from edged.gemello.breakdown import RANGE, Breakdown, Estimate, missing_bills, within_bills
 from edged.gemello.homes import Homes, any_known
-from edged.gemello.traits import Traits, Yardstick
+from edged.gemello.traits import FleetNorms, Traits
 from edged.gemello.twins import Twins
 
 Method = Literal["twins", "totals", "paper"]
@@ -29,8 +29,8 @@ class Estimator(Protocol):
 
 class Matcher:
     def __init__(self, fleet: Homes, method: Method = "twins") -> None:
-        self._method, self._yardstick = method, Yardstick(fleet)
-        traits, has_ami = self._yardstick.traits(fleet), self._has_ami(fleet)
+        self._method, self._norms = method, FleetNorms(fleet)
+        traits, has_ami = self._norms.traits(fleet), self._has_ami(fleet)
         self._models: dict[str, _ApplianceModel] = {}
         self._ami_models: dict[str, _ApplianceModel] = {}
         for name in fleet.appliances_kwh:
@@ -40,20 +40,20 @@ class Matcher:
                 self._ami_models[name] = _ApplianceModel(method, name, fleet[cohort], traits[cohort], use_ami=True)
 
     def match(self, homes: Homes) -> Breakdown:
-        traits, has_ami = self._yardstick.traits(homes), self._has_ami(homes)
+        traits, has_ami = self._norms.traits(homes), self._has_ami(homes)
         appliances = {name: model.estimate(traits) for name, model in self._models.items()}
         for name, model in self._ami_models.items() if has_ami.any() else ():
             appliances[name] = _overlaid(appliances[name], has_ami, model.estimate(traits[has_ami]))
         flags = missing_bills(homes.bills_kwh) | {
-            "unlike_fleet": self._yardstick.is_unlike(homes, traits),
-            "use_changed": self._yardstick.has_changed(traits),
+            "unlike_fleet": self._norms.is_unlike(homes, traits),
+            "use_changed": self._norms.has_changed(traits),
         }
         if self._method != "paper":
             appliances = within_bills(appliances, traits.bills_kwh)
         return Breakdown(homes.ids, appliances, flags)
 
     def _has_ami(self, homes: Homes) -> Flags:
-        return any_known(homes.ami_columns(self._yardstick.ami_names))
+        return any_known(homes.ami_columns(self._norms.ami_names))
 
 
 class _ApplianceModel:

@@ -51,9 +51,9 @@ class Neighbours:
         """The trees are grown one by one, unchecked: scikit-learn's forest takes five times as long on so few homes."""
         features, mean_kwh = self._fleet[:, columns].astype(np.float32), self._kwh[:, scored].mean(axis=1)
         tree = ExtraTreeRegressor(random_state=np.random.RandomState(0))
-        grown = (tree.fit(features, mean_kwh, check_input=False).tree_ for _ in range(TREES))
+        grown = (tree.fit(features, mean_kwh, check_input=False) for _ in range(TREES))
         with config_context(skip_parameter_validation=True):
-            importance = np.sum([each.compute_feature_importances() for each in grown], axis=0)
+            importance = np.sum([each.feature_importances_ for each in grown], axis=0)
         return columns[np.argsort(-importance, kind="stable")[:MOST_FEATURES]]
 
     def _best_of(self, ranked: Indices, kwh: Floats, scored: Flags) -> _Choice:

@@ -53,7 +53,7 @@ class Scale:
         return scores
 
 
-class Yardstick:
+class FleetNorms:
     """The fleet's usual bills and their usual variation."""
 
     def __init__(self, fleet: Homes) -> None:

@@ -1,8 +1,8 @@
 """Rescaled twins, the default method.
 
 A twin lends the ratio of its energy to its own scaling, not its energy, so it need only be alike in habits and not
-in size. Homes are weighted by likeness in several respects. In each, the answer is the ratio that would have been
-most accurate for the twins; the estimate is the geometric mean of those answers.
+in size. Homes are weighted by likeness in several groups of traits. In each, the answer is the ratio that would
+have been most accurate for the twins; the estimate is the geometric mean of those answers.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from edged.gemello.neighbours import NAMED, Singles, closeness, nearest
 from edged.gemello.scaling import busy_months, fit_scaling, month_weights, spread
 from edged.gemello.traits import AREA, BASELOAD, JITTER, LEVEL, OCCUPANTS, SWING, Traits
 
-RESPECTS = (
+TRAIT_GROUPS = (
     (BASELOAD, LEVEL, AREA, OCCUPANTS, SWING),
     (AREA, OCCUPANTS),
     (AREA, BASELOAD),
@@ -33,7 +33,7 @@ BATCH_PAIRS = 200_000  # fits the processor's cache
 class Twins:
     def __init__(self, traits: Traits, kwh: Floats, use_ami: bool) -> None:
         self._scaling, left_out = fit_scaling(traits, kwh, use_ami)
-        self._places = [_place(traits.scores[:, respect]) for respect in RESPECTS]
+        self._points = [_points_of(traits.scores[:, group]) for group in TRAIT_GROUPS]
         weights = month_weights(kwh)
         ratio = kwh / np.exp(self._scaling.log_kwh(traits))
         busy = ratio[:, busy_months(weights)]
@@ -57,17 +57,17 @@ class Twins:
         for first in range(0, len(scores), batch):
             rows = np.arange(first, min(first + batch, len(scores)))
             everyone = self._gains.mean(axis=0) - leave_out * self._gains[rows * leave_out] / len(self._gains)
-            for respect, likeness in enumerate(self._likenesses(scores[rows], rows if leave_out else None)):
-                if respect == 0:
+            for group, likeness in enumerate(self._likenesses(scores[rows], rows if leave_out else None)):
+                if group == 0:
                     twins.append(nearest(likeness.copy(), NAMED))
                 gains = _weights(likeness) @ self._gains
                 gains = gains / (gains[:, -1:] + 1) + EVERYONE * everyone
                 answers[rows] += self._answers[gains[:, :-1].argmax(axis=1)]
-        return answers / len(RESPECTS), np.concatenate(twins)
+        return answers / len(TRAIT_GROUPS), np.concatenate(twins)
 
     def _likenesses(self, scores: Floats, selves: Indices | None) -> Iterator[Singles]:
-        for respect, place in zip(RESPECTS, self._places, strict=True):
-            likeness = closeness(_place(scores[:, respect]), place)
+        for group, points in zip(TRAIT_GROUPS, self._points, strict=True):
+            likeness = closeness(_points_of(scores[:, group]), points)
             if selves is not None:
                 likeness[np.arange(len(selves)), selves] = -np.inf
             yield likeness
@@ -80,6 +80,6 @@ def _weights(likeness: Singles) -> Singles:
     return np.reciprocal(likeness, out=likeness)
 
 
-def _place(scores: Floats) -> Floats:
-    place: Floats = scores / (REACH * np.sqrt(scores.shape[1]))
-    return place
+def _points_of(scores: Floats) -> Floats:
+    points: Floats = scores / (REACH * np.sqrt(scores.shape[1]))
+    return points

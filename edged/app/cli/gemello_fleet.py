@@ -51,10 +51,13 @@ def match(homes: Path, fleet: Path | None, out: Path, method: Method, decimal: s
         raise click.UsageError("--method paper needs a --fleet")
     asked, known = HomesFile(homes, decimal), HomesFile(fleet, decimal) if fleet else None
     flagged: Counter[str] = Counter()
+    count = 0
 
     def counted(breakdowns: Iterable[Breakdown]) -> Iterator[Breakdown]:
+        nonlocal count
         for breakdown in breakdowns:
-            flagged.update({"": len(breakdown.ids)} | {flag: int(on.sum()) for flag, on in breakdown.flags.items()})
+            count += len(breakdown.ids)
+            flagged.update({flag: int(on.sum()) for flag, on in breakdown.flags.items()})
             yield breakdown
 
     with progress("Matching", homes.stat().st_size) as bar:
@@ -64,20 +67,21 @@ def match(homes: Path, fleet: Path | None, out: Path, method: Method, decimal: s
         )
         write_breakdowns(out, counted(map(break_down, runs)))
     _tell(asked, known)
-    count = flagged.pop("")
     click.echo(f"Wrote {out}: {count:,} home{'s' * (count > 1)}")
     if flagged.pop("no_fleet", 0):
         click.echo(
-            "There is no fleet, so HVAC is the bill less the baseload, and the rest are US national "
+            "There is no fleet, so heating and cooling (hvac) is each bill less the mildest months', "
+            "and the rest are US national "
             f"{'means' if method == 'totals' else 'medians'} (EIA RECS 2015)."
         )
     if +flagged:
-        click.echo("Flagged: " + ", ".join(f"{flag} {count:,}" for flag, count in (+flagged).items()))
+        click.echo("Flagged: " + ", ".join(f"{flag} {total:,}" for flag, total in (+flagged).items()))
+        click.echo("The last column, flags, shows which homes' figures are less sure, and why.")
 
 
 @click.command()
 @click.argument("fleet", type=_PATH)
-@click.option("--folds", type=click.IntRange(2), default=10, show_default=True, help="Taken by row number.")
+@click.option("--folds", type=click.IntRange(2), default=10, show_default=True, help="Groups left out in turn.")
 @click.option("--leave-one-out", is_flag=True, help="A fold for each home, as in the paper.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for the figures and plots.")
 @decimal_option

@@ -34,5 +34,5 @@ def score(recordings: Recordings, library: Path, config: object) -> None:
     click.echo(f"Error {_cell(settled.error, 3)} settled, {_cell(live.error, 3)} live. Reporting nothing scores 1.")
 
 
-def _cell(value: float, places: int) -> str:
-    return f"{value:.{places}f}" if isfinite(value) else "-"
+def _cell(value: float, decimals: int) -> str:
+    return f"{value:.{decimals}f}" if isfinite(value) else "-"

@@ -18,6 +18,7 @@ from edged.io.recordings.text import read_lines
 
 MOST_FLEET_HOMES = 10_000  # each is compared with every other
 EXPORT_SUFFIXES = (".json", ".jsonl", ".ndjson")
+NO_HOMES = "no homes: give a row or an export for each"
 RUN_HOMES = 2500  # bounds the memory, however short the rows
 
 
@@ -36,7 +37,7 @@ class HomesFile:
             exports = self._exports()
             runs = (homes_of(run) for run in iter(lambda: list(islice(exports, RUN_HOMES)), []))
         if (first := next(runs, None)) is None:
-            raise self.report.refusal(1, "no homes")
+            raise self.report.refusal(1, NO_HOMES)
         return (run[n : n + RUN_HOMES] for run in chain([first], runs) for n in range(0, len(run), RUN_HOMES))
 
     def everything(self, most: float = MOST_FLEET_HOMES) -> Homes:
@@ -47,7 +48,7 @@ class HomesFile:
             if sum(map(len, runs)) > most:
                 raise InputError(f"{self._path}: more than the limit of {most:,} homes; use a sample of them")
         if not sum(map(len, runs)):
-            raise self.report.refusal(1, "no homes")
+            raise self.report.refusal(1, NO_HOMES)
         return Homes.join(runs)
 
     def fleet(self) -> Homes:
@@ -79,7 +80,7 @@ class HomesFile:
         for homes, lines in read_table(self.report, appliances=True, decimal=self._decimal, advance=lambda _: None):
             for home, line in zip(homes.ids, lines, strict=True):
                 if first_lines.setdefault(home, line) != line:
-                    raise self.report.refusal(line, f"home {home} is already on line {first_lines[home]}")
+                    raise self.report.refusal(line, f"home {home} is already on line {first_lines[home]}; keep one")
             yield homes
 
     def _exports(self) -> Iterator[Export]:
@@ -107,7 +108,8 @@ def _export(text: str, report: Report, line: int) -> Export:
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["loc"] != ("version",))
         if fault["type"] == "literal_error" and fault["loc"] == ("version",):
-            cause = f"the export has version {json.dumps(fault['input'])[:20]}, and this edged reads up to {VERSION}"
+            version = json.dumps(fault["input"])[:20]
+            cause = f"the export has version {version}, and this edged reads up to {VERSION}; upgrade it"
         else:
             cause = ": ".join(filter(None, ("not an export", ".".join(map(str, fault["loc"])), fault["msg"])))
         raise report.refusal(line, cause) from error

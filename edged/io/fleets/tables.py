@@ -66,7 +66,7 @@ class _Table:
         self._columns = {names[n]: n for n in used}
         for n in used:
             if self._columns[names[n]] != n:
-                raise report.refusal(self._header_line, f"there are two columns {names[n]}")
+                raise report.refusal(self._header_line, f"there are two columns {names[n]}; remove one")
         self._refuse_other_units(self._header_line, self._header)
         if not months[TOTAL]:
             raise report.refusal(self._header_line, "no bills: they belong in columns total_1 to total_12")

@@ -24,7 +24,7 @@ _SPECIAL = re.compile(r'[,"\r\n]')
 def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
     """Called before the work, so that a mistake in the output's name costs neither a file nor a wait."""
     if out and out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out}: the output would overwrite an input")
+        raise InputError(f"{out}: the output would overwrite an input; give --out another name")
     if out and not out.parent.is_dir():
         raise InputError(f"{out.parent}: no such folder")
 

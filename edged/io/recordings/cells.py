@@ -42,7 +42,7 @@ class CellReader:
 
     @property
     def times(self) -> str:
-        names = [self._layout.names[place].strip() or str(place + 1) for place in self._layout.time.places]
+        names = [self._layout.names[index].strip() or str(index + 1) for index in self._layout.time.indices]
         return f"column {' + '.join(names)}, {self.clock}"
 
     def column(self, number: int, name: str, cells: Sequence[str], time_s: Floats, unit_beside: str) -> Column:
@@ -58,12 +58,12 @@ class CellReader:
 
     def stamps(self, outermost: Sequence[str], spacing_s: float) -> Stamps:
         """From the times of the first and last rows, unless something has said what they are."""
-        time_s = self.clock.glance(outermost)
+        time_s = self.clock.peek(outermost)
         if self.stated_stamps or np.isnan(time_s).all():
             return self.stated_stamps or "end"
         if {"_start", "_time"} <= set(self._layout.names) and spacing_s > SLOW_S:
             # InfluxDB stamps an aggregate at the end of its window, unless told to. Only then is one at `_start`.
-            [start_s] = self.clock.glance([self._layout.sample[0][self._layout.names.index("_start")]])
+            [start_s] = self.clock.peek([self._layout.sample[0][self._layout.names.index("_start")]])
             return "start" if start_s in time_s else "end"
         if "_time" in self._layout.names and spacing_s > DAY_S / 2:
             return "end"
@@ -95,7 +95,7 @@ class CellReader:
 
 def _about_zones(layout: Layout) -> Iterator[str]:
     """The texts that may state the zone of the times, the surest first."""
-    yield from (layout.names[place] for place in layout.time.places)
+    yield from (layout.names[index] for index in layout.time.indices)
     for cells in map(set, zip(*layout.sample[:200], strict=False)):
         if len(cells) == 1:
             yield from filter(is_exact_zone, cells)

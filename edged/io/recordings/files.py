@@ -39,7 +39,8 @@ class File:
         self.stamps: Stamps = "end" if self.totals else self.form.stamps
         if self.form.stamps != "change" and self.row_spacing_s > timing.LONGEST_SPACING_S:
             raise self.report.refusal(
-                self.form.header_line, "the rows are over a day apart; bills go to `edged gemello features --bill`"
+                self.form.header_line,
+                "the rows are over a day apart; for monthly bills, use `edged gemello features --bill`",
             )
 
     @property
@@ -75,7 +76,7 @@ class File:
             if self.totals:
                 spacings_s = {str(column.number): column.spacing_s or 1.0 for column in self.totals}
                 given = counter.powers(given, spacings_s, self.report, on_change=on_change)
-            energies = self._ledger_energies()
+            energies = self._interval_energies()
             for rows in native_rows(given, self.plan, self.report, on_change=self.stamps == "change"):
                 yield rows | {timing.ASSUMED + name: np.full(len(rows[TIME]), s) for name, s in energies.items()}
         self.report.refuse_if_unusable()
@@ -98,25 +99,25 @@ class File:
 
     def _held(self, on_change: bool) -> dict[str, str]:
         """The quantity of each column whose last reading stands in for a missing one."""
-        is_ledger = self.row_spacing_s > timing.SLOW_S
+        is_slow = self.row_spacing_s > timing.SLOW_S
         return {
             str(term.column.number): quantity
             for quantity, terms in self.plan.items()
             for term in terms
             if term.column not in self.totals
-            and (on_change or not (term.column is self._pacing or (is_ledger and quantity in (GRID, EXPORT))))
+            and (on_change or not (term.column is self._pacing or (is_slow and quantity in (GRID, EXPORT))))
         }
 
     def _own_rows(self, rows: Rows, on_change: bool) -> Rows:
         """Without those in which only a column that does not set the pace has a reading."""
         if not on_change and not self.totals:
             registers = [term.column for terms in self.plan.values() for term in terms if term.is_register]
-            ledgers = [term.column for term in self.plan.get(EXPORT, []) if term.column.spacing_s > timing.SLOW_S]
-            pacing = [rows[str(column.number)] for column in (self._pacing, *registers, *ledgers)]
+            slow_exports = [term.column for term in self.plan.get(EXPORT, []) if term.column.spacing_s > timing.SLOW_S]
+            pacing = [rows[str(column.number)] for column in (self._pacing, *registers, *slow_exports)]
             rows = keep(rows, ~np.isnan(np.fmax.reduce(pacing)))
         return {name: np.where(column == SILENT, np.nan, column) for name, column in rows.items()}
 
-    def _ledger_energies(self) -> dict[str, float]:
+    def _interval_energies(self) -> dict[str, float]:
         """The powers that a meter gave as the energy of each interval, and the length that was assumed for it."""
         if self.stamps == "change" or self.row_spacing_s <= timing.SLOW_S:
             return {}

@@ -51,12 +51,14 @@ def read_green_button(opening: str, report: Report) -> Intervals:
                 address = "".join(links["up"][:1]) or own.rpartition("/")[0]
                 series.setdefault((address, 0 if address else len(types)), _Series(latest)).readings.extend(readings)
     except (ValueError, OverflowError) as error:
-        raise report.refusal(1, f"not sound Green Button: {error}") from error
+        raise report.refusal(1, f"not valid Green Button: {error}; download it again") from error
     found = []
     for (address, _), each in series.items():
         linked = [types[link] for links in related if address in links for link in links if link in types]
         if not (typed := next(iter(linked), each.nearest_type or (latest if len(types) == 1 else None))):
-            raise report.refusal(1, "no ReadingType says what the readings are")
+            raise report.refusal(
+                1, "it does not say what the readings are (no ReadingType); download it again, or as CSV"
+            )
         if typed.direction:
             readings_wh = [(1, start_s, span_s, value * typed.wh_per_value) for start_s, span_s, value in each.readings]
             found.append((typed.direction, readings_wh))
@@ -74,9 +76,11 @@ def _entries(report: Report) -> Iterator[Element]:
                     element.clear()
         parser.close()
     except ParseError as error:
-        raise report.refusal(error.position[0], f"the XML is damaged or cut short ({error})") from error
+        raise report.refusal(
+            error.position[0], f"the XML is damaged or cut short ({error}); download it again"
+        ) from error
     except DAMAGE as error:
-        raise report.refusal(1, f"the compressed data is damaged ({error})") from error
+        raise report.refusal(1, f"the compressed data is damaged ({error}); download it again") from error
 
 
 def _reading_type(element: Element) -> _ReadingType:

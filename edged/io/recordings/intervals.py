@@ -35,7 +35,7 @@ class Intervals:
         self.report, self.times = report, times
         self._rows = [_as_rows(register, report) for register in registers]
         if not any(len(rows[TIME]) for rows in self._rows):
-            raise report.refusal(1, "no readings of electrical energy")
+            raise report.refusal(1, "no readings of electrical energy; download the electricity meter's usage")
         self.columns = [
             Column(
                 number,

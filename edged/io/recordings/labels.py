@@ -67,23 +67,23 @@ def survey(layout: Layout, rows: Iterable[RowCells]) -> RowSurvey:
 
 
 def find_labels(layout: Layout, seen: RowSurvey, *, is_slow: bool) -> list[int]:
-    """The places of those columns, from 0. There are none in a table with one row for each time."""
+    """The indices of those columns, from 0. There are none in a table with one row for each time."""
     rows = [*layout.sample, *(row for _, row in seen.clashes)]
-    others = {p: {row[p].strip() for row in rows} for p in range(len(layout.names)) if p not in layout.time.places}
-    texts = [place for place, cells in others.items() if _is_text(cells)]
-    telling = [place for place in texts if any(map(_tells_what, others[place])) and len(others[place]) <= MOST_NUMBERED]
+    others = {p: {row[p].strip() for row in rows} for p in range(len(layout.names)) if p not in layout.time.indices}
+    texts = [index for index, cells in others.items() if _is_text(cells)]
+    telling = [index for index in texts if any(map(_tells_what, others[index])) and len(others[index]) <= MOST_NUMBERED]
     readings = [p for p in others if (column := _column(layout, p)).has_numbers and names.may_be_power(column)]
     if seen.has_clashes or 2 * len(seen.clashes) >= seen.times > 1:
         channels = [p for p in others if _is_numbering(layout, p, others[p]) and set(readings) - {p}]
-        if parting := _parting(seen.clashes, sorted(texts, key=lambda place: place not in telling) + channels):
+        if parting := _parting(seen.clashes, sorted(texts, key=lambda index: index not in telling) + channels):
             return sorted({*parting, *telling})
     if is_slow and seen.has_clashes:  # a sensor's rows may share a rounded time, and one stands for the rest
         raise _shared_times(layout, seen, others)
     return telling if len(readings) == 1 else []
 
 
-def _column(layout: Layout, place: int) -> Column:
-    return Column(place + 1, layout.names[place], [row[place] for row in layout.sample[:200]])
+def _column(layout: Layout, index: int) -> Column:
+    return Column(index + 1, layout.names[index], [row[index] for row in layout.sample[:200]])
 
 
 def _is_text(cells: set[str]) -> bool:
@@ -99,20 +99,20 @@ def _tells_what(cell: str) -> bool:
     return names.says_export(column) or (column.unit in ELECTRIC and not unit_of(cell))
 
 
-def _is_numbering(layout: Layout, place: int, cells: set[str]) -> bool:
-    column = _column(layout, place)
+def _is_numbering(layout: Layout, index: int, cells: set[str]) -> bool:
+    column = _column(layout, index)
     is_few = len(cells) <= min(MOST_NUMBERED, len(layout.sample) / 3)
     return is_few and all(map(str.isdigit, cells)) and not column.unit and not names.says_power(column)
 
 
-def _parting(clashes: Sequence[tuple[RowCells, RowCells]], places: Sequence[int]) -> list[int]:
+def _parting(clashes: Sequence[tuple[RowCells, RowCells]], indices: Sequence[int]) -> list[int]:
     """The fewest of these columns that tell nearly all the clashing rows apart."""
     chosen, left = [], clashes
-    while places and len(left) > len(clashes) / 10:
-        place = min(places, key=lambda place: sum(one[place] == other[place] for one, other in left))
-        chosen.append(place)
-        left = [(one, other) for one, other in left if one[place] == other[place]]
-        places = [other for other in places if other != place]
+    while indices and len(left) > len(clashes) / 10:
+        index = min(indices, key=lambda index: sum(one[index] == other[index] for one, other in left))
+        chosen.append(index)
+        left = [(one, other) for one, other in left if one[index] == other[index]]
+        indices = [other for other in indices if other != index]
     return chosen if len(left) <= len(clashes) / 10 else []
 
 
@@ -120,10 +120,12 @@ def _shared_times(layout: Layout, seen: RowSurvey, others: dict[int, set[str]]) 
     """Keeping one row of each time would lose most of a meter's energy, or take another channel's."""
     [(time, count)] = Counter(layout.time.cell(row) for _, row in seen.clashes).most_common(1)
     fact = f"{count + 1} different rows have the time {time}"
-    for place, cells in others.items():
+    for index, cells in others.items():
         are_hours = len(cells) in (24, 25) and all(cell.isdigit() and int(cell) <= 25 for cell in cells)
         if are_hours or (len(cells) > 24 and all(map(_HOUR_AND_MINUTES.fullmatch, cells))):
-            date, hour = ((plain(layout.names[p]) and layout.names[p]) or p + 1 for p in (layout.time.places[0], place))
+            date, hour = (
+                (plain(layout.names[p]) and layout.names[p]) or p + 1 for p in (layout.time.indices[0], index)
+            )
             return UnclearError(f"{fact}; if {hour} is the time of day, give --time {summed([date, hour])}")
     return UnclearError(
         f"{fact}; name the times with --time, or the column that says what each row is with --label. "

@@ -54,7 +54,7 @@ class Layout:
 
     @property
     def time_name(self) -> str:
-        return self.names[self.time.places[0]]
+        return self.names[self.time.indices[0]]
 
     def rows(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
         """The cells of each line that holds any, padded to the table's width."""
@@ -64,7 +64,7 @@ class Layout:
 
     def columns(self, lines: Lines, width: int) -> list[list[str]] | None:
         """The cells of lines below the header, split at one go. None unless each line is a plain row of that width."""
-        text, time_index = self.separator.join(lines.texts), self.time.places[0]
+        text, time_index = self.separator.join(lines.texts), self.time.indices[0]
         if self.separator == " " or time_index >= width or any(mark in text for mark in ('"', "\ufeff")):
             return None
         if set(map(str.count, lines.texts, repeat(self.separator))) != {width - 1}:
@@ -81,12 +81,16 @@ def find_layout(head: Lines, options: Options, report: Report) -> Layout:
     numbered = list(cells_of(opening, separator, comments=True))
     _refuse_unread_forms(numbered, report)
     if not (data := [cells for _, cells in numbered if _is_data(cells)][-15:]):
-        raise report.refusal(numbered[0][0] if numbered else 1, "no rows of a time and a power")
+        raise report.refusal(
+            numbered[0][0] if numbered else 1, "no rows of a time and a reading, as in 2026-01-02 13:05,1873"
+        )
     width = Counter(map(len, data)).most_common(1)[0][0]
     data = [cells for cells in data if len(cells) == width]
     header_line, names = _header(numbered, typical=data[(len(data) - 1) // 2])  # the last row may be a total
     if max(width, len(names)) > MAX_COLUMNS:
-        raise report.refusal(max(header_line, 1), f"more than the limit of {MAX_COLUMNS} columns")
+        raise report.refusal(
+            max(header_line, 1), f"more than the limit of {MAX_COLUMNS} columns; keep only those you need"
+        )
     rows = [(cells + [""] * len(names))[: len(names)] for n, cells in numbered if n > header_line and _is_data(cells)]
     try:
         time = find_time_columns(names, rows, options.time)
@@ -101,10 +105,10 @@ def find_layout(head: Lines, options: Options, report: Report) -> Layout:
 
 def _sample(layout: Layout, report: Report) -> list[list[str]]:
     """A feed's export may begin with any number of rows from before the feed did."""
-    values = [place for place in range(len(layout.names)) if place not in layout.time.places]
+    values = [index for index in range(len(layout.names)) if index not in layout.time.indices]
     with closing(read_lines(report, HEAD_CHARS)) as runs:
         rows = (cells for lines in runs for _, cells in layout.rows(lines))
-        first = next((cells for cells in rows if not all(is_missing(cells[place]) for place in values)), None)
+        first = next((cells for cells in rows if not all(is_missing(cells[index]) for index in values)), None)
         size = NATIVE_SAMPLE_ROWS if GRID in layout.names else SAMPLE_ROWS
         return [first, *islice(rows, size - 1)] if first else []
 
@@ -138,8 +142,8 @@ def _header(numbered: Numbered, typical: Sequence[str]) -> tuple[int, list[str]]
 
     first = next(n for n, row in enumerate(rows) if is_timed(row) and _is_data(row) and len(row) <= len(typical) + 1)
     above = [n for n in range(first) if not any(map(is_stamp, rows[n])) and not is_number(rows[n][0])]
-    numeric = [place for place, cell in enumerate(typical) if place and is_number(cell)] or [1]
-    full = [n for n in above if all(_cell(rows[n], place).strip() for place in numeric)]
+    numeric = [index for index, cell in enumerate(typical) if index and is_number(cell)] or [1]
+    full = [n for n in above if all(_cell(rows[n], index).strip() for index in numeric)]
     named = [n for n in above if len(rows[n]) > 1 and any(time_name(cell) in TIME_NAMES for cell in rows[n])]
     full = [n for n in full if len(rows[n]) >= max(p for p, cell in enumerate(typical) if cell.strip()) + 1]
     full = [n for n in full if n >= first - 3 and not any(rows[n][len(typical) + 1 :])]

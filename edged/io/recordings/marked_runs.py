@@ -41,8 +41,10 @@ def read_marked_runs(path: Path, options: Options) -> dict[str, list[tuple[float
                 line, f"{name[:60]!r} gives no id: use Latin letters, and rename the device afterwards"
             )
         if id in RESERVED_IDS:
-            raise report.refusal(line, f"{name[:60]!r} is a total of the house, and cannot name a device")
-        start_s, end_s = clock.glance(times, line).tolist()
+            raise report.refusal(
+                line, f"{name[:60]!r} is a total of the house, and cannot name a device; choose another"
+            )
+        start_s, end_s = clock.peek(times, line).tolist()
         if np.isnan(start_s + end_s):
             raise report.refusal(
                 line, f"{times[not np.isnan(start_s)][:60]!r} is no time; write it as 2026-03-29T18:05"

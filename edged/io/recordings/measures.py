@@ -57,7 +57,7 @@ def measures_of(plan: Plan, options: Options, *, is_sensor_log: bool) -> dict[in
         units |= dict.fromkeys(mislabelled, (options.unit or "").lower())
     elif options.totals is None and not options.columns.keys() & {GRID, IMPORT, HOUSE}:
         _refuse_impossible_unit(powers.get(GRID) or powers.get(HOUSE, []))
-    is_ledger = any(unit in ENERGY_J for unit in units.values())
+    has_energy = any(unit in ENERGY_J for unit in units.values())
     totals = _running_totals(powers, units, options.totals)
     measures = {t.column.number: _condition(t.column, q) for q in plan.keys() - powers.keys() for t in plan[q]}
     mains_units: dict[bool, str] = {}  # those inferred, for totals and for the rest
@@ -67,7 +67,7 @@ def measures_of(plan: Plan, options: Options, *, is_sensor_log: bool) -> dict[in
             bare = [term for term in terms if not units[term.column]]
             inferred = mains_units.get(is_total) if not quantity.startswith(PLUG) else None
             if bare and not inferred:
-                is_meter = not is_sensor_log and (quantity in (*MAINS, EXPORT) or is_ledger)
+                is_meter = not is_sensor_log and (quantity in (*MAINS, EXPORT) or has_energy)
                 inferred = _unit_of_total(bare, quantity) if is_total else _unit_of_rows(bare, quantity, is_meter)
                 mains_units |= {is_total: inferred} if quantity in MAINS and inferred in ENERGY_J else {}
             for term in terms:
@@ -129,9 +129,9 @@ def _condition(column: Column, quantity: str) -> Measure:
 def _measure(term: Term, unit: str, is_total: bool, is_assumed: bool) -> Measure:
     column = term.column
     if unit not in UNITS | ENERGY_J:
-        raise UnclearError(f"column {column} is not in a unit of power or energy")
+        raise UnclearError(f"column {column} is not in a unit of power or energy; name one that is in W, kW, Wh or kWh")
     if unit in ENERGY_J and not column.spacing_s and len(column.numbers) and not is_total:
-        raise UnclearError(f"one row of {column} does not show how long its interval is")
+        raise UnclearError(f"one row of {column} does not show how long its interval is; give at least two rows")
     scale = ENERGY_J[unit] / (column.spacing_s or 1.0) if unit in ENERGY_J else UNITS[unit]
     usual = np.median(np.abs(column.numbers)) if len(column.numbers) else 0.0
     if not is_total and unit in ("kw", "kwh") and usual * scale * abs(term.factor) > MAX_POWER_W:

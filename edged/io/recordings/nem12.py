@@ -46,7 +46,9 @@ def read_nem12(separator: str, report: Report) -> Intervals:
                 (line, start_s, 60.0 * reading.interval_length, reading.value * joules / HOUR_S)
             )
     except ValueError as error:
-        raise report.refusal(line, f"not sound NEM12: {error}") from error
+        raise report.refusal(
+            line, f"not valid NEM12: {error}; download it again, and do not save it from a spreadsheet"
+        ) from error
     is_one_home = len({nmi for nmi, _ in streams}) == 1
     registers = []
     for (nmi, suffix), readings in streams.items():
@@ -59,7 +61,7 @@ def read_nem12(separator: str, report: Report) -> Intervals:
 def _plainly(record: list[str]) -> list[str]:
     """With decimal points, and NaN for a missing reading, which the parser would take for 0."""
     cells = [cell.strip().replace(",", ".").removesuffix(".0") for cell in record]
-    quality = next((place for place, cell in enumerate(cells) if re.fullmatch(r"[AEFNSV]\d*", cell)), 0)
+    quality = next((index for index, cell in enumerate(cells) if re.fullmatch(r"[AEFNSV]\d*", cell)), 0)
     if cells[0] == "300":
         cells[2:quality] = ["nan" if is_missing(cell) else cell for cell in cells[2:quality]]
     return cells

@@ -122,7 +122,10 @@ def _refuse_unless_held_once(name: str, holders: Sequence[Planned], forms: Seque
     if not holders:
         raise no_such_column(name, forms[0].columns)
     if len({file.role for file in holders if file.plan.keys() & MAINS}) > 1:
-        raise UnclearError(f"some of the files that have {name.strip()} lack columns that the same option adds to it")
+        raise UnclearError(
+            f"the files that have {name.strip()} do not all have the other columns that are added to it; "
+            "read each kind of file in a command of its own"
+        )
 
 
 def _completed(plan: Plan, columns: Sequence[Column], named: set[str], options: Options) -> Plan:
@@ -184,8 +187,8 @@ def _companions(grid: Sequence[Term], columns: Sequence[Column]) -> Plan:
 def _mark_registers(plan: Plan) -> None:
     for quantity in plan.keys() & {GRID, EXPORT}:
         columns = [term.column for term in plan[quantity] if not term.is_spare]
-        is_ledger = all(column.spacing_s > SLOW_S for column in columns)
-        if len(columns) > 1 and is_ledger and (quantity == EXPORT or evidence.take_turns(columns)):
+        are_slow = all(column.spacing_s > SLOW_S for column in columns)
+        if len(columns) > 1 and are_slow and (quantity == EXPORT or evidence.take_turns(columns)):
             plan[quantity] = [replace(term, is_needed=False, is_register=True) for term in plan[quantity]]
 
 
@@ -202,7 +205,9 @@ def _check_together(files: Sequence[Planned], options: Options) -> None:
                 solar = [term.column for other in files for term in other.plan.get(SOLAR, [])]
                 directions.refuse_unless_grid(file.plan[GRID][0].column, solar[:1], has_export=EXPORT in held)
             elif EXPORT in file.plan and not held & MAINS and SOLAR in held:
-                raise UnclearError("export and solar do not give the house's use; add the import")
+                raise UnclearError(
+                    "export and solar do not give the house's use; add the import, or name its column with --import"
+                )
             if GRID in file.plan and not options.columns.keys() & {GRID, IMPORT, HOUSE, EXPORT}:
                 directions.refuse_energy_left_over(file.plan, file.form.columns, options.zone)
                 directions.refuse_unknown_direction([term.column for term in file.plan[GRID]])

@@ -67,7 +67,7 @@ def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change
         for quantity in filter(rows.__contains__, POWERS):
             watts = rows[quantity]
             if quantity in (SOLAR, BATTERY) and GRID in rows and np.isnan(watts).any():  # frames go on without it
-                report.notes.add(f"where {quantity} had no reading, the house and the supply are the least they can be")
+                report.notes.add(f"where {quantity} had no reading, the house's use may be too low")
                 watts = np.where(np.isnan(watts), 0.0, watts)
             if (bad := usable & ~(np.abs(watts) <= MAX_POWER_W)).any():
                 columns = "+".join(str(term.column) for term in plan[quantity])
@@ -80,7 +80,7 @@ def native_rows(blocks: Iterable[Rows], plan: Plan, report: Report, *, on_change
         for quantity in plan.keys() - {*POWERS}:
             low, high = RANGES.get(quantity, (0.0, MAX_SPAN_S) if quantity == SPAN else (-MAX_POWER_W, MAX_POWER_W))
             if (bad := (rows[quantity] < low) | (rows[quantity] > high)).any():
-                report.notes.add(f"impossible values of {quantity} were taken as not measured")
+                report.notes.add(f"impossible values of {quantity} were left out")
                 rows[quantity] = np.where(bad, np.nan, rows[quantity])
         report.kept += int(usable.sum())
         if on_change:

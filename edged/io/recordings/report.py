@@ -16,7 +16,7 @@ _SOUND = (NO_READING, DUPLICATE, OUT_OF_ORDER)
 
 @dataclass
 class Report:
-    """The account of one file."""
+    """What became of one file's rows."""
 
     path: Path
     kept: int = 0

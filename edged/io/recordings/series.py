@@ -81,7 +81,7 @@ class Series:
         samples, outermost = self._samples()
         self.columns: list[Column] = []
         for name, sample in samples.items():
-            time_s = cells.clock.glance(sample.times)
+            time_s = cells.clock.peek(sample.times)
             if np.isnan(time_s).all() and len(samples) > 1:
                 report.skip("the time is not a date from 1970 to 2099", sample.lines)
             elif labels and len(time_s) == 1 and len(layout.sample) > STRAY_AMONG_ROWS:
@@ -113,7 +113,9 @@ class Series:
         for name, readings in self._readings(read_lines(self.report, RUN_CHARS), lambda name: name not in full):
             sample, last[name] = samples[name], readings.times[-1]
             if len(samples) > MAX_SERIES:
-                raise self.report.refusal(readings.lines[0], f"more than the limit of {MAX_SERIES} series")
+                raise self.report.refusal(
+                    readings.lines[0], f"more than the limit of {MAX_SERIES} series; export only those you need"
+                )
             room = SAMPLE_ROWS - len(sample.cells)
             sample.lines += readings.lines[:room]
             sample.times += readings.times[:room]
@@ -189,9 +191,9 @@ def _exported(cells: Sequence[str], time: TimeColumns) -> _Header:
 
 def _labelled(layout: Layout, labels: Sequence[int]) -> _Header:
     rest = [
-        Column(place + 1, name, [row[place] for row in layout.sample])
-        for place, name in enumerate(layout.names)
-        if place not in (*labels, *layout.time.places)
+        Column(index + 1, name, [row[index] for row in layout.sample])
+        for index, name in enumerate(layout.names)
+        if index not in (*labels, *layout.time.indices)
     ]
     units = [column.number - 1 for column in rest if _holds_units(column.cells[:200])]
     numeric = [column for column in rest if column.is_numeric and column.has_numbers]

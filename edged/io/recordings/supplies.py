@@ -168,7 +168,7 @@ def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column
     if len(columns) > 2:  # the net of the others tells less than they do
         gross = [column for column in columns if not names.says(column, "net")]
         columns = gross if len(gross) > 1 else columns
-    are_ledgers = all(_is_energy(column) or column.spacing_s > SLOW_S for column in columns)
+    are_registers = all(_is_energy(column) or column.spacing_s > SLOW_S for column in columns)
     if all(map(_is_energy, columns)) and names.are_tariffs(columns):
         return columns
     total = evidence.total_of_the_rest(columns)
@@ -177,7 +177,7 @@ def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column
     doubt = f"columns {listed(columns)} could each be the grid"
     if names.are_phases(columns):
         raise UnclearError(f"{doubt}; if they are its phases, give --grid {summed(columns)}")
-    if are_ledgers:
+    if are_registers:
         by_day = [column for column in columns if evidence.is_daylight_only(column, zone)]
         idle = [column for column in columns if not column.numbers.any()]
         if evidence.take_turns(columns) and (has_export or not (by_day or idle)):
@@ -199,7 +199,7 @@ def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column
     energies = [column for column in columns if column.unit in ENERGY_J]
     if len(energies) == 1 and len(columns) == 2 and any(map(names.says_power, columns)):
         raise UnclearError(f"{doubt}, and they disagree; if the power is only a peak, give --grid {summed(energies)}")
-    if total and len(columns) > 2 and total.name and not (are_ledgers and by_day):
+    if total and len(columns) > 2 and total.name and not (are_registers and by_day):
         raise UnclearError(f"{doubt}; {total} is the sum of the others, so give --grid {summed([total])}")
     raise UnclearError(f"{doubt}; choose with --grid, or with --import and --export. Join columns that add up with +")
 

@@ -29,14 +29,14 @@ class Table:
         self.header_line, self.times = max(layout.header_line, 1), cells.times
         self.is_sensor_log = "_time" in layout.names
         samples = {
-            place: [row[place] for row in layout.sample]
-            for place in range(len(layout.names))
-            if place not in layout.time.places
+            index: [row[index] for row in layout.sample]
+            for index in range(len(layout.names))
+            if index not in layout.time.indices
         }
         units = _units_beside(samples, layout, has_option=bool(options.unit))
         self.columns = [
-            cells.column(place + 1, layout.names[place], sample, cells.clock.sample_s, units[place])
-            for place, sample in samples.items()
+            cells.column(index + 1, layout.names[index], sample, cells.clock.sample_s, units[index])
+            for index, sample in samples.items()
         ]
         self.stamps: Stamps = cells.stamps(outermost, usual_step(cells.clock.sample_s))
         self._scales: Mapping[int, float] = {}
@@ -68,7 +68,7 @@ class Table:
             table = np.concatenate(cells).reshape(run.line_count, width)
         except ValueError:
             return None
-        times = table[:, layout.time.places[0]]
+        times = table[:, layout.time.indices[0]]
         if not (times[1:] >= times[:-1]).all():  # a short row and a long one would have shifted those between them
             return None
         numbers = np.arange(run.first, run.first + run.line_count, dtype=np.float64)
@@ -78,10 +78,10 @@ class Table:
     def _parse_clean(self, lines: Lines) -> Rows | None:
         """The next fastest, in one call, for a run with nothing odd in it."""
         layout, clock, lines = self._layout, self._cells.clock, lines.after(self._layout.header_line)
-        if (texts := self._with_points(lines.texts)) is None or len(layout.time.places) > 1 or layout.time.has_ends:
+        if (texts := self._with_points(lines.texts)) is None or len(layout.time.indices) > 1 or layout.time.has_ends:
             return None
         kinds = dict.fromkeys(range(1, len(layout.names) + 1), "U1") | dict.fromkeys(self._scales, "f8")
-        kinds[layout.time.places[0] + 1] = "O" if clock.is_text else "f8"
+        kinds[layout.time.indices[0] + 1] = "O" if clock.is_text else "f8"
         try:
             with warnings.catch_warnings(action="ignore"):  # of a run without rows
                 table = np.loadtxt(
@@ -95,7 +95,7 @@ class Table:
             return None
         if len(table) != len(lines.texts):  # blank lines would upset the numbering
             return None
-        times = table[str(layout.time.places[0] + 1)]
+        times = table[str(layout.time.indices[0] + 1)]
         if clock.is_text and '"' in "".join(times):
             return None
         numbers = np.arange(lines.first, lines.first + len(table), dtype=np.float64)
@@ -145,15 +145,15 @@ class Table:
 def _units_beside(samples: Mapping[int, Sequence[str]], layout: Layout, has_option: bool) -> dict[int, str]:
     """The unit that each column has if it states none: that of a column of units, or else that of the title."""
     found = {}
-    for place, sample in samples.items():
+    for index, sample in samples.items():
         cells = set(sample)
         units = {unit_of(cell) for cell in cells if not is_missing(cell)} if len(cells) <= 5 else set()
         if "" not in units and units & set(ELECTRIC):
             if len(units) > 1:
-                name = layout.names[place] or place + 1
+                name = layout.names[index] or index + 1
                 raise UnclearError(f"column {name} gives the rows different units; read them apart with --label {name}")
-            found[place] = units.pop()
+            found[index] = units.pop()
     if len(found) == 1:
         return dict.fromkeys(samples, *found.values())
     is_stated = has_option or any(split_unit(name)[1] in ELECTRIC for name in layout.names)
-    return {place: found.get(place + 1, "" if is_stated else layout.title_unit) for place in samples}
+    return {index: found.get(index + 1, "" if is_stated else layout.title_unit) for index in samples}

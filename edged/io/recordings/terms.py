@@ -77,14 +77,14 @@ def no_such_column(name: str, columns: Sequence[Column]) -> UnclearError:
 
 
 def columns_called(text: str, names: Sequence[str]) -> list[int]:
-    """The places, from 0, of the columns that `--time` or `--label` names."""
+    """The indices, from 0, of the columns that `--time` or `--label` names."""
     columns = [Column(number, name) for number, name in enumerate(names, 1)]
-    places = []
+    indices = []
     for name in [text] if column_called(text, columns) else summands(text):
         if not (column := column_called(name.strip(), columns)):
             raise no_such_column(name, columns)
-        places.append(column.number - 1)
-    return places
+        indices.append(column.number - 1)
+    return indices
 
 
 def from_channels(channels: Channels, columns: Sequence[Column]) -> Plan:

@@ -78,7 +78,10 @@ def read_runs(report: Report, run_chars: int = RUN_CHARS) -> Generator[UnsplitLi
         for piece, bytes_read in read_text(report):
             whole, ended, last = piece.rpartition("\n")
             if len(rest) + (piece.find("\n") if ended else len(piece)) > MAX_LINE_CHARS:
-                raise report.refusal(number + count, f"longer than the limit of {MAX_LINE_CHARS:,} characters")
+                raise report.refusal(
+                    number + count,
+                    f"longer than the limit of {MAX_LINE_CHARS:,} characters; save it as CSV, with a line for each row",
+                )
             if ended:
                 pieces.append(rest + whole)
                 count, rest = count + 1 + whole.count("\n"), ""
@@ -90,7 +93,9 @@ def read_runs(report: Report, run_chars: int = RUN_CHARS) -> Generator[UnsplitLi
         report.notes.add("the compressed file ends early; it was read up to there")
         rest = ""
     except DAMAGE as error:
-        raise report.refusal(number + count, f"the compressed data is damaged ({error})") from error
+        raise report.refusal(
+            number + count, f"the compressed data is damaged ({error}); copy or export the file again"
+        ) from error
     yield UnsplitLines(number, count + bool(rest), [*pieces, rest] if rest else pieces, bytes_read, bool(rest))
 
 

@@ -35,23 +35,23 @@ _START_NAME = re.compile(r"(?!seconds)((.*_)?(start(ing|time|date)?|from|beginni
 
 @dataclass(frozen=True, slots=True)
 class TimeColumns:
-    places: tuple[int, ...]  # from 0; a second one holds the time of day
+    indices: tuple[int, ...]  # from 0; a second one holds the time of day
     stamps: Stamps | None = None  # where the names, or a column of later times, say what a row's time is
     has_ends: bool = False  # each cell goes on to its interval's end, which would pass for an offset from UTC
     has_bare_dates: bool = False  # such as 20260613, which would pass for a count of seconds
 
     def cell(self, row: Sequence[str]) -> str:
-        if len(self.places) == 1:
-            return self._whole(row[self.places[0]])
-        return self._day(row[self.places[0]]) + _time_of_day(row[self.places[1]])
+        if len(self.indices) == 1:
+            return self._whole(row[self.indices[0]])
+        return self._day(row[self.indices[0]]) + _time_of_day(row[self.indices[1]])
 
     def cells(self, columns: Sequence[Sequence[str]]) -> Sequence[str]:
         """`cell` for each row of a table that is given by its columns."""
-        stamps = columns[self.places[0]]
-        if len(self.places) == 1:
+        stamps = columns[self.indices[0]]
+        if len(self.indices) == 1:
             return list(map(self._whole if self.has_ends or self.has_bare_dates else str.strip, stamps))
         days = {day: self._day(day) for day in set(stamps)}
-        return list(map(add, map(days.__getitem__, stamps), map(_time_of_day, columns[self.places[1]])))
+        return list(map(add, map(days.__getitem__, stamps), map(_time_of_day, columns[self.indices[1]])))
 
     def _whole(self, cell: str) -> str:
         stamp = _BARE_DATE.sub(r"\1-\2-\3", cell.strip()) if self.has_bare_dates else cell.strip()
@@ -123,22 +123,22 @@ def is_epoch(cell: str) -> bool:
 
 
 def find_time_columns(names: Sequence[str], rows: Sequence[Sequence[str]], option: str | None) -> TimeColumns:
-    def candidate(*places: int) -> _Candidate:
-        dates = [row[places[0]].strip() for row in rows]
+    def candidate(*indices: int) -> _Candidate:
+        dates = [row[indices[0]].strip() for row in rows]
         # A running total in Wh may look like such dates, but it seldom comes first.
-        may_be_dates = places[0] == 0 or re.search("dat|day", names[places[0]].lower())
-        columns = TimeColumns(places, has_bare_dates=bool(may_be_dates) and _mostly(_BARE_DATE.match, dates))
-        return _Candidate(columns, [names[place] for place in places], list(map(columns.cell, rows)))
+        may_be_dates = indices[0] == 0 or re.search("dat|day", names[indices[0]].lower())
+        columns = TimeColumns(indices, has_bare_dates=bool(may_be_dates) and _mostly(_BARE_DATE.match, dates))
+        return _Candidate(columns, [names[index] for index in indices], list(map(columns.cell, rows)))
 
-    singles = [candidate(place) for place in range(len(names))]
+    singles = [candidate(index) for index in range(len(names))]
     clocks = [single for single in singles if _mostly(CLOCK.match, single.cells)]
     dates = [single for single in singles if _mostly(is_stamp, single.cells)]
     dates = dates or [s for s in singles if clocks and s.is_named and _mostly(_SERIAL_DATE.fullmatch, s.cells)]
     texts = [candidate(*_with_clock(day, clocks)) for day in dates]
     if option:
-        places = columns_called(option, names)[:2]
-        _refuse_numbered_intervals([row[place] for place in places[1:] for row in rows], names[places[-1]])
-        chosen = next((text for text in texts if text.columns.places[:1] == tuple(places)), candidate(*places))
+        indices = columns_called(option, names)[:2]
+        _refuse_numbered_intervals([row[index] for index in indices[1:] for row in rows], names[indices[-1]])
+        chosen = next((text for text in texts if text.columns.indices[:1] == tuple(indices)), candidate(*indices))
     else:
         chosen = _choose(texts, [s for s in singles if _mostly(is_number, s.cells) and not is_stamp(s.cells[0])])
     if len({end[0] for end in map(_TO_END.search, chosen.cells) if end}) > MOST_OFFSETS:
@@ -154,17 +154,17 @@ def _refuse_numbered_intervals(clocks: Sequence[str], name: str) -> None:
 
 def _with_clock(day: _Candidate, clocks: Sequence[_Candidate]) -> tuple[int, ...]:
     """A column of dates alone goes with the nearest time of day after it, of the same end of the interval."""
-    [place] = day.columns.places
+    [index] = day.columns.indices
     if not clocks or not _mostly(lambda cell: ":" not in _MIDNIGHT.sub("", cell), day.cells):
-        return (place,)
+        return (index,)
     words = set(plain(day.names[0]).split("_"))
 
     def distance(clock: _Candidate) -> tuple[bool, bool, bool]:
         shares_a_word = not words.isdisjoint(plain(clock.names[0]).split("_"))
-        return clock.says_end != day.says_end, not shares_a_word, clock.columns.places[0] < place
+        return clock.says_end != day.says_end, not shares_a_word, clock.columns.indices[0] < index
 
     clock = min(clocks, key=distance)
-    return place, *clock.columns.places
+    return index, *clock.columns.indices
 
 
 def _choose(texts: list[_Candidate], numbers: list[_Candidate]) -> _Candidate:
@@ -184,7 +184,7 @@ def _choose(texts: list[_Candidate], numbers: list[_Candidate]) -> _Candidate:
             return text
     if found := epochs + counts:
         return min(found, key=lambda each: (not each.is_named, each not in epochs, each.says_end, each.rank))
-    if numbers and numbers[0].columns.places == (0,) and (np.diff(numbers[0].seconds()) > 0).all():
+    if numbers and numbers[0].columns.indices == (0,) and (np.diff(numbers[0].seconds()) > 0).all():
         return numbers[0]
     raise UnclearError("no column of times: Unix seconds, or dates such as 2026-01-02 13:05:10; name one with --time")
 

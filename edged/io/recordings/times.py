@@ -193,14 +193,14 @@ class TimeReader:
         """Whether 00:00 stands for the end of its date, as some meters write it."""
         self.is_local = self._in_days or (self.is_text and not any(map(names_zone, sample[:200])))
         self._report = report
-        self.sample_s = self.glance(sample)
+        self.sample_s = self.peek(sample)
 
     def __str__(self) -> str:
         if self.is_local:
             return f"on the clock of {self.zone or UTC}"
         return "in its stated zone" if self.is_text else "counted from --start" if self._start_s else "in Unix time"
 
-    def glance(self, cells: Sequence[str], line: int = 0) -> Floats:
+    def peek(self, cells: Sequence[str], line: int = 0) -> Floats:
         """The times of cells, with nothing reported or remembered. Only cells of a known `line` can be refused."""
         passing = copy(self)
         passing._report, passing._recent_s = Report(self._report.path), []

@@ -11,8 +11,8 @@ from edged.meter.pace import SHORTEST_GAP_S, SLOWEST_S, is_gap
 
 QUARTER_S, HOUR_S, DAY_S = 900, 3600, 86_400
 ASSUMED = "assumed_s:"  # before a quantity's name: the span with which its energy was turned into power
-SLOW_S = 90.0  # rows further apart than this come from a meter's ledger, not from a sensor
-SLOW_GAP_SPACINGS = 1.5  # a ledger has no jitter, so any missing row is a gap
+SLOW_S = 90.0  # rows further apart than this come from a meter's table, not from a sensor
+SLOW_GAP_SPACINGS = 1.5  # a meter's table has no jitter, so any missing row is a gap
 LONGEST_SPACING_S = 90_000.0  # a day with a clock change
 NEIGHBOURS = 10  # rows on each side that say what the usual spacing is, since it may change within a file
 BURST_ROWS = 3
@@ -54,7 +54,7 @@ def _spanned(rows: Rows, at_start: bool) -> Rows:
         steps_s[gaps] = usual_s
         return rows | {TIME: time_s + steps_s[1:], SPAN: steps_s[1:], AFTER_GAP: after_gap[:-1]}
     # How far back the first row reaches is a guess, on which no earlier quarter-hour or month should be opened.
-    # A ledger's is no guess.
+    # A meter's interval is no guess.
     reach_s = np.where(usual_s[:-1] > SLOW_S, np.inf, time_s[gaps[:-1]] % QUARTER_S)
     steps_s[gaps[:-1]] = np.minimum(usual_s[:-1], reach_s)
     span_s, after_gap = steps_s[:-1], after_gap[:-1]

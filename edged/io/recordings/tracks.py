@@ -139,7 +139,7 @@ def side_by_side(tracks: Sequence[FileTrack], advance: Advance) -> Iterator[Rows
     for track in tracks:
         if track.has_mains and (lost_s := track.seconds - seconds) > max(timing.SLOW_S, 0.001 * seconds):
             hours = f"{lost_s / timing.HOUR_S:,.2f} hours"
-            track.files[0].report.notes.add(f"left out {hours}, for which a file beside it has no readings")
+            track.files[0].report.notes.add(f"left out {hours}, for which another of the files has no readings")
 
 
 class _Side:

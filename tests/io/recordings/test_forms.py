@@ -130,7 +130,7 @@ def test_energy_of_each_interval_becomes_power(read, name):
     assert frames.house_w.tolist() == [1000, 500]
 
 
-LEDGERS = {
+METER_TABLES = {
     "Start,Usage": "{start},{kwh} kWh",
     "Start,Energy": "{start},{wh} Wh",
     "Start,Usage,Unit of Measure": "{start},{kwh},kWh",
@@ -151,11 +151,11 @@ LEDGERS = {
 
 
 @pytest.mark.parametrize("totalled", [False, True])
-@pytest.mark.parametrize("header", LEDGERS)
-def test_a_meters_ledger_gives_each_intervals_energy_at_its_time(read, header, totalled):
+@pytest.mark.parametrize("header", METER_TABLES)
+def test_a_meters_table_gives_each_intervals_energy_at_its_time(read, header, totalled):
     edges = [datetime(2026, 1, 14, 23, tzinfo=UTC) + timedelta(minutes=30 * n) for n in range(5)]
     lines = (
-        LEDGERS[header].format(start=start, end=end, wh=wh, kwh=wh / 1000)
+        METER_TABLES[header].format(start=start, end=end, wh=wh, kwh=wh / 1000)
         for (start, end), wh in zip(pairwise(edges), (500, 250, 750, 100), strict=True)
     )
     total = ["Total" + "," * header.count(",") + "1.6"] if totalled and header.endswith("kWh") else []

@@ -13,14 +13,14 @@ from edged.base.errors import InputError
 ROWS = "1768395910,5\n1768395920,6\n"
 
 
-def ledger(header, row):
+def hourly(header, row):
     return header + "\n" + "".join(f"{1768395600 + 3600 * n},{row(n)}\n" for n in range(72))
 
 
 REFUSED = {
     "time,kWh\n2026-01-05 01:00 EST,1\n2026-01-05 02:00 EST,1\n": "line 2: EST can mean several zones",
     "Date," + ",".join(f"{hour}:00" for hour in range(24)) + "\n2026-01-05" + ",1" * 24: "line 1: .* each time of day",
-    ledger("time,Usage", lambda n: 25): "line 1: column Usage states no unit; give --unit",
+    hourly("time,Usage", lambda n: 25): "line 1: column Usage states no unit; give --unit",
     "time,value\n1768395910,0.31\n1768395920,2.4\n": "line 1: column value states no unit",
     "entity_id,state,last_changed\nsensor.grid,0.31,1768395910\n": "line 1: column sensor.grid states no unit",
     "time,load,pv\n1768395910,900,600\n": "line 1: column load could be the house or the grid",
@@ -30,15 +30,15 @@ REFUSED = {
     b"PK\x03\x04\x14\x00\x06\x00\x08\x00": "line 1: not text; save it as CSV",
     "time,power_w\n1768395910,5\n": "line 1: nothing was read",
     "time,kWh\n1768395600,5\n": "line 1: one row of kWh does not show how long",
-    ledger("time,Max power (W)", lambda n: 700 + n % 5): "line 1: .* highest or lowest power",
-    ledger("time,Solar (kWh)", lambda n: n % 3): "line 1: .* neither the grid nor the house",
-    ledger("time,Import (kWh),Solar (kWh)", lambda n: "1,2"): "line 1: .* without the export",
+    hourly("time,Max power (W)", lambda n: 700 + n % 5): "line 1: .* highest or lowest power",
+    hourly("time,Solar (kWh)", lambda n: n % 3): "line 1: .* neither the grid nor the house",
+    hourly("time,Import (kWh),Solar (kWh)", lambda n: "1,2"): "line 1: .* without the export",
     "<html><body>Log in</body></html>": "line 1: XML or HTML, but not Green Button",
     '<!DOCTYPE feed [<!ENTITY a "espi">]><feed>&a;</feed>': "line 1: XML or HTML, but not Green Button",
     '<feed xmlns:espi="http://naesb.org/espi">\n<entry>': "line 2: the XML is damaged or cut short",
     '<feed xmlns:espi="http://naesb.org/espi"></feed>': "line 1: no readings of electrical energy",
-    "200,2000000001,E1,E1,E1,,M1,KWH,30,\n300,20260613,1,2,A\n": "line 2: not sound NEM12",
-    "200,2000000001,E1,E1,E1,,M1,KWH,30,\n300,20260613" + ",1" * 96 + ",A\n": "line 2: not sound NEM12",
+    "200,2000000001,E1,E1,E1,,M1,KWH,30,\n300,20260613,1,2,A\n": "line 2: not valid NEM12",
+    "200,2000000001,E1,E1,E1,,M1,KWH,30,\n300,20260613" + ",1" * 96 + ",A\n": "line 2: not valid NEM12",
     "time,power_w\n": "line 1: no rows",
     "time,P1,P2\n1768395910,5,6\n": "line 1: columns P1, P2 could each be the grid; choose with --grid",
     "1768395910,5,6\n": "line 1: columns 2, 3 could each be the grid",
