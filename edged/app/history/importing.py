@@ -89,9 +89,14 @@ def split(
     return [device.id for device in household.library().devices if device.id not in known]
 
 
-def import_files(household: Household, paths: Sequence[Path], options: Options) -> list[str]:
-    """The whole of an import, and what there is to say of it."""
-    recordings = Recordings(paths, options)
+def import_files(
+    household: Household, paths: Sequence[Path], columns: dict[str, str], unit: str | None, day_first: bool | None
+) -> list[str]:
+    """The whole of an import, and what there is to say of it.
+
+    The page gives plain values, since making `Options` would load the whole reader into the daemon.
+    """
+    recordings = Recordings(paths, Options(columns, unit=unit, timezone=household.zone, day_first=day_first))
     reading = take_in(household, recordings.frames(), paths)
     found = split(household, reading.imported, not recordings.is_slow) if reading.imported else []
     said = [*recordings.understood(), *(message for report in recordings.reports for message in report.messages())]

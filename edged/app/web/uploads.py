@@ -15,7 +15,6 @@ from edged.app.child import Child
 from edged.app.household import Household
 from edged.base.documents import Section
 from edged.base.errors import InputError
-from edged.io.recordings.options import Options
 
 FOLDER = "uploads"
 MOST_BYTES, MOST_FILES = 1_000_000_000, 100
@@ -76,20 +75,18 @@ class Uploads:
             self._refuse_if_working()
             if not (paths := self._files()):
                 raise InputError("no file has been sent")
-            named = {"power_w": reading.grid, "house_w": reading.house, "solar_w": reading.solar}
-            options = Options(
-                columns={name: text for name, text in named.items() if text},
-                unit=reading.unit,
-                timezone=self._household.zone,
-                day_first=reading.dates == "day-first" if reading.dates else None,
-            )
-            self.start(paths, options)
+            self.start(paths, reading)
 
-    def start(self, paths: Sequence[Path], options: Options) -> None:
+    def start(self, paths: Sequence[Path], reading: UploadOptions) -> None:
         """Import files that are on this machine. `progress` tells how it goes."""
+        named = {"power_w": reading.grid, "house_w": reading.house, "solar_w": reading.solar}
+        columns = {name: text for name, text in named.items() if text}
+        day_first = reading.dates == "day-first" if reading.dates else None
         with self._lock:
             self._refuse_if_working()
-            self._child = Child("edged.app.history.importing:import_files", self._household, paths, options)
+            self._child = Child(
+                "edged.app.history.importing:import_files", self._household, paths, columns, reading.unit, day_first
+            )
             self.progress = Progress("working")
             threading.Thread(target=self._wait, args=[self._child], name="import", daemon=True).start()
 

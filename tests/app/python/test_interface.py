@@ -141,6 +141,7 @@ def test_the_plot_stacks_the_parts_up_to_the_house(recording):
     assert len(axes.collections[0].get_paths()) == 2  # on each side of the gap
 
 
-def test_neither_the_package_nor_the_daemon_loads_pandas():
-    code = "import sys, edged, edged.app.cli.run, edged.app.daemon.serve; sys.exit('pandas' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_neither_the_package_nor_the_daemon_loads_pandas_or_the_reader_of_recordings():
+    code = "import sys, edged, edged.app.cli.run, edged.app.daemon.serve; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+    assert {"pandas", "edged.io.recordings", "edged.pipeline"} & set(loaded) == {"edged.pipeline"}
