@@ -8,15 +8,17 @@ from pathlib import Path
 
 from benchmarks.daemon import usage
 from benchmarks.interfaces.table import HOME, TIMES, edged, here, library, row
-from benchmarks.replay import DAY_S, START_S, Cost
+from benchmarks.replay import DAY_S, START_S, Cost, record
 from edged.app.config import read_config
-from edged.io.library import read_library
+from edged.io.library import read_library, write_library
+from edged.io.prices import read_prices
 from edged.io.store import database, signal, tables
 from edged.ledger import Quarters
 from edged.meter.frames import Frames
 from edged.pipeline import Pipeline
 from rigs.daemons import Running, memory_mb, write_settings
 from rigs.pages import site
+from rigs.plugged_home import learn_home
 
 DAYS = 37
 END_S = START_S + 10 * DAYS * DAY_S
@@ -62,13 +64,37 @@ def history(folder: Path) -> None:
         row(what, PAST, partial(command, words))
     row("`run`, until ready", PAST, run)
     row("`status`", PAST, lambda n: edged("status", "--config", lived(folder, n), status=1))  # nothing is running
+    _imports(folder)
+
+
+def _imports(folder: Path) -> None:
+    @cache
+    def settings(times):
+        return write_settings(folder / f"imported{times}", read_library(library(folder)), billing=BILLING)
+
+    def take_in(times):
+        recording = record(folder / "past.csv", HOME, START_S, 3 * times, 0.1, quantities=())
+        return edged("import", recording, "--config", settings(times))
+
+    def split_anew(times):
+        write_library(read_config(settings(times)).library_path, learn_home(HOME, START_S - 2 * DAY_S))
+        return edged("recompute", "--config", settings(times))
+
+    def read_a_file_of_prices(times):
+        starts = (datetime.fromtimestamp(START_S + 1800 * n, UTC) for n in range(48 * DAYS * times))
+        (path := folder / "prices.csv").write_text("start,price_per_kwh\n" + "".join(f"{s},0.245\n" for s in starts))
+        return here(lambda: read_prices(path, UTC))
+
+    row("`import`", "3 days at 0.1 Hz", take_in)
+    row("`recompute`", "3 days at 0.1 Hz", split_anew)
+    row("A file of half-hourly prices", PAST, read_a_file_of_prices)
 
 
 def views(folder: Path) -> None:
     """The daemon's side, and the client's few lines. benchmarks.page times the drawing."""
     day = datetime.fromtimestamp(END_S - 20 * DAY_S, UTC).date()
     paths = "home", "now", f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
-    paths += "appliances", "appliance/fridge", "unnamed", "lesson", "health"
+    paths += "appliances", "appliance/fridge", "unnamed", "history", "lesson", "health"
     with ExitStack() as stack:
         homes = {times: lived(folder, times).parent for times in TIMES}
         sites = {n: stack.enter_context(site(home, None, start_s=END_S, billing=BILLING)) for n, home in homes.items()}

@@ -4,8 +4,9 @@ import csv
 import io
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
@@ -22,6 +23,7 @@ LONE_ROW_S = 1800  # how long a price holds when nothing says so
 PRESENT_PRICE_S = 3600  # a price that is sent as it changes holds for so long, or until the next
 LONGEST_SPACING_S = 25 * 3600
 LATEST_S = 4e9
+_STANDARD_TIME = re.compile(r"\d{4}-|\d{9}")  # ISO 8601, or Unix seconds
 
 
 class _Row(NamedTuple):
@@ -79,26 +81,51 @@ def _read_once(path: Path, zone: tzinfo, *_stamp: int) -> Prices | str:
 
 
 def _rows_of_table(text: str, zone: tzinfo) -> list[_Row]:
-    heading = next((line for line in text.lower().splitlines() if START in line and "_per_kwh" in line), None)
-    if heading is None:
-        raise ValueError(f"no line names the columns, as in {START},{PRICE}")
-    lines = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=heading.count), skipinitialspace=True)
-    names: list[str] = []
+    table = dict(_cells_by_line(text))
+    if not all(_STANDARD_TIME.match(cells.get(START, "")) for cells in table.values()):
+        _write_times_in_iso(table)
     rows: list[_Row] = []
+    for line, cells in table.items():
+        try:
+            rows.append(_row(cells, zone, rows))
+        except ValueError as error:
+            raise ValueError(f"line {line}: {error}") from error
+    return rows
+
+
+def _cells_by_line(text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row below the header, by the names of its columns."""
+    heading = next((line for line in text.splitlines() if START in line.lower() and "_per_kwh" in _name(line)), "")
+    lines = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=heading.count), skipinitialspace=True)
+    headers = (list(map(_name, line)) for line in lines)
+    names = next((header for header in headers if START in header and {PRICE, EXPORT} & {*header}), [])
+    if not names:
+        raise ValueError(f"no line names the columns, as in {START},{PRICE}")
     for line in lines:
         cells = [cell.strip() for cell in line]
-        if START not in names or not {PRICE, EXPORT} & {*names}:
-            names = [cell.lower() for cell in cells]
-        elif any(cells) and not cells[0].startswith("#") and [cell.lower() for cell in cells] != names:
-            try:
-                if any(cells[len(names) :]):
-                    raise ValueError("more cells than columns: write decimals with a point")
-                rows.append(_row(dict(zip(names, cells, strict=False)), zone, rows))
-            except ValueError as error:
-                raise ValueError(f"line {lines.line_num}: {error}") from error
-    if START not in names:
-        raise ValueError(f"no line names the columns, as in {START},{PRICE}")
-    return rows
+        if any(cells[len(names) :]) and not cells[0].startswith("#"):
+            raise ValueError(f"line {lines.line_num}: more cells than columns: write decimals with a point")
+        if any(cells) and not cells[0].startswith("#") and list(map(_name, cells)) != names:
+            yield lines.line_num, dict(zip(names, cells, strict=False))
+
+
+def _name(cell: str) -> str:
+    return cell.strip().lower().replace(" ", "_")
+
+
+def _write_times_in_iso(table: Mapping[int, dict[str, str]]) -> None:
+    """A spreadsheet saves times in its own country's form."""
+    from edged.io.recordings import times  # only then, since it is slow to load
+
+    day_first = times.date_order(cells.get(START, "") for cells in table.values())
+    if isinstance(day_first, str):
+        line = next(line for line, cells in table.items() if day_first in cells.get(START, ""))
+        raise ValueError(f"line {line}: {day_first} could be either of two days: write times as 2026-03-29T16:30")
+    for cells in table.values():
+        for name in cells.keys() & {START, END}:
+            time_s, is_local = times.parse_stamp(cells[name], day_first)
+            if times.is_stamp(cells[name]) and 0 < time_s < LATEST_S:
+                cells[name] = datetime.fromtimestamp(time_s, UTC).replace(tzinfo=None if is_local else UTC).isoformat()
 
 
 def _row(cells: Mapping[str, str], zone: tzinfo, earlier: Sequence[_Row]) -> _Row:

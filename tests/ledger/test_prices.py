@@ -55,6 +55,7 @@ def test_a_tier_begins_within_a_quarter_hour_and_anew_in_each_billing_period(tmp
     "text",
     [
         "\ufeffStart;Price_per_kWh\r\n2026-10-25 01:00;0,1\r\n2026-10-25 01:30;0,2\r\n;\r\n2026-10-25 01:00;0,3\r\n",
+        "Start,Price per kWh\n10/25/2026 1:00 AM,0.1\n10/25/2026 1:30 AM,0.2\n10/25/2026 1:00 AM,0.3\n",
         "Prices\nstart,price_per_kwh\n2026-10-25T01:00Z,0.3\n2026-10-25T00:30Z,0.2\n2026-10-25T00:00Z,0.1",
     ],
 )
@@ -67,7 +68,12 @@ def test_a_file_is_read_as_people_save_it_and_through_a_repeated_hour(tmp_path, 
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("02/03/2026 12:00,1", "is no time"), ("2026-03-02T12:05,1", "quarter-hour"), ("2026-03-02T12:00,0,3", "point")],
+    [
+        ("02/03/2026 12:00,1", "either of two days"),
+        ("noon,1", "is no time"),
+        ("2026-03-02T12:05,1", "quarter-hour"),
+        ("2026-03-02T12:00,0,3", "point"),
+    ],
 )
 def test_a_row_that_cannot_be_read_stops_a_replay(tmp_path, row, cause):
     (tmp_path / "agile.csv").write_text(f"start,price_per_kwh\n{row}\n")

@@ -18,6 +18,7 @@ from edged.io.recordings.text import read_lines
 from edged.io.recordings.time_columns import is_epoch, plain
 from edged.io.recordings.times import TimeReader, date_order, either_day, names_zone, stated_zone, written_offset_s
 from edged.io.recordings.timing import DAY_S, SLOW_S
+from edged.io.recordings.units import ENERGY_J, split_unit
 from edged.io.recordings.zones import is_exact_zone
 
 _EMONCMS_STAMP = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d")
@@ -37,7 +38,10 @@ class CellReader:
         day_first = self._day_first(stamps) if options.day_first is None else options.day_first
         needs_zone = not any(is_epoch(stamp) or names_zone(stamp) for stamp in stamps[:5])
         stated = stated_zone(_about_zones(layout), options, report, max(layout.header_line, 1)) if needs_zone else None
-        self.clock = TimeReader(stamps, options, day_first, report, stated)
+        # A count that rises by one is seconds from a sensor, and a spreadsheet's days from a meter.
+        has_energy = any(split_unit(name)[1] in ENERGY_J for name in layout.names)
+        is_meter = has_energy or re.search("date|day", layout.time_name.lower())
+        self.clock = TimeReader(stamps, options, day_first, report, stated, days_apart=1.5 if is_meter else 0.05)
         self.stated_stamps = options.stamps or ("end" if self.clock.ends_days else layout.time.stamps)
 
     @property

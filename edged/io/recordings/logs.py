@@ -36,6 +36,8 @@ class Log:
         stamps, readings = [stamp for stamp, _ in heard], [values for _, values in heard]
         if not readings:
             line = next((number for number, text in enumerate(head.texts, 1) if NODE_FRAME.search(text)), 1)
+            if _STAMPED.match(head.texts[line - 1]):
+                raise report.refusal(line, "no line is as a node sends it; give the log as it was captured")
             raise report.refusal(line, "a node's lines need a date and time before each: capture them with `ts %.s`")
         if len(radio_ids := {values.get("node") for values in readings}) > 1 and not options.columns:
             raise report.refusal(

@@ -69,6 +69,9 @@ AT_ONCE = {
     "gas among the days": (
         table("TYPE,DATE,USAGE,UNITS", "Electric usage,{s:%F},{0},kWh", USE, every=96)
         + table("", "Natural gas usage,{s:%F},1.2,therms", USE, every=96), PLAIN | DAILY),
+    "days as a spreadsheet counts them": (
+        re.sub(r"#(..)", lambda day: str(46173 + int(day[1])), table("Tag,kWh", "#{s:%d},{0}", USE, every=96)),
+        PLAIN | DAILY),
     "days under a plain name": (table("Date,Total energy (kWh)", "{s:%F},{0}", USE, every=96), PLAIN | DAILY),
 }  # fmt: skip
 

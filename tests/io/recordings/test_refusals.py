@@ -54,6 +54,7 @@ REFUSED = {
     "time,power_w\n1768395900,1\n1768395910,a\n1768395920,b\n": r"line 3: .* is not a number \(2 of 3 rows\)",
     "date,kWh\n2026-01-01,300\n2026-02-01,280\n": "line 1: the rows are over a day apart",
     "time,power_w,Vrms\n1768395910,5,240\ntime,Vrms,power_w\n1768395920,240,5\n": "line 3: the columns change here",
+    "1768395910 MSG:1,,P1:300\n": "line 1: no line is as a node sends it",
     "MSG:1,P1:300\nMSG:2,P1:300\n": "line 1: a node's lines need a date and time",
     ROWS + "9" * 70_000 + "\n": "line 3: longer than the limit of 65,536",
     "1768395910" + ",5" * 1000: "line 1: more than the limit of 1000 columns",
