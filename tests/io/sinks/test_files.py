@@ -37,3 +37,14 @@ def test_an_export_prices_the_past_by_today_s_settings(tmp_path):
         rig.stop()
     write_settings(tmp_path, billing=BILLING)
     assert_an_hour_in_each_band(billing_period(tmp_path, "export"))
+
+
+def test_costs_are_empty_before_the_first_tariff_and_a_negative_price_gives_no_minus_zero(tmp_path):
+    write_settings(tmp_path, billing={"tariffs": [{"since": "2026-03-03", "price_per_kwh": -0.1}]})
+    rows = (f"{at('2026-03-02T23:00') + 10 * count},1000\n" for count in range(1, 721))
+    (tmp_path / "day.csv").write_text("time,power_w\n" + "".join(rows))
+    assert billing_period(tmp_path, "replay", tmp_path / "day.csv")["bill"] == pytest.approx(-0.1)
+    unpriced, priced = csv.DictReader((tmp_path / "out/days.csv").read_text().splitlines())
+    assert [day["house_kwh"] for day in (unpriced, priced)] == ["1.0000000"] * 2
+    assert [unpriced["bill"], unpriced["kettle_cost"], unpriced["standing"]] == [""] * 3
+    assert [priced["bill"], priced["kettle_cost"], priced["standing"]] == ["-0.10000", "0.00000", "0.00000"]

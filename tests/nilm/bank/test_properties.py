@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -90,3 +91,16 @@ def test_whatever_the_house_does_the_parts_are_never_negative_and_add_up_to_it(l
         assert min(watts.min() for watts in estimates.values()) >= 0
         np.testing.assert_allclose(sum(estimates.values()), house_w, atol=1e-6)
     assert all(0 <= event.confidence <= 1 for event in said.events)
+
+
+@pytest.mark.parametrize("settle_s", [0, 600])
+def test_the_bank_s_memory_does_not_grow_with_the_time_that_it_has_run(settle_s):
+    home, library = busy_home(1.0)
+    bank, frames = Bank(library, settle_s=settle_s), simulated(home, 0, 48 * 3600, 1.0)
+    blocks = [frames[first : first + 3600] for first in range(0, len(frames), 3600)]
+    for block in blocks[:8]:
+        bank.feed(block)
+    before = sys.getallocatedblocks()
+    for block in blocks[8:]:
+        bank.feed(block)
+    assert sys.getallocatedblocks() - before < 5000  # under one for each observation
