@@ -10,6 +10,7 @@ from benchmarks.daemon import usage
 from benchmarks.interfaces.table import HOME, TIMES, edged, here, library, row
 from benchmarks.replay import DAY_S, START_S, Cost, record
 from edged.app.config import read_config
+from edged.app.web import timeline
 from edged.io.library import read_library, write_library
 from edged.io.prices import read_prices
 from edged.io.store import database, signal, tables
@@ -94,7 +95,8 @@ def views(folder: Path) -> None:
     """The daemon's side, and the client's few lines. benchmarks.page times the drawing."""
     day = datetime.fromtimestamp(END_S - 20 * DAY_S, UTC).date()
     paths = "home", "now", f"usage/day/{day}", f"usage/month/{day:%Y-%m}", f"usage/year/{day.year}"
-    paths += "appliances", "appliance/fridge", "unnamed", "history", "lesson", "health"
+    paths += f"bill/{day}", *(f"timeline/{s}/{(END_S - DAY_S) // (timeline.COLUMNS * s)}" for s in timeline.REPORT_DAYS)
+    paths += "savings", "always_on", "appliances", "appliance/fridge", "unnamed", "history", "lesson", "health"
     with ExitStack() as stack:
         homes = {times: lived(folder, times).parent for times in TIMES}
         sites = {n: stack.enter_context(site(home, None, start_s=END_S, billing=BILLING)) for n, home in homes.items()}

@@ -33,6 +33,8 @@ def refuse_unknown_direction(columns: Sequence[Column]) -> None:
     goes_with_weather = len(columns) == 1 and evidence.has_days_of_nothing(first)
     if not goes_with_weather and not any(map(names.unknown_words, columns)):
         return
+    if len(columns) > 1 and not names.are_tariffs(list(columns)):
+        raise unclear_directions(columns)
     choices = [f"--import {summed(columns)} if the house used it", f"--export {summed(columns)} if it went to the grid"]
     one, other = choices[::-1] if goes_with_weather else choices
     raise UnclearError(
@@ -40,19 +42,28 @@ def refuse_unknown_direction(columns: Sequence[Column]) -> None:
     )
 
 
+def unclear_directions(columns: Sequence[Column]) -> UnclearError:
+    return UnclearError(
+        f"the rows are too far apart to show what each of {listed(columns)} counts; name what came from the grid with "
+        "--import, what went to it with --export, and any generation with --solar. Join columns that add up with +"
+    )
+
+
 def refuse_energy_left_over(plan: Plan, columns: Sequence[Column], zone: tzinfo) -> None:
     """Another column of a meter's energy may be passed over only if it is a part of the import, or holds it all."""
     mains = [term.column for term in plan[GRID]]
-    if mains[0].spacing_s <= SLOW_S or mains[0].unit not in ENERGY_J or HOUSE in plan:
+    # With no unit, only a name that gives the direction shows the table to be a meter's.
+    units = ENERGY_J.keys() if mains[0].unit else {""} if names.says_import(mains[0]) else set()
+    if mains[0].spacing_s <= SLOW_S or mains[0].unit not in units or HOUSE in plan:
         return
     for column in unused_columns(columns, plan):
-        if column.unit not in ENERGY_J or not column.numbers.any() or not _may_be_a_register(column, plan):
+        if column.unit not in units or not column.numbers.any() or not _may_be_a_register(column, plan):
             continue
         more, less = evidence.shares_above_and_below(column, mains)
         is_same = max(more, less) < evidence.NOTABLE
         is_hidden = column.spacing_s > evidence.SLOWEST_FOR_NIGHTS_S or evidence.is_daylight_only(column, zone)
         may_be_export = EXPORT not in plan and is_hidden and names.unknown_words(column)
-        if is_same or not (may_be_export or min(more, less) >= evidence.NOTABLE):
+        if is_same or not (may_be_export or (column.unit and min(more, less) >= evidence.NOTABLE)):
             continue
         without = f"--import {summed(mains)}"
         choices = [f"--import {summed([*mains, column])} if it is more of the import"]

@@ -83,7 +83,7 @@ def has_days_of_nothing(column: Column) -> bool:
 def shares_above_and_below(column: Column, others: Sequence[Column]) -> tuple[float, float]:
     """How much of it lies above the sum of the others, and how much of that sum above it, interval by interval."""
     columns = [column, *others]
-    own, *rest = _profiles(columns) * np.array([[ENERGY_J.get(each.unit, 0.0)] for each in columns])
+    own, *rest = _profiles(columns) * np.array([[ENERGY_J.get(each.unit, 1.0)] for each in columns])
     total = np.sum(rest, axis=0)
     pairs = [(own, total)]
     if _counts_up(column) != _counts_up(others[0]):  # a running total shows an interval's energy at its end

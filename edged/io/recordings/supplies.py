@@ -23,6 +23,7 @@ from edged.io.recordings.columns import (
     listed,
     summed,
 )
+from edged.io.recordings.directions import unclear_directions
 from edged.io.recordings.timing import SLOW_S
 from edged.io.recordings.units import ENERGY_J, UNITS
 
@@ -172,11 +173,16 @@ def _parts(columns: list[Column], has_export: bool, zone: tzinfo) -> list[Column
     if all(map(_is_energy, columns)) and names.are_tariffs(columns):
         return columns
     total = evidence.total_of_the_rest(columns)
-    if total and (names.says(total, "total|sum") or (len(columns) == 2 and _is_energy(total) and _differ(columns))):
+    if total and len(columns) == 2 and _is_energy(total) and _differ(columns):
+        return [total]
+    hides_nights = all(column.spacing_s > evidence.SLOWEST_FOR_NIGHTS_S for column in columns)
+    if total and names.says(total, "total|sum") and not (hides_nights and any(map(names.unknown_words, columns))):
         return [total]
     doubt = f"columns {listed(columns)} could each be the grid"
     if names.are_phases(columns):
         raise UnclearError(f"{doubt}; if they are its phases, give --grid {summed(columns)}")
+    if hides_nights and not evidence.take_turns(columns):
+        raise unclear_directions(columns)
     if are_registers:
         by_day = [column for column in columns if evidence.is_daylight_only(column, zone)]
         idle = [column for column in columns if not column.numbers.any()]

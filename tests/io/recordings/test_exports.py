@@ -16,6 +16,7 @@ from rigs.meter_files import (
     IMPORT,
     LOCAL,
     PLAIN,
+    QUARTERS,
     SOLAR,
     START_S,
     SUNNY,
@@ -171,9 +172,26 @@ def test_a_fixed_offset_is_doubted_where_the_times_jump_with_the_clocks(read, ch
     assert_array_equal(read(text(ZONE), timezone=ZONE, file_timezone=ZONE).time_s, times_s)
 
 
-def test_two_directions_are_not_passed_over_for_their_sum(replay):
-    header = "Datum,Bezug (kWh),Lieferung (kWh),Total (kWh)"
-    assert replay(table(header, "{s:%F},{0},{1},{2}", IMPORT, EXPORT, IMPORT + EXPORT, every=96)).exit_code == 2
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    {
+        "Bezug (kWh),Lieferung (kWh)": (IMPORT, EXPORT),
+        "Lieferung (kWh),Bezug (kWh),Total (kWh)": (EXPORT, IMPORT, IMPORT + EXPORT),
+        "Bezug (kWh),Lieferung (kWh),Saldo (kWh)": (IMPORT, EXPORT, IMPORT - EXPORT),
+        "Bezug (kWh),Lieferung (kWh),Kosten": (IMPORT * (QUARTERS < 96), EXPORT * (QUARTERS >= 96), USE),
+    }.items(),
+)
+def test_days_of_both_directions_under_foreign_names_must_be_named(replay, header, columns):
+    text = table(f"Datum,{header}", "{s:%F}" + ",{}" * len(columns), *columns, every=96)
+    assert "with --import, what went to it with --export" in replay(text).stderr
+    assert replay(text, "--import", "Bezug", "--export", "Lieferung").exit_code == 0
+    given = dict(zip(re.findall(r"[A-Z][a-z]+", header.replace("kWh", "")), columns, strict=True))
+    replay.gave({"import": given["Bezug"], "export": given["Lieferung"]} | DAILY)
+
+
+def test_a_foreign_export_is_not_lost_beside_an_import_when_neither_has_a_unit(replay):
+    text = table("Fecha,Import,Vertida", "{s:%F},{0},{1}", IMPORT, EXPORT, every=96)
+    assert "give --import Import --export Vertida" in replay(text, "--unit", "kWh").stderr
 
 
 def test_minutes_of_wh_are_not_taken_for_watts(read):
