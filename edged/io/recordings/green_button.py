@@ -40,14 +40,14 @@ def read_green_button(opening: str, report: Report) -> Intervals:
     try:
         for entry in _entries(report):
             links = defaultdict(list)
-            for link in entry.iterfind("{*}link"):
+            for link in entry.iterfind("link"):
                 links[link.get("rel")].append(link.get("href", "").rstrip("/"))
             own = "".join(links["self"][:1])
-            if (kind := entry.find(".//{*}ReadingType")) is not None:
+            if (kind := next(entry.iter("ReadingType"), None)) is not None:
                 latest = types[own or str(len(types))] = _reading_type(kind)
-            if entry.find(".//{*}MeterReading") is not None:
+            if next(entry.iter("MeterReading"), None) is not None:
                 related.append([*links["related"], f"{own}/IntervalBlock"])
-            if readings := list(map(_reading, entry.iterfind(".//{*}IntervalReading"))):
+            if readings := list(map(_reading, entry.iter("IntervalReading"))):
                 address = "".join(links["up"][:1]) or own.rpartition("/")[0]
                 series.setdefault((address, 0 if address else len(types)), _Series(latest)).readings.extend(readings)
     except (ValueError, OverflowError) as error:
@@ -66,12 +66,14 @@ def read_green_button(opening: str, report: Report) -> Intervals:
 
 
 def _entries(report: Report) -> Iterator[Element]:
+    """With no namespaces on their tags, which makes them several times quicker to search."""
     parser: XMLPullParser[Element] = XMLPullParser()
     try:
         for piece, _ in read_text(report):
             parser.feed(piece)
             for _, element in cast("Iterator[tuple[str, Element]]", parser.read_events()):
-                if element.tag.rpartition("}")[2] == "entry":
+                element.tag = element.tag.rpartition("}")[2]
+                if element.tag == "entry":
                     yield element
                     element.clear()
         parser.close()
@@ -85,7 +87,7 @@ def _entries(report: Report) -> Iterator[Element]:
 
 def _reading_type(element: Element) -> _ReadingType:
     def code(name: str, usual: str) -> str:
-        return (element.findtext("{*}" + name) or "").strip() or usual
+        return (element.findtext(name) or "").strip() or usual
 
     is_energy = code("uom", "") == WATT_HOURS and code("accumulationBehaviour", "0") in ("0", OF_EACH_INTERVAL)
     direction = code("flowDirection", "1").replace("0", "1")
@@ -94,7 +96,8 @@ def _reading_type(element: Element) -> _ReadingType:
 
 
 def _reading(element: Element) -> tuple[float, float, float]:
-    start, duration, value = (element.findtext(".//{*}" + name) for name in ("start", "duration", "value"))
+    texts = {part.tag: part.text for part in element.iter()}
+    start, duration, value = texts.get("start"), texts.get("duration"), texts.get("value")
     if not (start and duration and value):
         raise ValueError("a reading lacks its start, duration or value")
     return float(start), float(duration), float(value)

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta, timezone
+from datetime import datetime
 
 from aemo_mdff_reader import parse
 
@@ -17,7 +17,8 @@ from edged.io.recordings.text import Lines, read_lines
 from edged.io.recordings.timing import HOUR_S
 from edged.io.recordings.units import ENERGY_J
 
-MARKET_TIME = timezone(timedelta(hours=10))  # in every state, all year
+MARKET_EPOCH = datetime(1970, 1, 1, 10)  # noqa: DTZ001 - market time is UTC+10, in every state and all year
+_QUALITY = re.compile(r"[AEFNSV]\d*")
 _DIRECTIONS = {"E": (GRID, "import"), "B": (EXPORT, "export")}  # by the first letter of a stream's suffix
 
 
@@ -34,14 +35,14 @@ def read_nem12(separator: str, report: Report) -> Intervals:
     streams: dict[tuple[str, str], list[tuple[int, float, float, float]]] = defaultdict(list)
     try:
         for reading in parse(record for lines in read_lines(report) for record in records(lines)):
-            if is_number(reading.quality_method):
+            if not reading.quality_method[:1].isalpha() and is_number(reading.quality_method):
                 raise ValueError(f"more readings than a day of {reading.interval_length} minute intervals has")
             if (joules := ENERGY_J.get(reading.uom.lower())) is None or reading.nmi_suffix[:1] not in _DIRECTIONS:
                 continue
             if reading.quality_method.startswith("N") or math.isnan(reading.value):
                 report.skip(NO_READING, [line])
                 continue
-            start_s = reading.interval_start.replace(tzinfo=MARKET_TIME).timestamp()
+            start_s = (reading.interval_start - MARKET_EPOCH).total_seconds()
             streams[reading.nmi, reading.nmi_suffix].append(
                 (line, start_s, 60.0 * reading.interval_length, reading.value * joules / HOUR_S)
             )
@@ -61,7 +62,7 @@ def read_nem12(separator: str, report: Report) -> Intervals:
 def _plainly(record: list[str]) -> list[str]:
     """With decimal points, and NaN for a missing reading, which the parser would take for 0."""
     cells = [cell.strip().replace(",", ".").removesuffix(".0") for cell in record]
-    quality = next((index for index, cell in enumerate(cells) if re.fullmatch(r"[AEFNSV]\d*", cell)), 0)
+    quality = next((index for index, cell in enumerate(cells) if _QUALITY.fullmatch(cell)), 0)
     if cells[0] == "300":
         cells[2:quality] = ["nan" if is_missing(cell) else cell for cell in cells[2:quality]]
     return cells
