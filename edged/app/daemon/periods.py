@@ -2,8 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
-from itertools import chain
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -139,22 +138,24 @@ class PeriodSender:
         later = unsent[DAYS_AT_ONCE:]
         waiting_until_s = (later[0].day + 1) * DAY_S if later else -math.inf
         for kind in KINDS:
-            lines: dict[Span, list[str]] = {}
-            for one in sorted(now, key=lambda one: one.vacated):
+            posted: set[Span] = set()
+            for one in sorted(now, key=lambda one: one.vacated):  # vacated days last, since their zeros must stand
                 since_s = one.day * DAY_S
-                until_s = (one.day + 1) * DAY_S
+                until_s = since_s + DAY_S
                 spans = list(ledger.spans(kind, since_s, until_s))
-                # A longer period waits for the last of its days.
-                if not one.vacated:
-                    spans = [span for span in spans if span.start_s >= waiting_until_s and span not in lines]
+                if not one.vacated:  # a longer period waits for the last of its days
+                    spans = [span for span in spans if span.start_s >= waiting_until_s and span not in posted]
                 if spans:
-                    found = {period.start_s: period for period in ledger.periods(kind, since_s, until_s)}
-                    lines |= {
-                        span: self._lines_over(kind, span, found.get(span.start_s), one.vacated) for span in spans
-                    }
-            self._store.post("influxdb", "total", now[-1].day * DAY_S, [*chain(*lines.values())])
+                    self._post_over(kind, spans, ledger.periods(kind, since_s, until_s), one.vacated)
+                    posted.update(spans)
         self._store.mark_sent(one.id for one in now)
         return True
+
+    def _post_over(self, kind: Kind, spans: list[Span], periods: Iterable[Period], vacated: bool) -> None:
+        """One day's make one parcel. Larger parcels would cost the daemon megabytes to build and to deliver."""
+        by_start = {period.start_s: period for period in periods}
+        lines = [line for span in spans for line in self._lines_over(kind, span, by_start.get(span.start_s), vacated)]
+        self._store.post("influxdb", "total", spans[0].start_s, lines)
 
     def _lines_over(self, kind: Kind, span: Span, period: Period | None, vacated: bool) -> list[str]:
         """What sets InfluxDB right on one period, whatever it was told of it before."""
