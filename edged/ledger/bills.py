@@ -6,6 +6,7 @@ from datetime import date
 
 import numpy as np
 
+from edged.base.arrays import Floats
 from edged.ledger.calendar import QUARTER_S, Span
 from edged.ledger.ledger import Ledger
 from edged.ledger.periods import Period
@@ -14,7 +15,12 @@ from edged.ledger.quarters import HOUSE, IMPORT
 DAY_S = 86_400
 USUAL_DAYS, FEWEST_DAYS = 28, 3  # that a forecast rests on
 WHOLE = 0.9  # the share of a time that must be known for it to be compared
-SPREADS = 2.0  # standard errors; they take days to be independent, which weather and holidays are not
+HALF_LIFE_DAYS = 7.0  # of a day's weight, so that a forecast follows the season
+SPREADS = 2.0  # standard deviations of the forecast's error
+# Weather and holidays move whole weeks, so part of the error does not average away.
+# The level of the days ahead strays by
+DRIFT_OF_SPREAD = 0.5  # this share of the spread between days,
+DRIFT_OF_LEVEL = 0.05  # and by this share of itself, which matters where a few days happen to be alike
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +57,24 @@ def forecast(ledger: Ledger, period: Period, now_s: float) -> Forecast | None:
     length_days = (period.end_s - period.start_s) / DAY_S
     rest_days = max(1 - period.coverage - period.bridged, 0) * length_days
     charged_days = (ledger.extent.last_s - max(ledger.extent.first_s, period.start_s)) / DAY_S
-    rest = float(costs.mean()) * rest_days + tariff.standing_per_day * (length_days - max(charged_days, 0))
+    ages_days = np.array([(today_s - day.end_s) / DAY_S for day, _ in days])
+    rest, margin = projected(costs, ages_days, rest_days)
+    rest += tariff.standing_per_day * (length_days - max(charged_days, 0))
     if tariff.tiers or tariff != ledger.billing.tariff_on(ledger.calendar.date_at(period.end_s - 1)):
         rest += _dearer_ahead(ledger, [day for day, _ in days], now_s, period.end_s)
-    margin = SPREADS * float(costs.std(ddof=1)) * math.sqrt(rest_days + rest_days**2 / len(costs))
     bill = period.cost.bill + rest
     least = period.cost.bill if costs.min() >= 0 else -math.inf
     return Forecast(bill, max(bill - margin, least), bill + margin, rest, rest_days, len(days))
+
+
+def projected(costs: Floats, ages_days: Floats, length_days: float) -> tuple[float, float]:
+    """What so many more days will cost, going by these whole days, and how far off that may well be."""
+    weights = 0.5 ** (ages_days / HALF_LIFE_DAYS)
+    weights /= weights.sum()
+    level = float(weights @ costs)
+    day_variance = float(costs.var(ddof=1)) * (1 + 3 / (len(costs) - 1))  # widened for few days, about as Student's t
+    level_variance = day_variance * (float(weights @ weights) + DRIFT_OF_SPREAD**2) + (DRIFT_OF_LEVEL * level) ** 2
+    return level * length_days, SPREADS * math.sqrt(day_variance * length_days + level_variance * length_days**2)
 
 
 def _dearer_ahead(ledger: Ledger, days: list[Period], now_s: float, until_s: int) -> float:

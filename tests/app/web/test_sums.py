@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import numpy as np
 import pytest
 
 from rigs.daemons import at
@@ -37,7 +38,8 @@ def test_the_bill_so_far_its_forecast_and_what_changed(plain):
     cost = bill["period"]["cost"]
     assert cost["band_kwh"] == pytest.approx({"night": 10 * 4 * 0.25, "standard": 10 * (20 * 0.25 + 3.5)})
     assert (cost["standing"], bill["total"]) == pytest.approx((5, 10 * day_cost(0.25)))
-    usual = (9 * day_cost(0.15) + 5 * day_cost(0.20) + 14 * day_cost(0.25)) / 28
+    newest_first = [day_cost(0.25)] * 14 + [day_cost(0.20)] * 5 + [day_cost(0.15)] * 9
+    usual = np.average(newest_first, weights=0.5 ** (np.arange(28) / 7))
     forecast = bill["forecast"]
     assert forecast["bill"] == pytest.approx(bill["total"] + 21 * usual)
     assert forecast["low"] < forecast["bill"] < forecast["high"] < 1.1 * forecast["bill"]

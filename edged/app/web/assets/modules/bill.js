@@ -47,10 +47,15 @@ function forecastCard({ forecast, total }) {
       h("span.so-far", { style: { width: width(total) } }),
       h("span.likeliest", { style: { left: width(forecast.bill) } }),
     ),
-    h("p", `Likely between ${money(forecast.low)} and ${money(forecast.high)}.`),
+    h(
+      "p",
+      `Likely between ${money(forecast.low)} and ${money(forecast.high)}.`,
+      " ",
+      h("small", "With electric heating or cooling, a turn in the weather can take it further."),
+    ),
     h(
       "small",
-      `${money(total)} so far + ${money(forecast.rest)} for the ${number(forecast.rest_days, 1)} days that are ahead or had no readings, going by the last ${forecast.usual_days} whole days.`,
+      `${money(total)} so far + ${money(forecast.rest)} for the ${number(forecast.rest_days, 1)} days that are ahead or had no readings, going by the last ${forecast.usual_days} whole days, and most by the latest.`,
     ),
   );
 }
