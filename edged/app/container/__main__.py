@@ -25,8 +25,8 @@ def start() -> None:
     """Make the settings if there are none, and become the daemon."""
     try:
         if token := os.environ.get(TOKEN):
-            addon.prepare(addon.Places(), addon.SUPERVISOR, token)
-            addon.give_up_root(addon.Places())
+            addon.prepare(addon.AddonPaths(), addon.SUPERVISOR, token)
+            addon.give_up_root(addon.AddonPaths())
         else:
             image.prepare(image.SETTINGS, os.environ.get("EDGED_PASSWORD"))
     except (InputError, OSError) as error:

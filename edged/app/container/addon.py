@@ -34,7 +34,7 @@ home_assistant:
 
 
 @dataclass(frozen=True, slots=True)
-class Places:
+class AddonPaths:
     settings: Path = SETTINGS  # where the owner's editor can reach it
     state: Path = Path("/data")
     secrets: Path = Path("/run/edged")  # they may change at any start, and belong in no backup
@@ -52,30 +52,33 @@ class _Answer(BaseModel):
     data: _Broker
 
 
-def prepare(places: Places, supervisor: str, token: str) -> None:
+def prepare(paths: AddonPaths, supervisor: str, token: str) -> None:
     """A section that the settings have is the owner's, and stays as it is."""
-    places.secrets.mkdir(0o700, exist_ok=True)
-    write_private(places.secrets / "supervisor.token", token)
-    if not places.settings.exists():
-        filled = {"state": places.state, "secrets": places.secrets, "supervisor": supervisor}
-        write_private(places.settings, STARTER.format(address=SUPERVISOR_ADDRESS, **filled))
-    broker, password_file = _broker_of(supervisor, token), places.secrets / "mqtt.password"
+    paths.secrets.mkdir(0o700, exist_ok=True)
+    write_private(paths.secrets / "supervisor.token", token)
+    if not paths.settings.exists():
+        filled = {"state": paths.state, "secrets": paths.secrets, "supervisor": supervisor}
+        write_private(paths.settings, STARTER.format(address=SUPERVISOR_ADDRESS, **filled))
+    broker, password_file = _broker_of(supervisor, token), paths.secrets / "mqtt.password"
     write_private(password_file, (broker and broker.password) or "")  # the settings may name it, broker or not
-    if "mqtt" in keys_in(places.settings):
+    if "mqtt" in keys_in(paths.settings):
         return
     if not broker:
-        click.echo("No MQTT broker was found. For entities, install the Mosquitto add-on and restart this", err=True)
+        click.echo(
+            "No MQTT broker was found. To see edged in Home Assistant, install the Mosquitto add-on and restart edged",
+            err=True,
+        )
         return
     section: dict[str, object] = {"host": broker.host, "port": broker.port, "tls": broker.ssl}
     section |= {"username": broker.username, "password_file": str(password_file)} if broker.username else {}
-    with places.settings.open("a", encoding="utf-8") as file:
+    with paths.settings.open("a", encoding="utf-8") as file:
         file.write(f"\n{yaml.safe_dump({'mqtt': section}, sort_keys=False)}")
 
 
-def give_up_root(places: Places) -> None:
+def give_up_root(paths: AddonPaths) -> None:
     """The Supervisor makes an add-on's folders as root, and a restored backup is root's too."""
     user = pwd.getpwnam(USER)
-    for folder in (places.settings.parent, places.state, places.secrets):
+    for folder in (paths.settings.parent, paths.state, paths.secrets):
         for path in (folder, *folder.rglob("*")):
             os.chown(path, user.pw_uid, user.pw_gid, follow_symlinks=False)
     port_groups = {Path(port).stat().st_gid for port in find_ports()} - {0}

@@ -1,28 +1,26 @@
-"""The views of the home and of its appliances."""
+"""The views of the appliances: their recent days, and the details of one."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from statistics import median
-from typing import Any
 
 import numpy as np
 
+from edged.app.web.home import Named, ShownNote, is_unnamed, named, shown_notes
 from edged.app.web.scene import Scene
 from edged.base.errors import InputError
-from edged.ledger import Cycle, Ledger
+from edged.ledger import Cycle
 from edged.ledger.cycles import pause_s
-from edged.ledger.habits.remarks import Note
 from edged.ledger.habits.usual import Usual, typical_run, usual
 from edged.ledger.habits.watch import AFTER_S, LOOK_BACK_S
 from edged.ledger.runs import Run, runs_of
+from edged.ledger.year import Yearly
 from edged.nilm.devices.device import MAX_MODES, OFF, Device
 from edged.nilm.devices.library import Correction
-from edged.nilm.devices.types import TYPES
 from edged.nilm.edits.likeness import twins, usual_w
-from edged.nilm.edits.names import shown_name
 
 DAY_S = 86_400.0
-SHOWN_RUNS, SHOWN_STARTS, SHOWN_NOTES = 20, 8, 5
+SHOWN_RUNS, SHOWN_STARTS = 20, 8
 CURVE_POINTS = 150
 MOST_STEPS = 1000  # of a typical run
 
@@ -45,7 +43,7 @@ class StartCurve:
     power_w: list[float]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Portrait:
     id: str
     start: StartCurve | None  # as learnt
@@ -55,42 +53,34 @@ class Portrait:
     habits: Usual | None
 
 
-def home(scene: Scene) -> dict[str, Any]:
-    ledger, library = scene.ledger, scene.ledger.library
-    devices = {device.id: device for device in library.appliances}
-    # Colours go by the order in the library, which keeps a merged device's place.
-    order = {id: index for index, id in enumerate(dict.fromkeys([*library.wholes, *ledger.metered]))}
-    retired = {id: day.isoformat() for id, day in library.retired.items()}
-    return {
-        "id": scene.home_id,
-        "zone": str(ledger.calendar.zone),
-        "currency": ledger.billing.currency,
-        "priced": bool(ledger.billing.tariffs),
-        "time_s": scene.now_s,
-        "first_s": scene.first_s,
-        "last_s": ledger.extent.last_s,
-        "has_password": scene.has_password,
-        "today": ledger.calendar.day(scene.now_s).label,
-        "appliances": [
-            {"id": id, "name": name, "order": order[id], "metered": id in ledger.metered, "retired": retired.get(id)}
-            | _model(devices.get(id))
-            for id, name in ledger.names.items()
-        ],
-        "forgotten": [_named(device) for device in library.forgotten if device.id not in library.merged],
-        "usual_names": list(TYPES.values()),
-        "notes": _notes(ledger, ledger.notes(scene.now_s - DAY_S)),
-    }
+@dataclass(frozen=True)
+class Details(Portrait):
+    yearly: Yearly | None
+    notes: list[ShownNote]
+    parts: list[Named]  # that were merged into it
+    twins: list[Named]  # that start as it does
 
 
-def appliances(scene: Scene) -> dict[str, Any]:
-    """Each part's energy and cost on each of the last days. A day of which nothing is known has None."""
+@dataclass(frozen=True, slots=True)
+class DayByPart:
+    kwh: Mapping[str, float]
+    cost: Mapping[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class RecentDays:
+    labels: list[str]
+    days: list[DayByPart | None]  # None for one of which nothing is known
+
+
+def appliances(scene: Scene) -> RecentDays:
     since_s = min(max(scene.lately_s - LOOK_BACK_S + DAY_S, scene.first_s), scene.lately_s - 6 * DAY_S)
     labels = [day.label for day in scene.ledger.calendar.days(since_s, scene.lately_s + 1e-4)]
-    days = {day.label: {"kwh": day.kwh, "cost": day.cost.parts if day.cost else {}} for day in scene.recent_days}
-    return {"labels": labels, "days": [days.get(label) for label in labels]}
+    days = {day.label: DayByPart(day.kwh, day.cost.parts if day.cost else {}) for day in scene.recent_days}
+    return RecentDays(labels, [days.get(label) for label in labels])
 
 
-def appliance(scene: Scene, id: str) -> dict[str, Any]:
+def appliance(scene: Scene, id: str) -> Details:
     ledger, library = scene.ledger, scene.ledger.library
     if (id := ledger.counted_as(id)) not in ledger.names:
         raise InputError("there is no such appliance; it may have been forgotten")
@@ -98,16 +88,13 @@ def appliance(scene: Scene, id: str) -> dict[str, Any]:
     notes = [note for note in ledger.notes(scene.now_s - LOOK_BACK_S) if ledger.counted_as(note.device) == id]
     rivals = {correction.to for correction in library.corrections if correction.rival}  # their runs are listed instead
     parts = [part for part in library.devices if part.id not in {id, *rivals} and ledger.counted_as(part.id) == id]
-    return asdict(portrait(scene, id, device)) | {
-        "yearly": scene.year and scene.year.yearly(id),
-        "notes": _notes(ledger, notes),
-        "parts": [_named_part(part) for part in parts],
-        "twins": [_named(twin) for twin in twins(library, id)] if device and id not in ledger.metered else [],
-    }
-
-
-def is_unnamed(device: Device) -> bool:
-    return device.discovered and not device.name
+    return Details(
+        **vars(portrait(scene, id, device)),
+        yearly=scene.year.yearly(id) if scene.year else None,
+        notes=shown_notes(ledger, notes),
+        parts=[_named_part(part) for part in parts],
+        twins=[named(twin) for twin in twins(library, id)] if device and id not in ledger.metered else [],
+    )
 
 
 def portrait(scene: Scene, id: str, device: Device | None) -> Portrait:
@@ -128,32 +115,10 @@ def portrait(scene: Scene, id: str, device: Device | None) -> Portrait:
     )
 
 
-def _named(device: Device) -> dict[str, str]:
-    return {"id": device.id, "name": shown_name(device.id, device.name)}
-
-
-def _named_part(part: Device) -> dict[str, str]:
+def _named_part(part: Device) -> Named:
     """The owner may never have seen its number, as when a mark made it."""
     has_only_a_number = is_unnamed(part) and len(part.modes) > 1
-    return {"id": part.id, "name": f"A load of {usual_w(part):,.0f} W"} if has_only_a_number else _named(part)
-
-
-def _model(device: Device | None) -> dict[str, Any]:
-    if not device or len(device.modes) < 2:  # one with its own meter may have only a name
-        return {}
-    return {
-        "unnamed": is_unnamed(device),
-        "suggestion": device.suggestion and shown_name(device.suggestion),
-        "probability": device.probability,
-        "power_w": round(usual_w(device)),
-        "standby_w": round(device.standby_w, 1),
-    }
-
-
-def _notes(ledger: Ledger, notes: Sequence[Note]) -> list[dict[str, Any]]:
-    ids = [ledger.counted_as(note.device) for note in notes]
-    told = [{"id": id, "time_s": n.time_s, "text": n.text(ledger.names[id])} for id, n in zip(ids, notes, strict=True)]
-    return told[: -SHOWN_NOTES - 1 : -1]
+    return Named(part.id, f"A load of {usual_w(part):,.0f} W") if has_only_a_number else named(part)
 
 
 def _settled_run(cycle: Cycle) -> RunRow:

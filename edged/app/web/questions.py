@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from edged.app.web.appliances import Portrait, is_unnamed, portrait
+from edged.app.web.appliances import Portrait, portrait
+from edged.app.web.home import is_unnamed
 from edged.app.web.scene import Scene
 from edged.app.web.timeline import Tile, tile_of
 from edged.ledger import HOUSE

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from bottle import Bottle, request, response
 from pydantic import ValidationError
@@ -54,12 +54,12 @@ def guarded_site(guard: Guard) -> Bottle:
 
         return guarded
 
-    def log_in() -> dict[str, Any]:
+    def log_in() -> dict[str, object]:
         token = guard.token_for(body_as(_Login).password, request.environ["REMOTE_ADDR"])
         response.set_cookie(guard.cookie, token, max_age=LASTS_S, path="/", httponly=True, samesite="strict")
         return {}
 
-    def log_out() -> dict[str, Any]:
+    def log_out() -> dict[str, object]:
         guard.sessions.end(request.get_cookie(guard.cookie) or "")
         response.delete_cookie(guard.cookie, path="/")
         return {}

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from edged.app.web.scene import Scene
 from edged.base.errors import InputError
@@ -15,22 +15,60 @@ TO_FIRST_DAY = {"day": "", "month": "-01", "year": "-01-01"}
 YEARS = range(1972, 9000)
 
 
-def usage(scene: Scene, scale: str, label: str) -> dict[str, Any]:
+@dataclass(frozen=True, slots=True)
+class CostSums:
+    parts: dict[str, float]
+    bands: dict[str, float]
+    unsettled: float
+    standing: float
+    export_credit: float
+    bill: float
+    whole: bool  # or else the first tariff begins in this time
+
+
+@dataclass(frozen=True, slots=True)
+class Sums:
+    label: str
+    start_s: int
+    end_s: int
+    due_s: float  # the time that could have been measured so far
+    measured_s: int
+    estimated_kwh: float
+    estimated_import_kwh: float
+    estimated_export_kwh: float
+    unsettled_kwh: float
+    supplies: dict[str, float]  # kWh of the house, import, export and solar
+    kwh: dict[str, float]  # by part
+    cost: CostSums | None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    scale: str
+    label: str
+    earlier: str | None
+    later: str | None
+    latest: str | None  # for a time with no readings, the last that has some
+    bars: list[Sums]
+    total: Sums
+
+
+def usage(scene: Scene, scale: str, label: str) -> Usage:
     """`label` is as 2026-03-29, 2026-03 or 2026. Nothing is scaled up: a bar says how much of its time is known."""
     ledger = scene.ledger
     span = _named_span(ledger, scale, label)
     known = {period.start_s: period for period in ledger.periods(BARS[scale], span.start_s, span.end_s)}
     slots = list(_slots(ledger, scale, span))
     bars = [[known[slot.start_s]] if slot.start_s in known else [] for slot in slots]
-    return {
-        "scale": scale,
-        "label": span.label,
-        "earlier": span_at(ledger, scale, span.start_s - 1).label if span.start_s > scene.first_s else None,
-        "later": span_at(ledger, scale, span.end_s).label if span.end_s <= scene.now_s else None,
-        "bars": [_sums(scene, slot, periods) for slot, periods in zip(slots, bars, strict=True)],
-        "latest": None if known else _latest(scene, scale),
-        "total": _sums(scene, span, list(known.values())),
-    }
+    return Usage(
+        scale=scale,
+        label=span.label,
+        earlier=span_at(ledger, scale, span.start_s - 1).label if span.start_s > scene.first_s else None,
+        later=span_at(ledger, scale, span.end_s).label if span.end_s <= scene.now_s else None,
+        bars=[_sums(scene, slot, periods) for slot, periods in zip(slots, bars, strict=True)],
+        latest=None if known else _latest(scene, scale),
+        total=_sums(scene, span, list(known.values())),
+    )
 
 
 def span_at(ledger: Ledger, scale: str, time_s: float) -> Span:
@@ -48,7 +86,6 @@ def spans(ledger: Ledger, scale: str, since_s: float, until_s: float) -> Iterato
 
 
 def _latest(scene: Scene, scale: str) -> str | None:
-    """For a time with no readings: the last that has some."""
     last_s = scene.ledger.extent.last_s
     return span_at(scene.ledger, scale, last_s - 1).label if last_s else None
 
@@ -70,30 +107,31 @@ def _slots(ledger: Ledger, scale: str, span: Span) -> Iterator[Span]:
     return spans(ledger, BARS[scale], span.start_s, span.end_s)
 
 
-def _sums(scene: Scene, span: Span, periods: Sequence[Period]) -> dict[str, Any]:
+def _sums(scene: Scene, span: Span, periods: Sequence[Period]) -> Sums:
     costs = [period.cost for period in periods if period.cost]
     kwh = _added(*(period.kwh for period in periods))
     supplies = {name: kwh.pop(name, 0) for name in MEASURED}
-    money = {
-        "parts": _added(*(cost.parts for cost in costs)),
-        "bands": _added(*(cost.bands for cost in costs)),
-        "unsettled": sum(cost.unsettled for cost in costs),
-        "standing": sum(cost.standing for cost in costs),
-        "export_credit": sum(cost.export_credit for cost in costs),
-        "bill": sum(cost.bill for cost in costs),
-        "whole": len(costs) == len(periods),  # or else the first tariff begins in this time
-    }
-    return span._asdict() | {
-        "due_s": max(min(span.end_s, scene.now_s) - max(span.start_s, scene.first_s), 0),
-        "measured_s": round(sum(period.coverage * (period.end_s - period.start_s) for period in periods)),
-        "estimated_kwh": round(sum(period.estimated_kwh for period in periods), 5),
-        "estimated_import_kwh": round(sum(period.estimated_import_kwh for period in periods), 5),
-        "estimated_export_kwh": round(sum(period.estimated_export_kwh for period in periods), 5),
-        "unsettled_kwh": round(sum(period.unsettled_kwh for period in periods), 5),
-        "supplies": supplies,
-        "kwh": kwh,
-        "cost": money if costs else None,
-    }
+    money = CostSums(
+        parts=_added(*(cost.parts for cost in costs)),
+        bands=_added(*(cost.bands for cost in costs)),
+        unsettled=sum(cost.unsettled for cost in costs),
+        standing=sum(cost.standing for cost in costs),
+        export_credit=sum(cost.export_credit for cost in costs),
+        bill=sum(cost.bill for cost in costs),
+        whole=len(costs) == len(periods),
+    )
+    return Sums(
+        *span,
+        due_s=max(min(span.end_s, scene.now_s) - max(span.start_s, scene.first_s), 0),
+        measured_s=round(sum(period.coverage * (period.end_s - period.start_s) for period in periods)),
+        estimated_kwh=round(sum(period.estimated_kwh for period in periods), 5),
+        estimated_import_kwh=round(sum(period.estimated_import_kwh for period in periods), 5),
+        estimated_export_kwh=round(sum(period.estimated_export_kwh for period in periods), 5),
+        unsettled_kwh=round(sum(period.unsettled_kwh for period in periods), 5),
+        supplies=supplies,
+        kwh=kwh,
+        cost=money if costs else None,
+    )
 
 
 def _added(*amounts: dict[str, float]) -> dict[str, float]:

@@ -6,7 +6,8 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from edged.app.web import bill, timeline
-from edged.app.web.appliances import appliance, appliances, home
+from edged.app.web.appliances import appliance, appliances
+from edged.app.web.home import home
 from edged.app.web.questions import unnamed
 from edged.app.web.savings import advice, always_on
 from edged.app.web.scene import Scene

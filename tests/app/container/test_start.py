@@ -32,17 +32,17 @@ def test_the_image_s_page_always_has_a_password_which_is_never_printed(tmp_path,
 
 
 def test_the_add_on_finds_a_broker_that_comes_later_and_follows_its_password(tmp_path):
-    places = addon.Places(tmp_path / "config.yaml", tmp_path / "state", tmp_path / "secrets")
+    paths = addon.AddonPaths(tmp_path / "config.yaml", tmp_path / "state", tmp_path / "secrets")
     with MockSupervisor() as supervisor:
-        addon.prepare(places, supervisor.url, TOKEN)
-        assert read_unfinished(places.settings).mqtt is None
+        addon.prepare(paths, supervisor.url, TOKEN)
+        assert read_unfinished(paths.settings).mqtt is None
         for password in ("first", "second"):
             supervisor.broker = SimpleNamespace(host="core-mosquitto", port=1883, login=("addons", password))
-            addon.prepare(places, supervisor.url, TOKEN)
-            settings = read_unfinished(places.settings)
+            addon.prepare(paths, supervisor.url, TOKEN)
+            settings = read_unfinished(paths.settings)
             assert (settings.mqtt.host, settings.mqtt.secret()) == ("core-mosquitto", password)
     assert (settings.home_assistant.secret(), str(settings.web.ingress_from)) == (TOKEN, "172.30.32.2")
-    assert not re.search(f"second|{TOKEN}", places.settings.read_text())
+    assert not re.search(f"second|{TOKEN}", paths.settings.read_text())
 
 
 def test_a_daemon_is_healthy_with_its_node_missing_and_not_when_it_is_stuck_or_gone(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-// Pan, zoom and choose on a chart, by mouse, touch and keyboard. Places are shares of its width.
+// Pan, zoom and choose on a chart, by mouse, touch and keyboard. Positions are shares of its width.
 
 const KEY_PAN = 0.2;
 const KEY_ZOOM = 1.5;

@@ -38,11 +38,11 @@ export type Appliance = Named & {
   order: number;
   metered: boolean;
   retired: string | null;
-  unnamed?: boolean;
-  suggestion?: string | null;
-  probability?: number | null;
-  power_w?: number;
-  standby_w?: number;
+  unnamed: boolean;
+  suggestion: string | null;
+  probability: number | null;
+  power_w: number | null;
+  standby_w: number;
 };
 export type Home = {
   id: string;
