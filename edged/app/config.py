@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 from edged.app.household import Household
 from edged.app.web.settings import WebSettings
 from edged.base.documents import Identifier, Section, read_document
+from edged.base.errors import InputError
 from edged.gemello.settings import GemelloSettings
 from edged.io.login import Login
 from edged.io.sinks.influx import InfluxSettings
@@ -85,7 +86,7 @@ class Config(Unfinished):
         if "nodes" in others.data:
             try:
                 check_channels(others.data["nodes"], channels)
-            except ValueError as error:  # the place is named for us
+            except ValueError as error:  # the message will begin with the key anyway
                 raise ValueError(str(error).removeprefix("channels: ")) from error
         return channels
 
@@ -124,21 +125,28 @@ class Config(Unfinished):
 
 def read_config(path: Path) -> Config:
     """Relative paths are taken from the file's folder, so that it means the same wherever it is used from."""
-    return _placed(read_document(path, Config), path)
+    try:
+        return _with_whole_paths(read_document(path, Config), path)
+    except InputError as error:
+        if keys_in(path) & {"nodes", "channels"}:
+            raise
+        read_unfinished(path)  # a misspelt key is the better thing to name
+        advice = "Start edged and open its page, or write `home`, `nodes` and `channels` there"
+        raise InputError(f"{path}: edged is not set up yet. {advice}") from error
 
 
 def read_unfinished(path: Path) -> Unfinished | None:
     """None if the file has nodes, and so is to be read with `read_config`."""
     if "nodes" in keys_in(path):
         return None
-    return _placed(read_document(path, Unfinished), path)
+    return _with_whole_paths(read_document(path, Unfinished), path)
 
 
 def keys_in(path: Path) -> set[str]:
     return read_document(path, _AnyKeys).model_fields_set
 
 
-def _placed(settings: Settings, path: Path) -> Settings:
+def _with_whole_paths(settings: Settings, path: Path) -> Settings:
     folder = path.absolute().parent
     logins = {name: section.beside(folder) for name, section in settings if isinstance(section, Login)}
     paths = {"state_dir": folder / settings.state_dir, "billing": settings.billing.beside(folder)}

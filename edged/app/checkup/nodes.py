@@ -28,17 +28,20 @@ def judge_node(health: NodeHealth, heard: Sequence[Arrival], may_be_quiet: bool)
     if not heard:
         return
     rate = rate_hz([arrival.at_s for arrival in heard])
-    pace = (
-        "one reading" if not rate else f"{rate:.3g} frames a second" if rate > 0.9 else f"a frame in {1 / rate:.2g} s"
-    )
-    yield Finding("ok", "rate", name, pace)
+    yield Finding("ok", "rate", name, _pace(rate))
     if health.rejected > 1:  # the port may have opened in mid-line
         yield Finding(
             "problem", "damaged", name, f"{health.rejected} lines rejected; the last: {health.last_rejection}"
         )
     if _lacks_adapter(heard):
-        text = "has no AC adapter, so it guesses the voltage and cannot tell import from export. Plug the adapter in"
-        yield Finding("problem", "no_adapter", name, f"{text}, then restart the node")
+        text = "has no AC adapter or voltage sensor, so it cannot tell import from export. Plug that in"
+        yield Finding("problem", "no_adapter", name, f"{text}, then restart the emonTx")
+
+
+def _pace(rate: float) -> str:
+    if not rate:
+        return "one reading so far"
+    return f"{rate:.3g} readings a second" if rate > 0.9 else f"a reading every {round(1 / rate, 1):g} s"
 
 
 def _silence(health: NodeHealth, may_be_quiet: bool) -> Finding:
@@ -49,7 +52,7 @@ def _silence(health: NodeHealth, may_be_quiet: bool) -> Finding:
         text = f"sent no reading. If it reports only changes, switch its load.{said}"
         return Finding("note", "quiet", health.node, text)
     if health.retained:
-        text = "has only a retained message, which may be old and is never used. Is its publisher running?"
+        text = "has sent nothing new; the broker has only an old, retained message. Is the sender running?"
         return Finding("problem", "retained", health.node, text)
     return Finding("problem", "silent", health.node, f"sent no reading. Check its power, and the port or topic.{said}")
 
@@ -64,7 +67,7 @@ def judge_channels(channels: Channels, heard: Heard) -> Iterator[Finding]:
     watts = {channel: _watts(channel, heard) for channel in channels.clamps() if heard.get(channel.node)}
     for channel in (channel for channel, power_w in watts.items() if power_w is None):
         given = [str(clamp) for clamp in range(1, 13) if key_of("power", clamp, heard[channel.node][-1].values)]
-        text = f"is not reported; the node gives clamps {', '.join(given) or 'none'}. Some find clamps only at start"
+        text = f"is not reported; the node gives clamps {', '.join(given) or 'none'}. Plug it in, and restart the node"
         yield Finding("problem", "missing", str(channel), text)
     outdoor = channels.outdoor
     said = {key for arrival in heard.get(outdoor.node, ()) for key in arrival.values} if outdoor else set()
@@ -80,7 +83,10 @@ def judge_channels(channels: Channels, heard: Heard) -> Iterator[Finding]:
         if known.get(channel) == 0:
             yield Finding("note", "zero", str(channel), "reads 0 W: is it plugged in, and around one wire only?")
     if 0 < rate_hz([arrival.at_s for arrival in heard.get(channels.grid[0].node, ())]) < SLOW_HZ:
-        text = "is too slow to show how appliances start. `edged node PORT` says how fast it can go"
+        text = (
+            "is fast enough to find the larger appliances. Faster readings would tell more of them apart: "
+            "with the emonTx on a USB cable, `edged node PORT` says how fast it can go"
+        )
         yield Finding("note", "slow", channels.grid[0].node, text)
 
 

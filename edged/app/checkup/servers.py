@@ -1,4 +1,4 @@
-"""Whether the broker and the database let us in."""
+"""Whether the broker and the database accept edged's login."""
 
 import queue
 import sys
@@ -15,7 +15,7 @@ def try_broker(broker: Broker) -> Finding:
     answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
     client = broker.client()
     client.on_connect = lambda _, __, flags, reason, properties: answers.put(
-        f"refuses us ({reason}): check `username` and `password`" if reason.is_failure else None
+        f"refuses the login ({reason}): check `username` and `password`" if reason.is_failure else None
     )
     client.on_connect_fail = lambda *_: answers.put(f"cannot be reached: {sys.exception()}")
     client.on_disconnect = lambda *_: answers.put("hangs up: check `port` and `tls`")
@@ -26,7 +26,7 @@ def try_broker(broker: Broker) -> Finding:
         problem = "does not answer"
     client.disconnect()
     client.loop_stop()
-    text = f"{broker.host}:{broker.port} {problem or 'lets us in'}"
+    text = f"{broker.host}:{broker.port} {problem or 'accepts the login'}"
     return Finding("problem" if problem else "ok", "broker", "mqtt", text)
 
 

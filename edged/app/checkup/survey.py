@@ -54,6 +54,7 @@ class NodeSurvey:
         self._latest: dict[tuple[Link, str], Values] = {}
         self._regroupers: dict[str, Regrouper] = {}
         self._problems: dict[str, str] = {}
+        self._is_connected = False
         self._lock, self._stack = threading.Lock(), ExitStack()
 
     def __enter__(self) -> Self:
@@ -89,12 +90,14 @@ class NodeSurvey:
     def remarks(self) -> dict[str, str]:
         """Why a port or a server gives nothing."""
         ports = {
-            port: health.problem or health.last_rejection or "nothing heard yet; a stock node reports every 10 s"
+            port: health.problem or health.last_rejection or "nothing heard yet; an emonTx usually reports every 10 s"
             for port, health in self._serial.health().items()
             if not health.readings or health.problem
         }
         problem = self._follower and self._follower.problem
-        return ports | self._problems | ({"Home Assistant": problem} if problem else {})
+        is_waiting = self._is_connected and not any(link == "mqtt" for link, _ in self._latest.copy())
+        broker = {"MQTT": "connected. Readings that emonHub sends to it will appear below"} if is_waiting else {}
+        return ports | broker | self._problems | ({"Home Assistant": problem} if problem else {})
 
     def prices(self) -> list[EntityState]:
         return [state for state in self._states() if state.price_per_kwh is not None]
@@ -108,9 +111,10 @@ class NodeSurvey:
 
     def _on_connect(self, client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object) -> None:
         if reason.is_failure:
-            self._problems["MQTT"] = f"refuses us ({reason}): check the user name and the password"
+            self._problems["MQTT"] = f"refuses the login ({reason}): check the user name and the password"
         else:
             self._problems.pop("MQTT", None)
+            self._is_connected = True
             client.subscribe(TOPICS)
 
     def _hear_topic(self, _client: Client, _data: object, message: MQTTMessage) -> None:

@@ -13,7 +13,10 @@ from edged.io.store.backup import back_up
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @config_option
 def backup(file: Path, config_path: Path) -> None:
-    """Save the library, the totals, the history, the kept signal and the outbox to FILE. The daemon may be running."""
+    """Save the appliances, the totals and the history to FILE. edged may be running.
+
+    The settings and their passwords are not in it, so keep a copy of those too.
+    """
     household = read_config(config_path).household
     back_up(household.state_dir, file, household.keeps_signal)
     click.echo(f"Wrote {file}")

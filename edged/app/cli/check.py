@@ -14,6 +14,7 @@ from rich.table import Table
 from edged.app.checkup.findings import Finding
 from edged.app.checkup.listening import LONGEST_S, listen
 from edged.app.checkup.nodes import Heard
+from edged.app.checkup.prices import judge_prices
 from edged.app.checkup.servers import try_broker, try_database
 from edged.app.checkup.survey import NodeSurvey, described
 from edged.app.cli.configured import within_reach
@@ -28,12 +29,23 @@ UNITS = {"w": "W", "va": "VA", "var": "var", "a": "A", "v": "V", "c": "C"}
 
 
 @click.command()
-@click.option("--config", "path", type=click.Path(path_type=Path), help=f"[default: {DEFAULT_PATH}, if it exists]")
-@click.option("--port", help="Listen to the node on this port, before there are any settings.")
-@click.option("--baud", type=click.IntRange(300, 4_000_000), default=115200, show_default=True, help="With --port.")
-@click.option("--seconds", type=click.FloatRange(0, 600), default=LONGEST_S, help="The longest to listen.")
+@click.option(
+    "--config",
+    "path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help=f"The home's settings.  [default: {DEFAULT_PATH}]",
+)
+@click.option("--port", metavar="PORT", help="Listen to the emonTx on this port, before there are any settings.")
+@click.option(
+    "--baud", type=click.IntRange(300, 4_000_000), default=115200, show_default=True, help="The speed of --port."
+)
+@click.option("--seconds", type=click.FloatRange(0, 600), default=LONGEST_S, help="The longest time to listen.")
 def check(path: Path | None, port: str | None, baud: int, seconds: float) -> None:
-    """Find ports, show live channels, and test the broker and the database. Exits with 1 if something is wrong."""
+    """Test the settings, show each clamp's watts, and try the MQTT broker and InfluxDB.
+
+    The exit status is 1 if something is wrong.
+    """
     if path and port:
         raise click.UsageError("give --config or --port, not both")
     logging.getLogger("edged.io.sources").setLevel(logging.ERROR)  # the findings say it better
@@ -44,18 +56,19 @@ def check(path: Path | None, port: str | None, baud: int, seconds: float) -> Non
         findings = _check_unfinished(unfinished, seconds) if unfinished else _check(read_config(path), seconds)
     else:
         findings = [Finding("note", "unset", "settings", f"there is no {DEFAULT_PATH}. Try `edged check --port PORT`")]
-    ports = find_ports()
-    for finding in (Finding("note", "ports", "ports", ", ".join(ports) or "no serial port was found"), *findings):
+    if (ports := find_ports()) or any(finding.kind in ("unset", "unreachable") for finding in findings):
+        findings.insert(0, Finding("note", "ports", "ports", ", ".join(ports) or "no serial port was found"))
+    for finding in findings:
         level = click.style(f"{finding.level:8}", COLOURS[finding.level])
         click.echo(f"{level}{finding.subject}: {finding.text}")
     raise SystemExit(any(finding.level == "problem" for finding in findings))
 
 
 def _check(config: Config, seconds: float) -> list[Finding]:
-    nodes, findings = config.nodes, []
+    nodes, findings = config.nodes, list(judge_prices(config.billing))
     if is_in_use(config.state_dir) and any(node.serial for node in nodes.values()):
         nodes = {name: node for name, node in nodes.items() if not node.serial}
-        findings.append(Finding("note", "running", "edged", "is running and holds the ports: see `edged status`"))
+        findings.append(Finding("note", "running", "edged", "is running and holds the ports: see Health on its page"))
     on_mqtt = {name for name, node in nodes.items() if node.mqtt}
     with NodeSurvey(broker=config.mqtt if on_mqtt else None) as survey:
         findings += _listen(nodes, config, seconds)

@@ -22,8 +22,8 @@ from edged.app.daemon.scheduled import recompute_job
 from edged.app.demo.comparison import Comparison, Row
 from edged.app.demo.play import Owner, play
 from edged.app.demo.setup import write_recording, write_settings
+from edged.app.history.options import ImportOptions
 from edged.app.web.recent import WINDOW_S
-from edged.app.web.uploads import UploadOptions
 from edged.base.errors import InputError
 from edged.nilm.devices.device import Device
 from edged.nilm.edits.names import shown_name
@@ -64,7 +64,7 @@ def demo(speed: float, hours: float, days: int, seed: int, port: int | None) -> 
         with Page(daemon) as page:
             if not page.served:
                 raise InputError(f"{config.web.url}: that port is in use; choose another with --port")
-            page.uploads.start([write_recording(Path(folder), home, connected_s, days)], UploadOptions())
+            page.uploads.start([write_recording(Path(folder), home, connected_s, days)], ImportOptions())
             _announce(config.web.url)
             click.echo("Importing the home's history, and looking for appliances in it. The page fills by itself...")
             _wait_for_import(page, ended)

@@ -30,10 +30,15 @@ from edged.io.store.imports import Imported
 @click.option(
     "--undo", type=int, is_flag=False, flag_value=0, metavar="[NUMBER]", help="Take one out again; by default the last."
 )
-@click.option("--home-assistant", is_flag=True, help="From its recorder: the entities in the settings, or in --grid.")
+@click.option(
+    "--home-assistant", is_flag=True, help="Fetch the past of the sensors in the settings, or of those in --grid."
+)
 @reading_options
 def import_(recordings: Recordings, config: Config, listing: bool, undo: int | None, home_assistant: bool) -> None:
-    """Take recordings in as this home's history, wherever it has none. The daemon may be running."""
+    """Bring in past readings from FILES, and look for appliances in them.
+
+    They fill only the time that the history lacks. edged may be running.
+    """
     household = config.household
     if bool(recordings.paths) + home_assistant + listing + (undo is not None) != 1:
         raise click.UsageError("give some FILES, or --home-assistant, or --list, or --undo")

@@ -14,23 +14,23 @@ from edged.app.cli import slow_bank
 from edged.base.errors import InputError
 
 COMMANDS = {
-    "demo": "Run a simulated home through the real daemon.",
-    "run": "Run the daemon.",
-    "check": "Test the nodes, the broker and the database.",
-    "node": "Show a node's firmware and settings, or speed it up.",
+    "demo": "Try edged on a simulated home.",
+    "run": "Monitor the home, and serve its page.",
+    "check": "Test the settings, the clamps and the servers.",
+    "status": "Show whether edged is running, and is well.",
+    "teach": "List the appliances, or teach, name, merge or forget one.",
+    "import": "Bring in past readings from CSV files.",
+    "export": "Write the history as CSV files.",
+    "backup": "Save the appliances and the history to one file.",
+    "restore": "Bring back a backup.",
+    "recompute": "Work out the appliances' past use again.",
+    "node": "Show an emonTx's firmware and settings, or speed it up.",
     "firmware": "Build or flash the 12 Hz firmware.",
-    "status": "Show the daemon's health.",
-    "teach": "Teach an appliance, or rename, merge or forget one.",
-    "learn": "Learn appliances from recordings.",
-    "discover": "Find appliances in the mains alone.",
+    "discover": "Find the appliances in recordings of a whole house.",
+    "learn": "Learn appliances from recordings with plug meters.",
     "replay": "Split recordings by appliance.",
     "score": "Check the estimates against plug meters.",
-    "import": "Take recordings in as the home's history.",
-    "recompute": "Split the history anew, with today's library.",
-    "export": "Write the history as CSV.",
-    "backup": "Save the library and the history to one file.",
-    "restore": "Bring back a backup.",
-    "gemello": "Break down homes that have only bills.",
+    "gemello": "Estimate use by appliance for homes that have only bills.",
 }
 USING_THE_BANK = {"demo", "learn", "discover", "replay", "score", "import", "recompute"}  # and `run`, which has a log
 

@@ -39,7 +39,9 @@ def _show(console: Console, firmware: Firmware | None) -> None:
 
 def _speed_up(console: Console, firmware: Firmware | None) -> None:
     if not firmware:
-        raise InputError("nothing was changed: a command that is safe in one firmware erases the totals in another")
+        raise InputError(
+            "nothing was changed: edged does not know this firmware, and a wrong command could erase its totals"
+        )
     if not firmware.fast_commands:
         raise InputError(f"nothing was changed: {firmware.name} has no faster mode to switch to")
     if firmware.silences_radio:
@@ -53,4 +55,4 @@ def _speed_up(console: Console, firmware: Firmware | None) -> None:
     if len(console.readings) < 2:
         raise click.ClickException("the node has stopped reporting: run `edged node` again to see its settings")
     currents = "with" if "i1_a" in console.readings[-1][1] else "without"
-    click.echo(f"Now {rate_hz([at_s for at_s, _ in console.readings]):.2g} frames a second, {currents} currents")
+    click.echo(f"Now {rate_hz([at_s for at_s, _ in console.readings]):.2g} readings a second, {currents} currents")

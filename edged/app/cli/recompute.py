@@ -18,7 +18,10 @@ from edged.io.store.history import has_history
 @click.command()
 @config_option
 def recompute(config_path: Path) -> None:
-    """Split the kept signal anew, with today's library. The daemon may be running, and does this by itself."""
+    """Share out all past readings again, between the appliances that are known today.
+
+    edged may be running, and does this by itself whenever an appliance is added or changed.
+    """
     household = read_config(config_path).household
     if household.library_path.exists():
         read_library(household.library_path)  # a typo is to be named, not passed over
@@ -26,13 +29,15 @@ def recompute(config_path: Path) -> None:
         raise InputError(f"{household.state_dir}: there is no history yet; `edged run` or `edged import` begins it")
     with splitting() as advance:
         days = history.recompute(household, everything=True, advance=advance)
-    click.echo(f"Split {days:,} day{'s' * (days != 1)} anew." if days else "No signal is kept, so nothing has changed.")
+    click.echo(
+        f"Worked through {days:,} day{'s' * (days != 1)}." if days else "No readings are kept, so nothing has changed."
+    )
 
 
 @contextmanager
 def splitting() -> Iterator[Callable[[int, int], None]]:
     """A progress bar, to be told the days that are done and the days that are left."""
-    with progress("Splitting", 1) as bar:
+    with progress("Sharing out", 1) as bar:
 
         def advance(done: int, left: int) -> None:
             bar.length = max(done + left, 1)

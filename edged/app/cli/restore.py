@@ -13,7 +13,7 @@ from edged.io.store import backup
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @config_option
 def restore(file: Path, config_path: Path) -> None:
-    """Bring back the backup in FILE. Stop the daemon first. Files that are in the way are renamed, not lost."""
+    """Bring back the backup in FILE. Stop edged first. Files that are in the way are renamed, not lost."""
     state_dir = read_config(config_path).state_dir
     for path in backup.restore(file, state_dir):
         click.echo(f"Kept the earlier file as {path}")

@@ -15,7 +15,10 @@ from edged.app.daemon.serve import Service
 @click.command()
 @config_option
 def run(config_path: Path) -> None:
-    """Run the daemon until it is stopped with Ctrl-C or SIGTERM. With no nodes yet, its page sets it up."""
+    """Monitor the home and serve its page, until Ctrl-C or SIGTERM.
+
+    If the settings name nothing that measures yet, the page helps you to set edged up.
+    """
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "  # the journal adds its own
     logging.basicConfig(level=logging.INFO, format=f"{stamp}%(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     if not slow_bank.is_compiled():

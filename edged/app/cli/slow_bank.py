@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 NOTE = (
-    "The bank is not compiled, so it runs many times slower. Run `sudo apt install gcc python3-dev`, "
+    "edged was installed without a compiler, so it runs many times slower. Run `sudo apt install gcc python3-dev`, "
     "then install edged again (`sudo make install`, or `pip install --force-reinstall --no-cache-dir`)"
 )
 

@@ -18,7 +18,7 @@ OVERDUE_S = 30.0  # three commits
 @click.command()
 @config_option
 def status(config_path: Path) -> None:
-    """Show the daemon's health as of its last save. The exit status is 1 if anything is wrong."""
+    """Show whether edged is running, and is well. The exit status is 1 if anything is wrong."""
     state_dir = read_config(config_path).state_dir
     running = is_in_use(state_dir)
     with read_history(state_dir) as history:
@@ -30,7 +30,7 @@ def status(config_path: Path) -> None:
 
 def _rows(history: History, running: bool, now_s: float) -> Iterator[tuple[str, str]]:
     if "health" not in (state := history.state):
-        yield "problem", "the daemon has saved nothing yet: has it run, and is there room on the disk? See its log"
+        yield "problem", "edged has saved nothing yet: has it run, and is there room on the disk? See its log"
         return
     health, age_s, backlogs = state["health"], now_s - state["clock"]["time_s"], history.backlogs()
     yield "daemon", f"{'running' if running else 'not running'}; last saved {_ago(age_s)}"
@@ -40,13 +40,14 @@ def _rows(history: History, running: bool, now_s: float) -> Iterator[tuple[str, 
     yield "unexplained", "not known yet" if share is None else f"{share:.0%} of recent energy"
     for sink, delivered_s in health["delivered_s"].items():
         backlog = backlogs[sink]
-        last = f"last delivery {_ago(now_s - delivered_s)}" if delivered_s else "no delivery since the start"
+        last = "no delivery since the start" if backlog.points else "nothing to deliver yet"
+        last = f"last delivery {_ago(now_s - delivered_s)}" if delivered_s else last
         losses = f"{backlog.dropped:,} dropped, {backlog.refused:,} refused"
         yield sink, f"backlog {backlog.points:,} points ({backlog.bytes / 1e6:.1f} MB); {last}; {losses}"
     for reason, point in history.refusals()[-1:]:
         yield "last refused", f"{point} ({reason})"
     if running and age_s > OVERDUE_S:
-        yield "problem", "the daemon is not saving: is the disk full? See its log"
+        yield "problem", "edged is not saving: is the disk full? See its log"
     for problem in health["problems"] if running else ():
         yield "problem", problem
 

@@ -22,7 +22,7 @@ from edged.io.store.database import is_in_use
 from edged.ledger.episodes import questions, recent_power
 from edged.nilm.devices.library import Library
 from edged.nilm.edits.likeness import usual_w
-from edged.nilm.edits.names import find, shown_name
+from edged.nilm.edits.names import find, is_called, shown_name
 
 POLL_S = 0.2
 OWN_METER = " (has its own meter)"
@@ -38,13 +38,15 @@ PROMPTS = {
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--again", is_flag=True, help="Learn a known appliance anew, by switching it.")
+@click.option("--again", is_flag=True, help="Learn a known appliance again, by switching it.")
 @click.option("--watts", type=float, help="State its wattage, with no switching.")
-@click.option("--from", "other", type=click.Path(dir_okay=False, path_type=Path), help="Another home's library.")
-@click.option("--rename", metavar="NEW", help="Give it another name, or a discovered load its first.")
+@click.option(
+    "--from", "other", type=click.Path(dir_okay=False, path_type=Path), help="Take it from another home's library.yaml."
+)
+@click.option("--rename", metavar="NEW", help="Give it another name, or a load that edged found its first.")
 @click.option("--merge-into", metavar="OTHER", help="Count it as part of another appliance.")
 @click.option("--forget", is_flag=True, help="Stop looking for it, and never propose it again.")
-@click.option("--restore", is_flag=True, help="Undo a merge, a forgetting or a retirement.")
+@click.option("--restore", is_flag=True, help="Undo --merge-into, --forget or --retire.")
 @click.option("--retire", type=date.fromisoformat, metavar="DATE", help="It left the home on that day; its past stays.")
 @click.option("--replaced-by", metavar="OTHER", help="With --retire: the one that came in its place on that day.")
 @click.option("--not-at", metavar="TIME|last", help="That run was not this appliance's. As 18:05 or 2026-03-29T18:05.")
@@ -53,8 +55,8 @@ PROMPTS = {
 @click.option(
     "--mark", nargs=2, metavar="START END", help="It ran in this time: learn it from that run and all like it."
 )
-@click.option("--unexplained", is_flag=True, help="Without NAME: list the runs whose mark would explain most.")
-@click.option("--undo", is_flag=True, help="Without NAME: go back to the library as it was before its last change.")
+@click.option("--unexplained", is_flag=True, help="Without NAME: list the runs that are most worth a --mark.")
+@click.option("--undo", is_flag=True, help="Without NAME: take back the last change to the appliances.")
 @config_option
 def teach(
     name: str | None,
@@ -126,7 +128,9 @@ def _refuse_if_unsettled(config: Config, name: str) -> None:
         with suppress(InputError):  # the daemon may have no page, and the change itself reports an unknown name
             runs = Client(config.web).ask(f"appliance/{find(config.household.library().appliances, name).id}")["runs"]
     if runs and not runs[0]["settled"]:
-        raise InputError(f"its last run has not settled: try again within {config.settle_s / 60:.0f} minutes")
+        raise InputError(
+            f"its last run has not settled, so it may still change: try again within {config.settle_s / 60:.0f} minutes"
+        )
 
 
 def _change(config: Config, name: str, other: str | None, option: str, value: Any) -> changes.Change:
@@ -163,7 +167,10 @@ def _time_s(config: Config, text: str, by: datetime | None = None) -> float:
 
 def _lesson(config: Config, name: str, again: bool) -> LessonState:
     if not is_in_use(config.state_dir):
-        raise InputError("the daemon is not running, so no switch could be seen; start it, or use --watts")
+        raise InputError("edged is not running, so no switch could be seen; start it, or use --watts")
+    known = config.household.library().appliances
+    if not again and any(is_called(shown_name(device.id, device.name), name) for device in known):
+        raise InputError(f"{name} is known already: add --again to teach it again, or choose another name")
     daemon = Client(config.web)
     if daemon.ask("home")["id"] != config.home.id:
         raise InputError(f"{config.web.url} is another home's page: give this one its own web.port")
@@ -194,7 +201,7 @@ def _tell(added: Changed) -> None:
     click.echo(f"{added['name']} is known as {added['id']}, and draws {added['power_w']:,} W.")
     for twin in added["twins"]:
         merge = "edged teach {id} --merge-into {into}".format(**twin["merge"])
-        click.secho(f"It cannot be told from {twin['name']} when it starts. If they are one: {merge}", fg="yellow")
+        click.secho(f"It starts just like {twin['name']}. If they are the same appliance, run: {merge}", fg="yellow")
 
 
 def _list(library: Library, metered: tuple[str, ...]) -> None:
@@ -202,7 +209,7 @@ def _list(library: Library, metered: tuple[str, ...]) -> None:
     for device in (*library.devices, *library.forgotten):
         state = shown_name(device.id, device.name)
         if device.discovered and not device.name:
-            state = "(no name yet" + (f"; looks like: {device.suggestion})" if device.suggestion else ")")
+            state = "(no name yet" + (f"; looks like: {shown_name(device.suggestion)})" if device.suggestion else ")")
         if wholes.get(device.id) != device.id:
             state += f" (merged into {wholes[device.id]})" if device.id in wholes else " (forgotten)"
         state += f" (retired on {library.retired[device.id]})" if device.id in library.retired else ""
@@ -210,5 +217,7 @@ def _list(library: Library, metered: tuple[str, ...]) -> None:
         rows.append([device.id, f"{usual_w(device):,.0f} W", state])
     rows += [[plug, "", shown_name(plug, None) + OWN_METER] for plug in metered if plug not in library.used_ids]
     show_table(["", "", ""], rows, align="<><")
+    if any(device.discovered and not device.name for device in library.appliances):
+        click.echo("To name one: edged teach ID --rename NAME")
     if not (library.devices or metered):
         click.echo("No appliance is known yet.")

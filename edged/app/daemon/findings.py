@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from edged.app.checkup.findings import Finding
 from edged.app.checkup.nodes import judge_channels, judge_node
+from edged.app.checkup.prices import judge_prices
 from edged.app.daemon.daemon import Daemon
 from edged.base.errors import InputError
 from edged.io.sources.health import NodeHealth
@@ -22,6 +23,7 @@ FEWEST_KWH = 0.5  # the share of the first minutes says nothing
 
 def findings(daemon: Daemon) -> Iterator[Finding]:
     yield from _nodes(daemon)
+    yield from judge_prices(daemon.config.billing)
     if problem := daemon.library_file.problem:
         yield Finding(
             "problem",

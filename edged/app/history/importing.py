@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
+from edged.app.history.options import ImportOptions
 from edged.app.history.recompute import recompute
 from edged.app.history.vacancy import vacant_part
 from edged.app.household import Household
 from edged.base.errors import InputError
 from edged.base.units import DAY_S
-from edged.io.recordings import Options, Recordings
+from edged.io.recordings import Options, Recordings, columns
+from edged.io.recordings.zones import file_zone_named
 from edged.io.store import imports, signal, tables
 from edged.io.store.database import revising, transaction
 from edged.io.store.history import History
@@ -89,14 +91,9 @@ def split(
     return [device.id for device in household.library().devices if device.id not in known]
 
 
-def import_files(
-    household: Household, paths: Sequence[Path], columns: dict[str, str], unit: str | None, day_first: bool | None
-) -> list[str]:
-    """The whole of an import, and what there is to say of it.
-
-    The page gives plain values, since making `Options` would load the whole reader into the daemon.
-    """
-    recordings = Recordings(paths, Options(columns, unit=unit, timezone=household.zone, day_first=day_first))
+def import_files(household: Household, paths: Sequence[Path], options: ImportOptions) -> list[str]:
+    """The whole of an import, and what there is to say of it."""
+    recordings = Recordings(paths, _for_reader(options, household.zone))
     reading = take_in(household, recordings.frames(), paths)
     found = split(household, reading.imported, not recordings.is_slow) if reading.imported else []
     said = [*recordings.understood(), *(message for report in recordings.reports for message in report.messages())]
@@ -107,7 +104,7 @@ def conclusion(recordings: Recordings, reading: ImportResult, found: Sequence[st
     if reading.imported and recordings.is_slow:
         yield f"Rows are {recordings.spacing_s:g} s apart: too slow to show appliances, so they give totals and cost."
     if found:
-        yield f"Discovered {len(found)} load{'s' * (len(found) > 1)}, to be named under “What is this?”."
+        yield f"Found {len(found)} load{'s' * (len(found) > 1)}. Give each a name on the page, under “What is this?”."
 
 
 def undo(household: Household, id: int) -> Imported:
@@ -117,6 +114,30 @@ def undo(household: Household, id: int) -> Imported:
             raise InputError(f"there is no import {id}; `edged import --list` shows them")
         imports.remove(db, id)
         return imported
+
+
+def _for_reader(given: ImportOptions, home_zone: tzinfo) -> Options:
+    named = {
+        columns.GRID: given.grid,
+        columns.HOUSE: given.house,
+        columns.SOLAR: given.solar,
+        columns.IMPORT: given.import_,
+        columns.EXPORT: given.export,
+    }
+    try:
+        file_zone = file_zone_named(given.file_timezone) if given.file_timezone else None
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    return Options(
+        columns={name: text for name, text in named.items() if text},
+        unit=given.unit,
+        totals=given.totals,
+        timezone=home_zone,
+        file_timezone=file_zone,
+        stamps=given.stamps,
+        day_first=given.dates == "day-first" if given.dates else None,
+        decimal=given.decimal,
+    )
 
 
 def _fill(db: sqlite3.Connection, imported: Imported, blocks: Iterable[Frames]) -> ImportResult:

@@ -49,4 +49,4 @@ def _around(history: History, start_s: float, end_s: float) -> tuple[int, list[F
         if any(measured(history.signal(start_s, end_s, source))):
             until_s = max(min(end_s + SEARCHED_S / 2, signal.last_s(history.connection, source) + DAY_S), end_s + 3600)
             return source, list(history.signal(until_s - SEARCHED_S, until_s, source))
-    raise InputError("no signal is kept of that time")
+    raise InputError("no readings are kept of that time")

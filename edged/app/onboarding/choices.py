@@ -9,6 +9,7 @@ from typing import Literal
 import yaml
 from pydantic import Field
 
+from edged.app.checkup.prices import judge_prices
 from edged.app.checkup.survey import Link
 from edged.app.config import read_config
 from edged.base.documents import Section
@@ -86,9 +87,11 @@ def append(path: Path, sections: dict[str, object]) -> None:
         draft.write(path.read_bytes() + addition)
         draft.flush()
         try:
-            read_config(Path(draft.name))
+            config = read_config(Path(draft.name))
         except InputError as error:
             raise InputError(re.sub(rf"^{re.escape(draft.name)}, line \d+: ", "", str(error))) from error
+    if "billing" in sections and (finding := next(judge_prices(config.billing), None)):
+        raise InputError(finding.text)
     with path.open("ab", buffering=0) as file:
         length = file.tell()
         if file.write(addition) < len(addition):

@@ -4,7 +4,7 @@ import threading
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 from zoneinfo import available_timezones
 
 from pydantic import ValidationError
@@ -51,7 +51,7 @@ class Wizard:
         with self._lock:
             self._listening.close()
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> dict[str, object]:
         return {
             "given": sorted(self._given),
             "ports": find_ports(),
@@ -60,18 +60,18 @@ class Wizard:
             "remarks": self._survey.remarks(),
         }
 
-    def _open_port(self) -> dict[str, Any]:
+    def _open_port(self) -> dict[str, object]:
         listening = body_as(Listening)
         if listening.port not in find_ports():
-            raise InputError("that port is not there: is the node plugged in?")
+            raise InputError("that port is not there: is the emonTx plugged in?")
         self._bauds[listening.port] = listening.baud
         return self._listen_anew()
 
-    def _join_broker(self) -> dict[str, Any]:
+    def _join_broker(self) -> dict[str, object]:
         self._broker = self._checked("mqtt", body_as(BrokerLogin), MqttSettings)
         return self._listen_anew()
 
-    def _join_home_assistant(self) -> dict[str, Any]:
+    def _join_home_assistant(self) -> dict[str, object]:
         self._home_assistant = self._checked("home_assistant", body_as(HomeAssistantLogin), HomeAssistantSettings)
         return self._listen_anew()
 
@@ -86,13 +86,13 @@ class Wizard:
         self._logins[key] = fields
         return server
 
-    def _listen_anew(self) -> dict[str, Any]:
+    def _listen_anew(self) -> dict[str, object]:
         with self._lock:
             self._listening.close()
             self._survey = self._listening.enter_context(NodeSurvey(self._bauds, self._broker, self._home_assistant))
         return {}
 
-    def _save(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, object]:
         sections = body_as(Choices).sections(self._bauds) | self._logins
         with self._lock:
             append(self._path, {key: section for key, section in sections.items() if key not in self._given})

@@ -8,6 +8,7 @@ from bottle import HTTPError, request
 
 from edged.app.checkup.findings import Finding
 from edged.app.child import Child
+from edged.app.history.options import ImportOptions
 from edged.app.household import Household
 from edged.app.teaching.changes import CHANGES, importable
 from edged.app.teaching.marking import Mark, Marker
@@ -19,7 +20,7 @@ from edged.app.web.recent import Recent
 from edged.app.web.savings import Offer, compare
 from edged.app.web.scene import Scene
 from edged.app.web.site import body_as, guarded_site
-from edged.app.web.uploads import UploadOptions, UploadPiece, Uploads
+from edged.app.web.uploads import UploadPiece, Uploads
 from edged.app.web.views import view
 from edged.base.documents import Section
 from edged.base.errors import InputError
@@ -120,7 +121,7 @@ class App:
                 live.uploads.add(body_as(UploadPiece))
                 return {}
             case "history/import":
-                live.uploads.begin(body_as(UploadOptions))
+                live.uploads.begin(body_as(ImportOptions))
                 return {}
             case "history/undo":
                 Child("edged.app.history.importing:undo", live.household, body_as(_Numbered).id).result(UNDO_WITHIN_S)

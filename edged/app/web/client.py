@@ -26,7 +26,7 @@ class Client:
             with self._opener.open(request, timeout=ANSWER_S) as answer:
                 return json.load(answer)
         except (OSError, ValueError) as error:
-            cause = f"{self._url}: the daemon's page does not answer ({getattr(error, 'reason', error)}); see its log"
+            cause = f"{self._url}: edged's page does not answer ({getattr(error, 'reason', error)}); see its log"
             if isinstance(error, HTTPError):
                 with suppress(ValueError, KeyError):
                     cause = json.load(error)["error"]

@@ -12,6 +12,7 @@ from typing import Literal
 from pydantic import Base64Bytes, Field
 
 from edged.app.child import Child
+from edged.app.history.options import ImportOptions
 from edged.app.household import Household
 from edged.base.documents import Section
 from edged.base.errors import InputError
@@ -27,16 +28,6 @@ class UploadPiece(Section):
     number: int = Field(ge=0, lt=MOST_FILES)  # of the file; the first piece of the first begins a new upload
     offset: int = Field(ge=0)
     data: Base64Bytes
-
-
-class UploadOptions(Section):
-    """What a file may not say of itself."""
-
-    unit: Literal["W", "kW", "Wh", "kWh"] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
-    grid: str | None = Field(None, max_length=200)
-    house: str | None = Field(None, max_length=200)
-    solar: str | None = Field(None, max_length=200)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,23 +61,18 @@ class Uploads:
             with path.open("ab") as file:
                 file.write(piece.data)
 
-    def begin(self, reading: UploadOptions) -> None:
+    def begin(self, options: ImportOptions) -> None:
         with self._lock:
             self._refuse_if_working()
             if not (paths := self._files()):
                 raise InputError("no file has been sent")
-            self.start(paths, reading)
+            self.start(paths, options)
 
-    def start(self, paths: Sequence[Path], reading: UploadOptions) -> None:
+    def start(self, paths: Sequence[Path], options: ImportOptions) -> None:
         """Import files that are on this machine. `progress` tells how it goes."""
-        named = {"power_w": reading.grid, "house_w": reading.house, "solar_w": reading.solar}
-        columns = {name: text for name, text in named.items() if text}
-        day_first = reading.dates == "day-first" if reading.dates else None
         with self._lock:
             self._refuse_if_working()
-            self._child = Child(
-                "edged.app.history.importing:import_files", self._household, paths, columns, reading.unit, day_first
-            )
+            self._child = Child("edged.app.history.importing:import_files", self._household, paths, options)
             self.progress = Progress("working")
             threading.Thread(target=self._wait, args=[self._child], name="import", daemon=True).start()
 

@@ -37,7 +37,7 @@ def test_clamps_are_judged_by_what_a_house_can_do(channels, watts, expected):
 
 def test_a_stock_rate_is_pointed_out():
     assert [f.kind for f in judge_channels(Channels(grid="tx.1"), {"tx": heard(9.8, p1_w=9)})] == ["slow"]
-    assert next(judge_node(NodeHealth("tx"), heard(9.8, p1_w=9), False)).text == "a frame in 9.8 s"
+    assert next(judge_node(NodeHealth("tx"), heard(9.8, p1_w=9), False)).text == "a reading every 9.8 s"
 
 
 @pytest.mark.parametrize(

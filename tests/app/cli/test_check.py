@@ -36,7 +36,7 @@ def test_a_sound_installation_shows_its_ports_channels_rate_and_servers(tmp_path
         result = check("--config", write_settings(tmp_path, broker=mosquitto, database=influxd))
     assert result.exit_code == 0, result.output
     assert "emontx.1 grid 420 W" in " ".join(result.output.split())
-    for text in ("usb-CP2102", "-75 W", "231.4 V", "frames a second", "lets us in", "stores points in edged"):
+    for text in ("usb-CP2102", "-75 W", "231.4 V", "readings a second", "accepts the login", "stores points in edged"):
         assert text in result.output
     assert emontx.commands == []
 
@@ -115,4 +115,4 @@ def test_beside_the_daemon_it_leaves_the_port_alone(tmp_path):
     with sole_use(tmp_path / "state"):
         result = check("--config", settings)
     assert result.exit_code == 0
-    assert "see `edged status`" in result.output
+    assert "see Health on its page" in result.output

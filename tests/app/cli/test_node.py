@@ -42,7 +42,7 @@ def test_it_shows_firmware_and_settings_and_only_asks(talk):
 def test_fast_mode_is_set_saved_and_confirmed_from_the_reports(talk):
     result, commands = talk(stock("emon_DB_6CT"), "--fast")
     assert commands == ["v", "l", "j0", "c1", "d0.5", "s"]
-    assert "frames a second, with currents" in result.output
+    assert "readings a second, with currents" in result.output
 
 
 @pytest.mark.parametrize(("answer", "sent"), [("n", []), ("y", ["w0", "j0", "c1", "d0.2", "s"])])

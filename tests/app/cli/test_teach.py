@@ -24,7 +24,7 @@ def test_a_lesson_on_the_running_daemon_says_when_the_appliance_cannot_be_told_f
         result = lesson.result()
         assert result.exit_code == 0, result.output
         assert "Tea urn is known as tea_urn, and draws 2,020 W" in result.output
-        assert "cannot be told from Kettle" in result.output
+        assert "starts just like Kettle" in result.output
         assert "edged teach tea_urn --merge-into kettle" in result.output
         assert home.library.devices[-1].name == "Tea urn"
 

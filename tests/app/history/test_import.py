@@ -76,7 +76,7 @@ def test_loads_are_discovered_in_an_import_and_its_plugs_are_appliances(tmp_path
     settings = write_settings(tmp_path, None)
     frames = Frames.join(list(Home(appliances=2).frames(START_S, START_S + 86_400, 0.1)))
     path = write_recording(tmp_path / "old.csv", frames.time_s, frames.house_w, kettle=frames.plugs_w["kettle"])
-    assert "Discovered" in command("import", path, "--config", settings)
+    assert "Give each a name" in command("import", path, "--config", settings)
     days = exported(settings)["days"]
     assert total(days, "kettle_kwh") == pytest.approx(frames.plugs_w["kettle"].sum() / 360_000, rel=0.01)
     found_kwh = [total(days, column) for column in days[0] if column.endswith("_kwh")]

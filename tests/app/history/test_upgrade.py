@@ -53,7 +53,7 @@ def test_the_daemon_goes_on_from_it_and_its_recordings_can_be_split_anew(setting
     assert total(before["days"], "unsettled_kwh") == 0
     command("teach", "kettle", "--forget", "--config", settings)
     command("teach", "Urn", "--watts", 2700, "--config", settings)
-    assert "Split 7 days" in command("recompute", "--config", settings)
+    assert "Worked through 7 days" in command("recompute", "--config", settings)
     after = exported(settings)["days"]
     assert [day["house_kwh"] for day in after] == [day["house_kwh"] for day in before["days"]]
     assert all(float(day["urn_kwh"]) > 0.1 for day in after)

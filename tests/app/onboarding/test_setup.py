@@ -158,3 +158,25 @@ def test_check_lists_the_topics_that_it_hears_when_the_configured_one_is_silent(
         result = CliRunner().invoke(main, ["check", "--config", str(settings), "--seconds", "1.5"])
     assert result.exit_code == 1
     assert "heard emon/emontx4_17, clamp 2 (420 W)" in result.output
+
+
+def test_a_price_in_pence_is_refused_with_what_to_write(tmp_path, asking, home_assistant):
+    asking("setup/home_assistant", home_assistant.settings)
+    with pytest.raises(InputError, match=r"looks like pence.*write 0\.245"):
+        asking("setup/save", {"picks": [GRID], "currency": "gbp", "price": {"price_per_kwh": 24.5}})
+    asking("setup/save", {"picks": [GRID], "currency": "JPY", "price": {"price_per_kwh": 24.5}})
+    assert read_config(tmp_path / "config.yaml").billing.currency == "JPY"
+
+
+def test_a_broker_that_has_accepted_the_login_says_so_until_readings_arrive(asking, mosquitto):
+    asking("setup/mqtt", {"host": mosquitto.host, "port": mosquitto.port})
+    assert wait_for(lambda: asking("setup")["remarks"])["MQTT"].startswith("connected")
+    sender = mosquitto.listen("nothing")
+    wait_for(lambda: sender.publish("emon/tx", '{"P1": 5}') or asking("setup")["candidates"])
+    assert not asking("setup")["remarks"]
+
+
+def test_a_command_that_comes_before_the_set_up_says_so(tmp_path):
+    result = CliRunner().invoke(main, ["status", "--config", str(unfinished(tmp_path)[0])])
+    assert result.exit_code == 2
+    assert "edged is not set up yet" in result.output

@@ -156,5 +156,21 @@ def test_an_owner_imports_a_recording_strikes_a_run_takes_that_back_and_retires_
         browser.click("button", "Retire")
         browser.submit("dialog")
         browser.find(".notice", "retired on 2026-03-02")
-        browser.find(".splitting", "Splitting the past anew")
+        browser.find(".splitting", "Sharing out past use")
     assert not [error for error in browser.errors() if "CONNECTION" not in error]
+
+
+def test_feeds_that_do_not_say_what_they_are_can_be_named_without_choosing_them_again(browser, tmp_path):
+    for name, power_w in (("12.csv", 300), ("13.csv", 1000)):
+        rows = (f"{at('2026-03-01T10:00') + 10 * row:.0f},{power_w + row % 2}\n" for row in range(360))
+        (tmp_path / name).write_text("".join(rows))
+    with site(tmp_path) as home:
+        browser.open(home.url, "#/history")
+        browser.find("input[type=file]").send_keys(f"{tmp_path / '12.csv'}\n{tmp_path / '13.csv'}")
+        browser.click("form.uploading .primary")
+        browser.find(".outcome .notice", "--solar")
+        browser.submit(".uploading", house="12.csv", solar="13.csv", totals="false", file_timezone="Mars")
+        browser.find(".outcome .notice", "is no time zone")
+        browser.submit(".uploading", file_timezone="UTC+1")
+        browser.find(".outcome", "Imported 0.3 kWh")
+        assert home.get("usage/day/2026-03-01")["total"]["supplies"]["export"] == pytest.approx(0.7, abs=0.01)

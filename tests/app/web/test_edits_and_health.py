@@ -60,7 +60,7 @@ def test_teach_takes_a_mark_by_its_times_and_keeps_it(tmp_path):
     def mark(start, end, status=0):
         return command("teach", "Oven", "--mark", start, end, "--config", settings, status=status)
 
-    assert "no signal is kept" in mark("2025-03-01T17:57", "18:24", 2)
+    assert "no readings are kept" in mark("2025-03-01T17:57", "18:24", 2)
     assert "no run could be made out" in mark("2026-03-01T03:00", "03:30", 2)
     assert "Oven is learnt" in mark("2026-03-01T17:57", "18:24")
     (oven,) = read_library(tmp_path / "state/library.yaml").appliances

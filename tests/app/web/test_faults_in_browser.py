@@ -78,7 +78,7 @@ def test_health_follows_a_node_that_stops_and_gives_a_remedy_for_the_database(br
         browser.open(home.url, "#/health")
         assert "has sent no reading for 6 s" in browser.text()
         assert "Start InfluxDB" in browser.text()
-        assert "Errno" not in browser.text() and "frames a second" not in browser.text()
+        assert "Errno" not in browser.text() and "readings a second" not in browser.text()
 
 
 def test_a_lesson_tells_of_a_lost_node_and_of_a_restart(browser, tmp_path):

@@ -92,7 +92,7 @@ def test_that_was_not_the_kettle_teaches_the_future(home, was, heir):
 
 
 def test_health_has_the_findings_of_the_check(home):
-    assert ["ok", "emontx", "a frame in 10 s"] in home.get("health")["findings"]
+    assert ["ok", "emontx", "a reading every 10 s"] in home.get("health")["findings"]
     home.rig.feed([-900] * 30)
     assert any(level == "problem" and "Turn the clamp" in text for level, _, text in home.get("health")["findings"])
     home.rig.idle(600)

@@ -120,6 +120,7 @@ async function save({ timezone, currency, ...price }) {
   });
   const isPriced = Object.keys(price).length > 0;
   if (isPriced && !("price_per_kwh" in price)) throw new Error("give the usual price of a kWh too");
+  if (isPriced && !currency) throw new Error("give the currency too, as three letters such as GBP, EUR or USD");
   await post("setup/save", { picks, timezone, currency, price: isPriced ? price : null });
   isSaved = true;
   show("steps", false);

@@ -10,7 +10,9 @@ export const shortWatts = (w) => (Math.abs(w) >= 1000 ? `${+(w / 1000).toFixed(2
 export const energy = (kwh) => `${number(kwh, kwh >= 100 ? 0 : kwh >= 10 ? 1 : kwh >= 0.01 || !kwh ? 2 : 3)} kWh`;
 export const percent = (share) => `${number(100 * share)}%`;
 export const money = (amount) =>
-  home.currency ? amount.toLocaleString(undefined, { style: "currency", currency: home.currency }) : number(amount, 2);
+  home.currency
+    ? amount.toLocaleString(undefined, { style: "currency", currency: home.currency, signDisplay: "negative" })
+    : number(amount, 2);
 export const price = (amount) =>
   amount.toLocaleString(undefined, {
     ...(home.currency && { style: "currency", currency: home.currency }),

@@ -32,7 +32,7 @@ async function upload(files, tell) {
 }
 
 export const splittingText = ({ days_left, days_kept }) =>
-  `Splitting the past anew, newest days first: ${number(days_left)} of ${number(days_kept)} days to go.`;
+  `Sharing out past use between the appliances, newest days first: ${number(days_left)} of ${number(days_kept)} days to go.`;
 
 function importRows(imports) {
   const day = (time_s) => dated(time_s, { day: "numeric", month: "short", year: "numeric" });
@@ -57,19 +57,59 @@ function importRows(imports) {
   );
 }
 
+/** Each label ends with the option of `edged import` that does the same, since the reader's messages name those. */
+function optionFields() {
+  const text = (label, name, placeholder, list) => field(label, name, { required: false, placeholder, list });
+  const column = (label, name) => text(label, name, "Its file or column", "file-names");
+  const optional = (label, name, names) =>
+    choice(
+      label,
+      name,
+      Object.entries({ "": "As the file says", ...names }).map(([id, name]) => ({ id, name })),
+    );
+  return [
+    h(
+      ".line.foot",
+      column("The grid (--grid)", "grid"),
+      column("The house's use (--column)", "house"),
+      column("Solar (--solar)", "solar"),
+      column("Bought alone (--import)", "import"),
+      column("Sold alone (--export)", "export"),
+    ),
+    h(
+      ".line.foot",
+      optional("Unit (--unit)", "unit", { W: "W", kW: "kW", Wh: "Wh", kWh: "kWh" }),
+      optional("Energy is (--totals)", "totals", { true: "A running total", false: "Each row's own" }),
+      optional("Decimal mark (--decimal)", "decimal", { ".": "A point", ",": "A comma" }),
+    ),
+    h(
+      ".line.foot",
+      optional("Dates (--dates)", "dates", { "day-first": "Day first", "month-first": "Month first" }),
+      optional("A row's time is (--stamps)", "stamps", { end: "Its end", start: "Its start", change: "A change" }),
+      text("The files' zone (--file-timezone)", "file_timezone", "Such as UTC"),
+    ),
+  ];
+}
+
 export async function historyScreen(every) {
-  const [outcome, past] = [h(".stack.outcome", { role: "status" }), h("")],
-    sending = h("small");
-  const picker = h("input", { type: "file", name: "files", multiple: true, required: true });
-  const optional = (text, name, values) =>
-    choice(text, name, [{ id: "", name: "As the file says" }, ...values.map((id) => ({ id, name: id }))]);
+  const outcome = h(".stack.outcome", { role: "status" });
+  const past = h("");
+  const sending = h("small");
+  const fileNames = h("datalist", { id: "file-names" });
+  const offerNames = () =>
+    put(
+      fileNames,
+      [...picker.files].map(({ name }) => h("option", { value: name })),
+    );
+  const picker = h("input", { type: "file", name: "files", multiple: true, required: true, onchange: offerNames });
+  const options = h("details", h("summary", "If the files do not say"), h(".stack", optionFields()), fileNames);
   let shown;
+
   async function refresh() {
-    const history = await get("history"),
-      { state, lines } = history.upload,
-      text = JSON.stringify(history);
-    if (text === shown) return;
-    shown = text;
+    const history = await get("history");
+    const { state, lines } = history.upload;
+    if (shown === (shown = JSON.stringify(history))) return;
+    if (state === "failed" && lines.some((line) => line.includes(" --"))) options.open = true;
     put(
       outcome,
       state === "working" && h("p", IMPORTING),
@@ -78,45 +118,29 @@ export async function historyScreen(every) {
     );
     put(past, history.imports.length ? importRows(history.imports) : empty("Nothing has been imported."));
   }
-  async function send({ unit, dates, grid, house, solar }) {
+
+  async function send(fields) {
     await upload([...picker.files], (text) => put(sending, text)).finally(() => put(sending));
-    await post("history/import", {
-      unit: unit || null,
-      dates: dates || null,
-      grid: grid || null,
-      house: house || null,
-      solar: solar || null,
-    });
+    const given = Object.entries(fields).filter(([name, value]) => name !== "files" && value);
+    await post("history/import", Object.fromEntries(given));
     await refresh();
   }
+
   await every(2, refresh);
   return [
     h("header", h("h1", "Import history")),
     card(
-      "Recordings",
+      "Past readings",
       "",
       h(
         "p.soft",
-        "From emoncms, Home Assistant, a smart meter or another monitor. They fill only the time that edged has not measured.",
+        "CSV files from emoncms, Home Assistant, a smart meter or another monitor. They fill only the time that edged has not measured.",
       ),
       form(
-        ".stack.uploading",
+        ".stack.uploading.kept",
         send,
         h("label", "Files", picker),
-        h(
-          "details",
-          h("summary", "If the files do not say"),
-          h(
-            ".line",
-            optional("Unit", "unit", ["W", "kW", "Wh", "kWh"]),
-            optional("Dates", "dates", ["day-first", "month-first"]),
-            [
-              ["The grid", "grid"],
-              ["The house's use", "house"],
-              ["Solar", "solar"],
-            ].map(([text, name]) => field(text, name, { required: false, placeholder: "Its column or file" })),
-          ),
-        ),
+        options,
         h(".line", h("button.primary", "Import"), sending),
       ),
       outcome,

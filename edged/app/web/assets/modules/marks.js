@@ -27,7 +27,7 @@ export function askMark(start_s, end_s) {
     ),
     h(
       "small",
-      "The times may be rough, and other things may have run too. edged finds the runs like it, and splits the past anew. This can be undone.",
+      "The times may be rough, and other things may have run too. edged finds the runs like it, and works through the past again. This can be undone.",
     ),
   );
 }

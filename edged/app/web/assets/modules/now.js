@@ -45,11 +45,17 @@ function invitation() {
       count > 1 ? `${count} new loads have been found. What are they?` : "A new load has been found. What is it?",
     );
   return (
-    !home.appliances.length &&
-    link(
-      "#/teach",
-      "No appliance is known yet. edged will find some by itself within a day, or you can teach it one now.",
-    )
+    !home.appliances.length && [
+      link(
+        "#/teach",
+        "No appliance is known yet. edged will find some by itself within a day, or you can teach it one now.",
+      ),
+      isFirstDay() &&
+        link(
+          "#/history",
+          "Do you have past readings, as in emoncms? Import them, and edged finds your appliances today.",
+        ),
+    ]
   );
 }
 

@@ -118,7 +118,7 @@ export async function teachScreen(every) {
     h("header", h("h1", "Teach an appliance")),
     card(
       "Switch it on and off",
-      takes_s < 90 ? "About a minute" : `About ${Math.round(takes_s / 60)} minutes, at this node's pace`,
+      takes_s < 90 ? "About a minute" : `About ${Math.round(takes_s / 60)} minutes, at the pace of your readings`,
       h(
         "p.soft",
         "The best way. Start with it off, at a quiet time. You will be asked to switch it on and off three times, and edged learns how it starts.",
@@ -141,7 +141,7 @@ export async function teachScreen(every) {
       card(
         "State its wattage",
         "",
-        h("p.soft", "For a plain load that is either on or off, such as a heater. See its rating plate."),
+        h("p.soft", "For a plain load that is either on or off, such as a heater. Its label gives the watts."),
         form(
           ".line.stating",
           (fields) => added("wattage", fields),
