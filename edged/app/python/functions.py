@@ -2,14 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
+from threadpoolctl import threadpool_limits
 
 from edged.app.python.dataframes import frames_of, on_index, to_dataframe, to_recordings
 from edged.app.replay import replay
@@ -27,8 +28,15 @@ from edged.pipeline import Pipeline
 
 FilePath = str | os.PathLike[str]
 ALL_PLUGS = "all plugs"  # no id has a space
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
+def _on_one_thread(function: _Function) -> _Function:
+    """As the commands run. Our matrices are small, so a pool of BLAS threads would only spin."""
+    return cast("_Function", threadpool_limits.wrap(limits=1, user_api="blas")(function))
+
+
+@_on_one_thread
 def read(
     paths: FilePath | Iterable[FilePath],
     *,
@@ -79,6 +87,7 @@ def read(
     return frame
 
 
+@_on_one_thread
 def learn(frame: pd.DataFrame, library: Library | FilePath | None = None) -> Library:
     """Learn each appliance that has a `plug:<id>` column, and return them as a library, or added to a copy of one.
 
@@ -104,6 +113,7 @@ def learn(frame: pd.DataFrame, library: Library | FilePath | None = None) -> Lib
     return lesson.added_to(_library(library))
 
 
+@_on_one_thread
 def discover(frame: pd.DataFrame, library: Library | FilePath | None = None) -> Library:
     """Find recurring loads in the mains alone, and return them as a library, or added to a copy of one."""
     from edged.nilm.discover.search import find_loads
@@ -114,6 +124,7 @@ def discover(frame: pd.DataFrame, library: Library | FilePath | None = None) -> 
     return find_loads(frames_of(recordings), known).added_to(known)
 
 
+@_on_one_thread
 def disaggregate(frame: pd.DataFrame, library: Library | FilePath, *, settle_s: float = SETTLE_S) -> pd.DataFrame:
     """Split the house into watts by part, on the frame's own index. Its `plug:` columns are not looked at.
 
@@ -127,6 +138,7 @@ def disaggregate(frame: pd.DataFrame, library: Library | FilePath, *, settle_s: 
     return on_index(frame.index, time_s, pipeline.parts, np.hstack([block.watts for block in blocks]))
 
 
+@_on_one_thread
 def score(frame: pd.DataFrame, library: Library | FilePath) -> pd.DataFrame:
     """Split the mains, and compare the estimates with the `plug:<id>` columns.
 
