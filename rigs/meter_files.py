@@ -57,6 +57,11 @@ class Replay:
         paths = [str(self.folder / name) for name in files]
         return CliRunner().invoke(main, ["replay", *paths, "--timezone", ZONE.key, "--out", self.folder, *options])
 
+    def reads(self, files, right, *options):
+        result = self(files, *options)
+        assert result.exit_code == 0, result.output
+        self.gave(right)
+
     def gave(self, right):
         with (self.folder / "quarter_hours.csv").open() as file:
             rows = {datetime.fromisoformat(row["start"]).timestamp(): row for row in csv.DictReader(file)}

@@ -18,13 +18,17 @@ _OFFSET = re.compile(
 )
 _BARE_OFFSET = re.compile(r"(?:^|(?<=[\s(\[]))(?=[-+]\d\d:?\d\d(?:$|[)\]]))")
 _BEFORE_CITIES = re.compile(r"\) [^\W\d]{3}")  # as Windows names a zone: (UTC+01:00) Amsterdam, Berlin
-_UTC = re.compile(r"(?<!o)utc|gmt|[(\[]z[)\]]", re.IGNORECASE)
-_REGION = re.compile(r"[a-z]+/[a-z_/-]+")
+_UTC = re.compile(r"(?<!o)utc|gmt|greenwich|[(\[]z[)\]]", re.IGNORECASE)
+_REGION = re.compile(r"etc/gmt[-+]\d\d?|[a-z]+/[a-z_/-]+")
 _ZONE_ALONE = re.compile(rf"(?:{_OFFSET.pattern}|{_REGION.pattern}|utc|[-+]\d\d:\d\d)(?: \(.*\))?", re.IGNORECASE)
 _ABBREVIATIONS = (
     re.compile(r"(?<=[(\[/])[A-Z]{1,3}[TZ](?=[)\]/])|(?<=[a-z)\]:] )[A-Z]{2,3}[TZ]\b"),
     re.compile(r"(?<=[\s_(\[/])[a-z]{1,2}(?:[sde]t|es?z)(?=\W*$)", re.IGNORECASE),  # as in time_cet
 )
+_SPELT_OUT = re.compile(  # as in (Central European Time), and not (local time)
+    r"[(\[](?!(?:local|date|start|end|unix|epoch|clock) time)((?:[a-z]+ )+time)[)\]]|(\w+ standard time)", re.IGNORECASE
+)
+_UNCLEAR_OFFSET = re.compile(r"(?:utc|gmt)[ _]?[-+]?0?[1-9]\d?(?!\d)[:.]?\d*", re.IGNORECASE)
 _ELSEWHERE = "--file-timezone and the zone of the times, such as UTC+1 or Europe/Berlin"
 
 
@@ -54,7 +58,7 @@ def exact_zone_in(text: str) -> StatedZone | None:
     text = _BARE_OFFSET.sub("UTC", re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text)))
     if regions := [region for region in _REGION.findall(text.lower()) if not re.search("time|date|^./", region)]:
         for key in available_timezones():
-            if key.lower() in regions and not key.startswith("Etc/"):
+            if key.lower() in regions:
                 return StatedZone(key, ZoneInfo(key))
     if offset := _OFFSET.search(text):
         return StatedZone(str(_fixed(offset)), _fixed(offset))
@@ -70,15 +74,18 @@ def zone_in(text: str, home: tzinfo | None) -> StatedZone | None:
     """An abbreviation can mean several zones, so it must be one of the home's. Raises ValueError if it is not."""
     exact = exact_zone_in(text)
     found = list(dict.fromkeys(each.upper() for pattern in _ABBREVIATIONS for each in pattern.findall(text)))
-    is_home_style = exact and isinstance(exact.zone, timezone) and _BEFORE_CITIES.search(text)
-    if not is_home_style and (not set(found) - {"GMT"} or (exact and "GMT" not in found)):
+    found += ["".join(word[0] for word in "".join(name).upper().split()) for name in _SPELT_OUT.findall(text)]
+    if (offset := _UNCLEAR_OFFSET.search(text)) and not _OFFSET.fullmatch(offset[0].rstrip(":.")):
+        raise ValueError(f"{offset[0]} is not a clear offset; give {_ELSEWHERE}")
+    is_windows_name = exact and isinstance(exact.zone, timezone) and _BEFORE_CITIES.search(text)
+    if not is_windows_name and (not set(found) - {"GMT"} or (exact and "GMT" not in found)):
         return exact
-    stated = exact.text if exact and is_home_style else "/".join(found)
+    stated = exact.text if exact and is_windows_name else "/".join(found)
     if home is None:
         raise ValueError(f"{stated} can mean several zones; give the home's with --timezone, such as Europe/Berlin")
     seasons = [datetime(2026, month, 15, tzinfo=home) for month in (1, 7)]
     offsets = {str(season.tzname()): timezone(season.utcoffset() or timedelta()) for season in seasons}
-    offsets |= {str(offset): offset for offset in offsets.values()} if is_home_style else {}
+    offsets |= {str(offset): offset for offset in offsets.values()} if is_windows_name else {}
     if stated in offsets:
         return StatedZone(stated, home, offsets[stated])
     if set(found) <= {*offsets, *(name[0] + name[-1] for name in offsets)} and found:  # CET/CEST, or PT for PST and PDT

@@ -128,10 +128,7 @@ BY_OPTION = {
 
 @pytest.mark.parametrize("form", AT_ONCE)
 def test_an_export_that_shows_what_it_is_needs_no_option(replay, form):
-    text, right = AT_ONCE[form]
-    result = replay(text)
-    assert result.exit_code == 0, result.output
-    replay.gave(right)
+    replay.reads(*AT_ONCE[form])
 
 
 @pytest.mark.parametrize("form", BY_OPTION)
@@ -139,9 +136,7 @@ def test_any_other_export_is_refused_and_an_option_that_the_refusal_names_reads_
     text, options, right = BY_OPTION[form]
     refusal = replay(text)
     assert refusal.exit_code == 2 and options in refusal.stderr, refusal.output
-    result = replay(text, *shlex.split(options if options.startswith("--") else f"--file-timezone {options}"))
-    assert result.exit_code == 0, result.output
-    replay.gave(right)
+    replay.reads(text, right, *shlex.split(options if options.startswith("--") else f"--file-timezone {options}"))
 
 
 @pytest.mark.parametrize(
@@ -150,6 +145,8 @@ def test_any_other_export_is_refused_and_an_option_that_the_refusal_names_reads_
         "Time (UTC+1)": 1, "Time GMT-05:00": -5, "TIME [utc +5:30]": 5.5, "Time (UTC\u221203)": -3, "Time +0100": 1,
         "time_utc_plus_10": 10, "Time (UTC+9.5)": 9.5, "timeUTC": 0, "Time (Z)": 0, "Time (america/new_york)": -4,
         "Time (CEST)": 2, "Time (CET/CEST)": 2, "Date/Time": 2, "READ START": 2, "Time (ISO)": 2, "Outcome time": 2,
+        "Time (Etc/GMT+1)": -1, "Time (Central European Summer Time)": 2, "Time (local time)": 2,
+        "Time (Greenwich Mean Time)": 0,
     }.items(),
 )  # fmt: skip
 def test_times_are_read_in_the_zone_that_their_name_states(read, name, hours):
@@ -157,6 +154,14 @@ def test_times_are_read_in_the_zone_that_their_name_states(read, name, hours):
     clock = timezone(timedelta(hours=hours))
     text = "".join(f"{datetime.fromtimestamp(time_s, clock):%F %T},300\n" for time_s in times_s)
     assert_array_equal(read(f"{name},power_w\n{text}", timezone=ZONE, stamps="end").time_s, times_s)
+
+
+@pytest.mark.parametrize(
+    "name", ["time_utc_1", "Time (UTC+5:15)", "Time (Eastern Time)", "Local standard time", "(EST)"]
+)
+def test_a_zone_that_is_not_clear_is_asked_for(read, name):
+    with pytest.raises(InputError, match="give --file-timezone"):
+        read(f"{name},power_w\n2026-06-13 10:00:00,5\n2026-06-13 10:00:10,5\n", timezone=ZONE)
 
 
 @pytest.mark.parametrize("change", ["03-29", "10-25"])

@@ -233,10 +233,7 @@ BY_OPTION = {
 
 @pytest.mark.parametrize("form", AT_ONCE)
 def test_a_file_that_shows_what_it_is_needs_no_option(replay, form):
-    files, right = AT_ONCE[form]
-    result = replay(files)
-    assert result.exit_code == 0, result.output
-    replay.gave(right)
+    replay.reads(*AT_ONCE[form])
 
 
 @pytest.mark.parametrize("form", BY_OPTION)
