@@ -8,7 +8,7 @@ import numpy as np
 from edged.base.arrays import Floats
 from edged.ledger.calendar import QUARTER_S
 from edged.ledger.pricing import Priced
-from edged.ledger.runs import PAUSE_S, Run
+from edged.ledger.runs import PAUSE_S, ApplianceRun
 
 # The longest that each type rests within one use: to soak, to dry, or on its thermostat.
 PAUSES_S = {"washer": 900.0, "dryer": 600.0, "dishwasher": 2400.0, "oven": 900.0, "hob": 600.0, "ev_charger": 1800.0}
@@ -23,14 +23,14 @@ class Cycle:
     end_s: float | None  # None while it goes on
     kwh: float
     cost: float | None  # None without a tariff for its time
-    run: Run
+    run: ApplianceRun
 
 
 def pause_s(type: str | None) -> float:
     return PAUSES_S.get(type or "", PAUSE_S)
 
 
-def cycles_of(id: str, type: str | None, runs: Sequence[Run], priced: Priced) -> list[Cycle]:
+def cycles_of(id: str, type: str | None, runs: Sequence[ApplianceRun], priced: Priced) -> list[Cycle]:
     """A cycle has the appliance's energy and cost in the quarter-hours that it touches, so the two always agree.
 
     Cycles in the same quarter-hour share it as their events say. `priced` must hold the time of all the runs.
@@ -52,7 +52,7 @@ def cycles_of(id: str, type: str | None, runs: Sequence[Run], priced: Priced) ->
     return [cycle for cycle in cycles if cycle.end_s is None or type not in PAUSES_S or cycle.kwh >= LEAST_KWH]
 
 
-def _drawn_j(run: Run, since_s: float, until_s: float) -> Floats:
+def _drawn_j(run: ApplianceRun, since_s: float, until_s: float) -> Floats:
     """By its events, in each quarter-hour from `since_s` to its end."""
     end_s = min(run.end_s or until_s, until_s)
     times_s = [*(min(event.time_s, end_s) for event in run.events), end_s]

@@ -24,7 +24,7 @@ from edged.ledger.prices import Published, none_published
 from edged.ledger.pricing import Priced, supply_kwh
 from edged.ledger.quarters import IMPORT, MEASURED, PART, WATCHED_US, Quarters
 from edged.ledger.rates import Rates, rates
-from edged.ledger.runs import Run, runs_of
+from edged.ledger.runs import ApplianceRun, runs_of
 from edged.ledger.tariffs import Billing
 from edged.ledger.totals import Totals
 from edged.meter.frames import Frames
@@ -181,7 +181,7 @@ class Ledger:
         for event in self._history.events(since_s - LONGEST_RUN_S, until_s):
             yield from (merged for merged in merger.feed([event]) if merged.time_s >= since_s)
 
-    def runs(self, id: str, since_s: float = -math.inf, until_s: float = math.inf) -> list[Run]:
+    def runs(self, id: str, since_s: float = -math.inf, until_s: float = math.inf) -> list[ApplianceRun]:
         corrections = self._merger.corrections
         donors = [
             device for device, made in corrections.items() if any(self.counted_as(c.to or "") == id for c in made)
@@ -202,7 +202,7 @@ class Ledger:
     def notes(self, since_s: float) -> list[Note]:
         return [note for note in self._history.notes(since_s) if self.counted_as(note.device) in self.names]
 
-    def _runs_around(self, id: str, since_s: float, until_s: float) -> list[Run]:
+    def _runs_around(self, id: str, since_s: float, until_s: float) -> list[ApplianceRun]:
         """Those that begin in this time, whole, and their neighbours, with which they may share a quarter-hour."""
         runs = self.runs(id, since_s - LOOK_AROUND_S, until_s + LOOK_AROUND_S)
         if runs and runs[-1].end_s is None and runs[-1].start_s < until_s:

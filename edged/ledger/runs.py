@@ -15,7 +15,7 @@ STILL_ON = 0.5  # the share of its power that a device must be given, to be in i
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class ApplianceRun:
     events: list[Event]
 
     @property
@@ -41,15 +41,15 @@ class Run:
         return sum(event.power_w * (later.time_s - event.time_s) for event, later in pairwise(self.events)) / 3.6e6
 
 
-def runs_of(events: Iterable[Event], pause_s: float = PAUSE_S) -> list[Run]:
+def runs_of(events: Iterable[Event], pause_s: float = PAUSE_S) -> list[ApplianceRun]:
     """From one appliance's events, in order."""
-    runs: list[Run] = []
+    runs: list[ApplianceRun] = []
     for event in events:
         ended_s = runs[-1].end_s if runs else None
         if runs and (ended_s is None or (event.mode != OFF and event.time_s - ended_s < pause_s)):
             runs[-1].events.append(event)
         elif event.mode != OFF:
-            runs.append(Run([event]))
+            runs.append(ApplianceRun([event]))
     return runs
 
 

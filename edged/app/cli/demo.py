@@ -19,7 +19,7 @@ from edged.app.daemon.daemon import Daemon
 from edged.app.daemon.memory import share_one_heap
 from edged.app.daemon.page import Page
 from edged.app.daemon.scheduled import recompute_job
-from edged.app.demo.comparison import Comparison, Row
+from edged.app.demo.comparison import Row, TruthComparison
 from edged.app.demo.play import Owner, play
 from edged.app.demo.setup import write_recording, write_settings
 from edged.app.history.options import ImportOptions
@@ -48,7 +48,7 @@ def demo(speed: float, hours: float, days: int, seed: int, port: int | None) -> 
     """
     share_one_heap()
     home = Home(seed, heat_pump=True, charger="tapering", solar=True)
-    comparison, ended = Comparison(home), threading.Event()
+    comparison, ended = TruthComparison(home), threading.Event()
     connected_s = START_S - WINDOW_S
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: ended.set())

@@ -21,7 +21,7 @@ class Row:
     true_kwh: float | None  # None if the simulation has no such figure
 
 
-class Comparison:
+class TruthComparison:
     def __init__(self, home: Home) -> None:
         self._names = {id: _name_of(type) for id, type in home.types.items()}
         self._house_kwh = 0.0

@@ -13,7 +13,7 @@ from edged.ledger import Cycle
 from edged.ledger.cycles import pause_s
 from edged.ledger.habits.usual import Usual, typical_run, usual
 from edged.ledger.habits.watch import AFTER_S, LOOK_BACK_S
-from edged.ledger.runs import Run, runs_of
+from edged.ledger.runs import ApplianceRun, runs_of
 from edged.ledger.year import Yearly
 from edged.nilm.devices.device import MAX_MODES, OFF, Device
 from edged.nilm.devices.library import Correction
@@ -165,7 +165,7 @@ def _learnt_start(device: Device, length_s: float) -> StartCurve | None:
     return StartCurve([0.0, *after_s.round(3).tolist()], [0.0, *power_w.round().tolist()])
 
 
-def _real_shape(run: Run | None) -> list[tuple[float, float]]:
+def _real_shape(run: ApplianceRun | None) -> list[tuple[float, float]]:
     """Its steps: when each begins, and its watts."""
     events = run.events[:MOST_STEPS] if run else []
     return [(round(event.time_s - events[0].time_s, 1), round(event.power_w)) for event in events]

@@ -23,7 +23,7 @@ from edged.io.recordings.planning import Planned, explaining
 from edged.io.recordings.quantities import hold_slow_columns, native_rows
 from edged.io.recordings.report import OUT_OF_ORDER
 from edged.io.recordings.rows import SILENT, TIME, Rows, keep
-from edged.io.recordings.totals import Totals
+from edged.io.recordings.totals import RunningTotals
 
 
 class File:
@@ -62,7 +62,7 @@ class File:
         is_said = any(says_power(term.column) or abs(term.factor) != 1 for term in terms)
         return [term.column for term in terms] if are_watts and not is_said else []
 
-    def rows(self, after_s: float, advance: Advance, counter: Totals) -> Iterator[Rows]:
+    def rows(self, after_s: float, advance: Advance, counter: RunningTotals) -> Iterator[Rows]:
         """`counter` goes on from the file before."""
         on_change = self.form.stamps == "change"
         with explaining(self.form):

@@ -48,7 +48,7 @@ class _Header:
         return ":".join(parts) + "".join(f" ({unit})" for unit in units[:1])
 
 
-class _Table(NamedTuple):
+class _HeadedRows(NamedTuple):
     """Rows that share a header."""
 
     header: _Header
@@ -132,14 +132,14 @@ class Series:
                 rows = rows if is_wanted(name) else rows[-1:]
                 yield name, _Readings(_at(rows, numbers), _at(rows, times), _at(rows, columns[value]))
 
-    def _tables(self, runs: Iterator[Lines]) -> Iterator[_Table]:
+    def _tables(self, runs: Iterator[Lines]) -> Iterator[_HeadedRows]:
         header = self._header
         for run in runs:
             lines = run.after(self._layout.header_line)
             columns = self._layout.columns(lines, len(header.names))
             text = "\n".join(lines.texts)
             if columns and "_value" not in text and self._layout.separator.join(header.names) not in text:
-                yield _Table(header, range(lines.first, lines.first + len(lines.texts)), columns)
+                yield _HeadedRows(header, range(lines.first, lines.first + len(lines.texts)), columns)
                 continue
             rows: dict[int, list[str]] = {}
             for number, cells in self._layout.rows(lines):
@@ -175,9 +175,9 @@ def _at(rows: Sequence[int], column: Sequence[_Cell]) -> list[_Cell]:
     return list(map(column.__getitem__, rows))
 
 
-def _by_column(header: _Header, rows: Mapping[int, Sequence[str]]) -> Iterator[_Table]:
+def _by_column(header: _Header, rows: Mapping[int, Sequence[str]]) -> Iterator[_HeadedRows]:
     if rows:
-        yield _Table(header, list(rows), list(zip(*rows.values(), strict=False)))
+        yield _HeadedRows(header, list(rows), list(zip(*rows.values(), strict=False)))
 
 
 def _exported(cells: Sequence[str], time: TimeColumns) -> _Header:

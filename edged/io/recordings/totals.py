@@ -17,7 +17,7 @@ LONGEST_DIP_ROWS = 3
 SHORTEST_S = 60.0  # a total moves in steps, so over less than this its rate says nothing of the limit
 
 
-class Totals:
+class RunningTotals:
     """Turns one meter's totals into the mean power between each row and the next, from one of its files to the next."""
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ from edged.io.recordings.files import File
 from edged.io.recordings.forms import Advance
 from edged.io.recordings.quantities import AGE
 from edged.io.recordings.rows import TIME, Rows, join, keep, take
-from edged.io.recordings.totals import Totals
+from edged.io.recordings.totals import RunningTotals
 from edged.meter.alignment import HEARD, Aligner, Supply
 
 TOUCHING_ROWS = 2  # files that share no more than these meet, and one may have revised them
@@ -71,12 +71,12 @@ class FileTrack:
         yield from filter(None, [aligner.feed({}, last=True)])
 
     def _chained(self, advance: Advance) -> Iterator[tuple[File, Rows]]:
-        last_s, latest, totals = -np.inf, self.files[0], Totals()
+        last_s, latest, totals = -np.inf, self.files[0], RunningTotals()
         for file in self.files:
             if file.first_s <= last_s:
                 self._refuse_unless_repeated(latest, file, last_s)
             if _registers(file) != _registers(latest):
-                totals = Totals()
+                totals = RunningTotals()
             for rows in file.rows(last_s, advance, totals):
                 if len(rows[TIME]):
                     last_s, latest = rows[TIME][-1], file
@@ -106,7 +106,7 @@ class FileTrack:
     def _opening(self, file: File, from_s: float, until_s: float) -> Rows | None:
         """Its first rows within that time."""
         found = None
-        for rows in self.reopen(file).rows(-np.inf, lambda _: None, Totals()):
+        for rows in self.reopen(file).rows(-np.inf, lambda _: None, RunningTotals()):
             if len((rows := keep(rows, (rows[TIME] >= from_s) & (rows[TIME] <= until_s)))[TIME]):
                 found = join(found, rows)
             if found and len(found[TIME]) > 1000:

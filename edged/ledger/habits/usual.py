@@ -9,7 +9,7 @@ from statistics import median
 from edged.base.units import DAY_S
 from edged.ledger.cycles import Cycle
 from edged.ledger.periods import Period
-from edged.ledger.runs import Run
+from edged.ledger.runs import ApplianceRun
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ def usual(runs: Sequence[Cycle], days: Sequence[Period], zone: tzinfo, now_s: fl
     )
 
 
-def typical_run(runs: Sequence[Run]) -> Run | None:
+def typical_run(runs: Sequence[ApplianceRun]) -> ApplianceRun | None:
     """One of middling length."""
     by_length = sorted((run for run in runs if run.end_s), key=lambda run: run.length_s)
     return by_length[len(by_length) // 2] if by_length else None
