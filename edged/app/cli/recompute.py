@@ -1,6 +1,6 @@
 """`edged recompute`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -35,8 +35,8 @@ def recompute(config_path: Path) -> None:
 
 
 @contextmanager
-def splitting() -> Iterator[Callable[[int, int], None]]:
-    """A progress bar, to be told the days that are done and the days that are left."""
+def splitting() -> Iterator[history.Advance]:
+    """A progress bar of the days."""
     with progress("Sharing out", 1) as bar:
 
         def advance(done: int, left: int) -> None:

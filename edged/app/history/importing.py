@@ -3,7 +3,7 @@
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from itertools import pairwise
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from edged.app.history.options import ImportOptions
-from edged.app.history.recompute import recompute
+from edged.app.history.recompute import Advance, recompute, unwatched
 from edged.app.history.vacancy import vacant_part
 from edged.app.household import Household
 from edged.base.errors import InputError
@@ -75,9 +75,7 @@ def take_in(household: Household, blocks: Iterable[Frames], paths: Sequence[Path
                 imports.clear_unfinished(db)
 
 
-def split(
-    household: Household, imported: Imported, search: bool, advance: Callable[[int, int], object] = max
-) -> list[str]:
+def split(household: Household, imported: Imported, search: bool, advance: Advance = unwatched) -> list[str]:
     """Returns the ids of the loads that were discovered."""
     known = household.library().used_ids
     if search:

@@ -26,9 +26,16 @@ STRETCH_DAYS = 8  # today and the week before come first
 LEAD_IN_S = DAY_S  # for the bank to learn the always-on and what is running
 LEAD_OUT_S = 7200.0  # the longest hindsight
 
+Advance = Callable[[int, int], None]
+"""Is told how many days are done, and how many are left."""
 
-def recompute(household: Household, everything: bool = False, advance: Callable[[int, int], object] = max) -> int:
-    """The days that another library split, or else all; returns how many. `advance` is told those done and left."""
+
+def unwatched(done: int, left: int) -> None:
+    """For work whose progress nobody shows."""
+
+
+def recompute(household: Household, everything: bool = False, advance: Advance = unwatched) -> int:
+    """The days that another library split, or else all; returns how many."""
     with revising(household.state_dir) as db:
         adopt_recordings(db, household)
         asked = set(resplit.days_with_signal(db) if everything else ())
@@ -58,9 +65,9 @@ def _split(
         if source == OWN:  # what comes after this is still the daemon's to give
             until_s = max(min(until_s, history.rollup.given_until_s), since_s)
         old = tables.read_quarters(db, since_s, until_s, source)
-        lead_out_s = (
-            0.0 if until_s % QUARTER_S else LEAD_OUT_S if source == OWN else DAY_S
-        )  # an import's row may be a day
+        lead_out_s = LEAD_OUT_S if source == OWN else DAY_S  # an import's row may be a day
+        if until_s % QUARTER_S:  # the daemon stopped here, and what follows in this quarter-hour is its own
+            lead_out_s = 0.0
         blocks: Iterable[Frames] = list(history.signal(since_s - LEAD_IN_S, until_s + lead_out_s, source))
     quarters: list[Quarters] = []
     events: list[Event] = []

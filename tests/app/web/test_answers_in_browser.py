@@ -6,6 +6,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from edged.app.history.recompute import recompute
+from edged.app.teaching.marking import Marking
 from edged.app.web.uploads import Progress
 from edged.nilm.devices.device import Device
 from edged.nilm.devices.library import Library
@@ -141,3 +142,11 @@ def test_now_tells_of_an_import_and_then_shows_the_found_loads_as_what_they_seem
         browser.open(home.url, "#/appliances")
         assert {tile.text for tile in browser.all(".tiles h2")} >= {"Kettle?", "Freezer", "Fridge?", "Load 4"}
     assert not browser.errors()
+
+
+def test_the_notice_of_a_mark_that_failed_can_be_dismissed(browser, tmp_path):
+    with site(tmp_path) as home:
+        home.page.marker.marking = Marking("failed", "Oven", remark="no run could be made out")
+        browser.open(home.url, "#/usage")
+        browser.click(".notice button", "Dismiss")
+        wait_for(lambda: not browser.all(".splitting .notice"), "the notice to go")

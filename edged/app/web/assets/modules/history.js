@@ -73,8 +73,11 @@ function optionFields() {
       column("The grid (--grid)", "grid"),
       column("The house's use (--column)", "house"),
       column("Solar (--solar)", "solar"),
-      column("Bought alone (--import)", "import"),
-      column("Sold alone (--export)", "export"),
+    ),
+    h(
+      ".line.foot",
+      column("Only what was bought (--import)", "import"),
+      column("Only what was sold (--export)", "export"),
     ),
     h(
       ".line.foot",

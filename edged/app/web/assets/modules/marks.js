@@ -34,7 +34,7 @@ export function askMark(start_s, end_s) {
 
 /** @param {import("./views").Marking} marking */
 function markingNotice({ state, name, id, revision, remark }) {
-  const dismiss = h("button.quiet", { onclick: attempt(() => change("mark/dismiss", {})) }, "Dismiss");
+  const dismiss = () => h("button.quiet", { onclick: attempt(() => change("mark/dismiss", {})) }, "Dismiss");
   const undo = async () => {
     await change("undo", { revision }, "Undone");
     await change("mark/dismiss", {}, "Undone");
@@ -42,14 +42,14 @@ function markingNotice({ state, name, id, revision, remark }) {
   return {
     idle: null,
     working: goodNews("wait", `Learning ${name} from that run, and looking for more like it…`),
-    failed: h(".notice", icon("problem"), h("span", `${name} was not learnt: ${remark}.`), dismiss),
+    failed: h(".notice", icon("problem"), h("span", `${name} was not learnt: ${remark}.`), dismiss()),
     done: h(
       ".notice.good",
       icon("ok"),
       h("span", `${name} is learnt.`),
       h("a.button.quiet", { href: `#/appliances/${id}` }, "See it"),
       h("button.quiet", { onclick: attempt(undo) }, "Undo"),
-      dismiss,
+      dismiss(),
     ),
   }[state];
 }
@@ -59,13 +59,16 @@ export async function learningNotices(every) {
   if (SAVED) return null;
   const notices = h(".stack.splitting", { role: "status" });
   let wasBusy = false;
+  let imports = 0;
   let shown = "";
   await every(2, async () => {
     const past = await get("history");
     const isImporting = past.upload.state === "working";
     const isBusy = isImporting || past.days_left > 0 || past.marking.state === "working";
-    if (wasBusy && !isBusy) redraw();
+    // An import has its totals well before its appliances.
+    if (wasBusy && (!isBusy || past.imports.length !== imports)) redraw();
     wasBusy = isBusy;
+    imports = past.imports.length;
     if (shown === (shown = JSON.stringify(past))) return;
     renew(notices, [
       markingNotice(past.marking),

@@ -33,6 +33,7 @@ const SCALES = {
     finer: "month",
   },
 };
+const NOTICEABLE_KWH = 0.005; // a restart's few seconds are not worth a remark
 let inMoney = false;
 
 const kwhOf = (sums, part) => (part === UNSETTLED ? sums.unsettled_kwh : of(sums.kwh, part.id));
@@ -42,8 +43,8 @@ const hasGap = (sums) => missing_s(sums) > Math.max(60, 0.02 * sums.due_s); // t
 
 export function estimatedText(import_kwh, export_kwh) {
   const amounts = [
-    import_kwh > 0 && `${energy(import_kwh)} of the import`,
-    export_kwh > 0 && `${energy(export_kwh)} of the export`,
+    import_kwh >= NOTICEABLE_KWH && `${energy(import_kwh)} of the import`,
+    export_kwh >= NOTICEABLE_KWH && `${energy(export_kwh)} of the export`,
   ].filter(Boolean);
   return (
     amounts.length > 0 && h("small", `Estimated, from the node's counters across a gap: ${amounts.join(" and ")}.`)
@@ -126,7 +127,7 @@ function usagePlan({ scale, bars: slots }, parts, priced) {
   };
 }
 
-const marked = (kwh, estimated_kwh) => (estimated_kwh > 0 ? `≈ ${energy(kwh)}` : energy(kwh));
+const marked = (kwh, estimated_kwh) => (estimated_kwh >= NOTICEABLE_KWH ? `≈ ${energy(kwh)}` : energy(kwh));
 
 function usageFigures(total) {
   const { supplies, cost } = total,
@@ -210,7 +211,8 @@ function usageContent(usage, notices) {
       chart("Use by appliance", 280, usagePlan(usage, parts, priced)),
       legend(parts),
       usage.bars.some(hasGap) && h("small", "Hatching marks time without readings. Nothing is scaled up to fill it."),
-      total.estimated_kwh > 0 && h("small", `${energy(total.estimated_kwh)} of the unexplained is estimated.`),
+      total.estimated_kwh >= NOTICEABLE_KWH &&
+        h("small", `${energy(total.estimated_kwh)} of the unexplained is estimated.`),
       estimatedText(total.estimated_import_kwh, total.estimated_export_kwh),
     ),
     card(
