@@ -148,7 +148,7 @@ class Pipeline:
     def _begin_bank(self, memory: Mapping[str, Any] | None) -> None:
         in_use = self.library.in_use_on(self._dates[self._dates_passed - 1] if self._dates_passed else None)
         self._bank = Bank(in_use, settle_s=self._settle_s, metered=self.metered, live=self._live, memory=memory)
-        self._runs.doubt()
+        self._runs.note_new_bank()
 
     def _pieces(self, frames: Frames) -> list[Frames]:
         """Each is estimated throughout or not at all, and has the same appliances in use."""

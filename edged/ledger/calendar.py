@@ -49,7 +49,8 @@ class Calendar:
     def billing_period(self, time_s: float, billing_day: int) -> Span:
         day = self.date_at(time_s)
         month = day.year * 12 + day.month - 1
-        month -= day < _day_of(month, billing_day)
+        if day < _day_of(month, billing_day):
+            month -= 1
         first = _day_of(month, billing_day)
         return Span(first.isoformat(), self.midnight_s(first), self.midnight_s(_day_of(month + 1, billing_day)))
 

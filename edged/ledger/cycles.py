@@ -40,10 +40,11 @@ def cycles_of(id: str, type: str | None, runs: Sequence[ApplianceRun], priced: P
         _drawn_j(run, priced.since_s + first * QUARTER_S, priced.until_s)
         for run, first in zip(runs, firsts, strict=True)
     ]
-    all_j = np.full(len(priced), 1e-9)
+    all_j = np.full(len(priced), 1e-9)  # of all the runs; never 0, since it divides
     for first, energy_j in zip(firsts, drawn, strict=True):
         all_j[first : first + len(energy_j)] += energy_j
-    kwh_per_j, cost_per_j = priced.kwh[id] / all_j, priced.part_costs[id] / all_j
+    kwh_per_j = priced.kwh[id] / all_j
+    cost_per_j = priced.part_costs[id] / all_j
     cycles = []
     for run, first, energy_j in zip(runs, firsts, drawn, strict=True):
         rows = slice(first, first + len(energy_j))

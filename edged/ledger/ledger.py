@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from edged.base.arrays import Floats, Integers
+from edged.base.units import DAY_S
 from edged.ledger.calendar import QUARTER_S, Calendar, Span
 from edged.ledger.cycles import LONGEST_PAUSE_S, Cycle, cycles_of, pause_s
 from edged.ledger.habits.remarks import Note, SeenStart
@@ -34,7 +35,7 @@ from edged.nilm.devices.library import Library
 from edged.nilm.devices.types import type_of
 from edged.nilm.edits.names import shown_name
 
-LONGEST_RUN_S = 86_400.0  # so far around a time are events read, to tell which runs lie in it
+LONGEST_RUN_S = DAY_S  # so far around a time are events read, to tell which runs lie in it
 LOOK_AROUND_S = 3 * LONGEST_RUN_S  # a car on a wall socket may charge for days
 DAYS_AT_ONCE = 16  # bounds the memory: a priced day takes about 75 kB
 
@@ -70,10 +71,13 @@ class Ledger:
         published: Published = none_published,
     ) -> None:
         self._published = published
-        self.library, self.calendar, self.billing = library, Calendar(zone), billing or Billing()
+        self.library = library
+        self.calendar = Calendar(zone)
+        self.billing = billing or Billing()
         self.metered = (*metered, *(id for id in history.imported_plugs() if id not in {*library.used_ids, *metered}))
         """The appliances whose energy comes from a meter of their own, in the home or in an import."""
-        self._history, self._merger = history, Merger(library, self.metered)
+        self._history = history
+        self._merger = Merger(library, self.metered)
         self.parts = self._merger.parts
         names = {device.id: device.name for device in library.devices}
         self.names = {id: shown_name(id, names.get(id)) for id in self.parts if id not in (ALWAYS_ON, UNEXPLAINED)}
@@ -83,9 +87,11 @@ class Ledger:
         return self._history.extent()
 
     def counted_as(self, id: str) -> str:
+        """The appliance, or the total, under which a device's energy is shown."""
         return id if id in MEASURED else self._merger.whole(id)
 
     def gathered(self, amounts: Mapping[str, float]) -> dict[str, float]:
+        """Amounts by device, summed by appliance."""
         sums = defaultdict[str, float](float)
         for id, amount in amounts.items():
             sums[self.counted_as(id)] += amount
@@ -114,7 +120,8 @@ class Ledger:
     ) -> Iterator[Totals]:
         """The same as columns, each kind in order. They come about a month at a time, which bounds the memory."""
         first_s, last_s, settled_until_s = self.extent
-        since_s, until_s = max(since_s, first_s), min(until_s, last_s)
+        since_s = max(since_s, first_s)
+        until_s = min(until_s, last_s)
         for batch_kind in dict.fromkeys(map(_batch_kind, kinds)):
             for batch in self.spans(batch_kind, since_s, until_s):
                 spans = {
@@ -130,7 +137,8 @@ class Ledger:
 
     def priced(self, since_s: float, until_s: float) -> Priced:
         """Every quarter-hour that reaches into this time, known or not."""
-        start_s, end_s = math.floor(since_s / QUARTER_S) * QUARTER_S, math.ceil(until_s / QUARTER_S) * QUARTER_S
+        start_s = math.floor(since_s / QUARTER_S) * QUARTER_S
+        end_s = math.ceil(until_s / QUARTER_S) * QUARTER_S
         quarters = self._by_appliance(start_s, end_s)
         return Priced(quarters, self.rates(self.billing, start_s, supply_kwh(quarters, IMPORT)))
 
@@ -160,9 +168,10 @@ class Ledger:
     ) -> Iterator[Cycle]:
         """Those that begin in this time, in order."""
         first_s, last_s, _ = self.extent
-        since_s, until_s = max(since_s, first_s), min(until_s, last_s)
-        for start_s in np.arange(since_s, max(until_s, since_s), DAYS_AT_ONCE * 86_400.0).tolist():
-            end_s = min(start_s + DAYS_AT_ONCE * 86_400.0, until_s)
+        since_s = max(since_s, first_s)
+        until_s = min(until_s, last_s)
+        for start_s in np.arange(since_s, max(until_s, since_s), DAYS_AT_ONCE * DAY_S).tolist():
+            end_s = min(start_s + DAYS_AT_ONCE * DAY_S, until_s)
             runs = {id: self._runs_around(id, start_s, end_s) for id in (self.names if ids is None else ids)}
             if any(runs.values()):
                 earliest_s = min(own[0].start_s for own in runs.values() if own)
@@ -182,6 +191,7 @@ class Ledger:
             yield from (merged for merged in merger.feed([event]) if merged.time_s >= since_s)
 
     def runs(self, id: str, since_s: float = -math.inf, until_s: float = math.inf) -> list[ApplianceRun]:
+        """The appliance's own, and those that corrections have moved to it from other devices."""
         corrections = self._merger.corrections
         donors = [
             device for device, made in corrections.items() if any(self.counted_as(c.to or "") == id for c in made)
@@ -195,9 +205,9 @@ class Ledger:
         return self._history.whole_signal(since_s, until_s)
 
     def starts(self, id: str) -> list[SeenStart]:
-        struck_s = {correction.start_s for correction in self.library.corrections}
+        corrected_s = {correction.start_s for correction in self.library.corrections}
         starts = (start for member in self._members(id) for start in self._history.starts(member))
-        return sorted((start for start in starts if start.time_s not in struck_s), key=lambda start: start.time_s)
+        return sorted((start for start in starts if start.time_s not in corrected_s), key=lambda start: start.time_s)
 
     def notes(self, since_s: float) -> list[Note]:
         return [note for note in self._history.notes(since_s) if self.counted_as(note.device) in self.names]
@@ -218,7 +228,8 @@ class Ledger:
         columns = {name: sums for name, sums in stored.columns.items() if not name.startswith((PART, WATCHED_US))}
         energies_uj = {part: np.zeros(len(stored), np.int64) for part in self.parts}
         for device in stored.parts:
-            whole, energy_uj = self.counted_as(device), stored.of(PART + device)
+            whole = self.counted_as(device)
+            energy_uj = stored.of(PART + device)
             energies_uj[whole] += energy_uj
             for owner, moved_uj in self._corrected(device, stored.numbers, energy_uj).items():
                 energies_uj[whole] -= moved_uj
@@ -231,7 +242,8 @@ class Ledger:
 
     def _corrected(self, device: str, numbers: Integers, energy_uj: Integers) -> dict[str, Integers]:
         """The energy of the device's corrected runs, by their owner. Its events say how a quarter-hour is shared."""
-        since_s, until_s = numbers[0] * QUARTER_S - LONGEST_RUN_S, (numbers[-1] + 1) * QUARTER_S + LONGEST_RUN_S
+        since_s = numbers[0] * QUARTER_S - LONGEST_RUN_S
+        until_s = (numbers[-1] + 1) * QUARTER_S + LONGEST_RUN_S
         if not any(since_s < correction.start_s < until_s for correction in self._merger.corrections.get(device, ())):
             return {}
         if not (owned := list(self._merger.owners(self._history.events(since_s, until_s, device), {}))):
@@ -249,5 +261,5 @@ class Ledger:
 
 
 def _batch_kind(kind: Kind) -> Kind:
-    """No period of this kind reaches across the end of one of that."""
+    """The kind by which this one is read in batches: one whose ends no period of this kind crosses."""
     return "billing" if kind == "billing" else "month"

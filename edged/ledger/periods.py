@@ -1,7 +1,7 @@
 """What the ledger says of a quarter-hour, a day, a month or a billing period."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal, get_args
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 Kind = Literal["quarter_hour", "day", "month", "billing"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -48,6 +48,3 @@ class Period:
     def is_known(self) -> bool:
         """If not, it lies in a gap, and has only its standing charge."""
         return bool(self.coverage or self.bridged)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)

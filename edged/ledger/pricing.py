@@ -19,7 +19,7 @@ ROUNDING_KWH = 1e-8  # less than this between the house and its parts is not ene
 
 
 def _bridged_share(quarters: Quarters) -> Floats:
-    """An import may have filled time that the counters had bridged. What was measured then takes its place."""
+    """The share of each estimate that still counts. An import may since have filled time that the counters bridged."""
     room_us = np.maximum(column.QUARTER_US - quarters.of(column.MEASURED_US), 0)
     room = np.minimum(room_us / np.maximum(quarters.of(column.ESTIMATED_US), 1), 1)
     return np.where(quarters.of(column.IMPORTED_US) > 0, room, 1)
@@ -39,8 +39,8 @@ class Priced:
     def __init__(self, quarters: Quarters, rates: Rates) -> None:
         self.start_s = quarters.numbers * QUARTER_S
         measured_us = quarters.of(column.MEASURED_US).astype(np.float64)
-        kept = _bridged_share(quarters)
-        estimated = {name: kept * quarters.of(column.ESTIMATED + name) / UJ_PER_KWH for name in MEASURED}
+        bridged_share = _bridged_share(quarters)
+        estimated = {name: bridged_share * quarters.of(column.ESTIMATED + name) / UJ_PER_KWH for name in MEASURED}
         supplies = {name: supply_kwh(quarters, name) for name in MEASURED}
         names = [*(part for part in quarters.parts if part not in (ALWAYS_ON, UNEXPLAINED)), ALWAYS_ON, UNEXPLAINED]
         parts = {part: quarters.of(column.PART + part) / UJ_PER_KWH for part in names}
@@ -52,13 +52,19 @@ class Priced:
         per_kwh = import_cost / np.maximum(np.maximum(supplies[HOUSE], supplies[IMPORT]), 1 / UJ_PER_KWH)
         part_costs = {part: kwh * per_kwh for part, kwh in parts.items() if part != UNEXPLAINED}
         part_costs[UNEXPLAINED] = import_cost - sum(part_costs.values()) - unsettled_kwh * per_kwh
-        self.rates, self.kwh, self.part_costs = rates, supplies | parts, part_costs
+        self.rates = rates
+        self.kwh = supplies | parts
+        self.part_costs = part_costs
         self.has_tariff = sum(rates.shares.values(), np.zeros(len(quarters))) > 0
-        self.measured_s, self.bridged_s = measured_us / MICRO, kept * quarters.of(column.ESTIMATED_US) / MICRO
+        self.measured_s = measured_us / MICRO
+        self.bridged_s = bridged_share * quarters.of(column.ESTIMATED_US) / MICRO
         self.watched_s = {part: quarters.of(column.WATCHED_US + part) / MICRO for part in parts}
-        self.unsettled_kwh, self.cost_per_kwh = unsettled_kwh, per_kwh
+        self.unsettled_kwh = unsettled_kwh
+        self.cost_per_kwh = per_kwh
         self.bill = import_cost + rates.standing - supplies[EXPORT] * rates.export_per_kwh
-        self._quarters, self._estimated, self._kept = quarters, estimated, kept
+        self._quarters = quarters
+        self._estimated = estimated
+        self._bridged_share = bridged_share
 
     def __len__(self) -> int:
         return len(self.start_s)
@@ -73,9 +79,13 @@ class Priced:
 
     def totals(self, kind: Kind, spans: Sequence[Span], settled_until_s: float) -> Totals:
         """The spans are consecutive, and each holds some of these quarter-hours."""
-        start_s, end_s = np.array([span.start_s for span in spans]), np.array([span.end_s for span in spans])
-        firsts, end = self.start_s.searchsorted(start_s), self.start_s.searchsorted(end_s[-1])
-        quarters, rates, import_kwh = self._quarters, self.rates, self.kwh[IMPORT]
+        start_s = np.array([span.start_s for span in spans])
+        end_s = np.array([span.end_s for span in spans])
+        firsts = self.start_s.searchsorted(start_s)
+        end = self.start_s.searchsorted(end_s[-1])
+        quarters = self._quarters
+        rates = self.rates
+        import_kwh = self.kwh[IMPORT]
 
         def summed(row: Floats | Integers) -> Floats:
             sums: Floats = np.add.reduceat(row[:end], firsts, dtype=np.float64)
@@ -94,7 +104,7 @@ class Priced:
             spans=spans,
             closed=end_s <= settled_until_s,
             coverage=share(quarters.of(column.MEASURED_US)),
-            bridged=share(self._kept * quarters.of(column.ESTIMATED_US)),
+            bridged=share(self._bridged_share * quarters.of(column.ESTIMATED_US)),
             supply_stale=share(quarters.of(column.SUPPLY_STALE_US)),
             part_coverage={part: share(quarters.of(column.WATCHED_US + part)) for part in self.part_costs},
             kwh=each_summed(self.kwh),

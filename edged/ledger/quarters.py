@@ -11,21 +11,26 @@ from typing import Self
 import numpy as np
 
 from edged.base.arrays import Flags, Floats, Indices, Integers
+from edged.base.units import J_PER_KWH
 from edged.ledger.calendar import QUARTER_S
 from edged.meter.frames import Frames
 from edged.meter.resample import MICRO, SLACK_S, integrate
 from edged.nilm.bank.estimates import UNEXPLAINED, Estimates
 
-UJ_PER_KWH = 3.6e6 * MICRO
+UJ_PER_KWH = J_PER_KWH * MICRO
 QUARTER_US = round(QUARTER_S * MICRO)
 
 # The columns. A name with a colon is followed by one of MEASURED, or by a part's id.
 MEASURED = HOUSE, IMPORT, EXPORT, SOLAR = "house", "import", "export", "solar"
-MEASURED_US, IMPORTED_US = "measured_us", "imported_us"  # the second is the part of the first that an import gave
-ESTIMATED, ESTIMATED_US = "estimated:", "estimated_us"  # as from a node's counters; in no other column
+MEASURED_US = "measured_us"
+IMPORTED_US = "imported_us"  # the part of the measured time that `edged import` gave
+ESTIMATED = "estimated:"  # energy that was not measured, as from a node's counters; it is in no other column
+ESTIMATED_US = "estimated_us"
 SUPPLY_STALE_US = "supply_stale_us"
-OUTDOOR_US, OUTDOOR_C_US = "outdoor_us", "outdoor_c_us"
-PART, WATCHED_US = "part:", "watched_us:"  # a part's energy, and the time in which it was looked for
+OUTDOOR_US = "outdoor_us"  # the time in which the temperature was known
+OUTDOOR_C_US = "outdoor_c_us"  # its integral over that time
+PART = "part:"  # the energy of a device, of always-on or of unexplained
+WATCHED_US = "watched_us:"  # the time in which that part was looked for
 
 Tally = dict[str, int]
 """One quarter-hour's columns."""
@@ -69,7 +74,8 @@ class Quarters:
             rates |= {OUTDOOR_US: known.astype(np.float64), OUTDOOR_C_US: np.where(known, frames.outdoor_c, 0.0)}
         if not frames.estimated.any():
             return cls.of_rates(frames.time_s, frames.span_s, rates, [MEASURED_US], after_s)
-        measured, estimated = 1.0 - frames.estimated, 1.0 * frames.estimated
+        measured = 1.0 - frames.estimated
+        estimated = 1.0 * frames.estimated
         apart = {name: rate * measured for name, rate in rates.items()}
         apart |= {ESTIMATED + name: rates[name] * estimated for name in MEASURED}
         apart |= {MEASURED_US: measured, ESTIMATED_US: estimated}

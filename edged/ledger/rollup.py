@@ -78,7 +78,8 @@ class Rollup:
 
     def take_all(self) -> Quarters:
         """When all has settled. The rest of the open quarter-hour is given later, to be added to this."""
-        quarters, self._open = self.open, {}
+        quarters = self.open
+        self._open = {}
         self.given_until_s = self.settled_until_s
         return quarters
 
@@ -88,7 +89,7 @@ class Rollup:
             self.measured_until_s = self.settled_until_s = self.given_until_s = self.measured_until_s + shift_s
 
     def _add(self, quarters: Quarters) -> Tally:
-        """Returns the sum of each column, unless there are no quarter-hours."""
+        """Add them to the open ones. Returns the sum of each column, unless there are no quarter-hours."""
         for number, tally in quarters.tallies():
             sums = self._open.setdefault(number, {})
             for name in sums.keys() & tally.keys():

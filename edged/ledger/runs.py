@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edged.base.units import J_PER_KWH
 from edged.nilm.bank.estimates import Estimates, Event
 from edged.nilm.devices.device import OFF
 
@@ -38,7 +39,8 @@ class ApplianceRun:
 
     @property
     def kwh(self) -> float:
-        return sum(event.power_w * (later.time_s - event.time_s) for event, later in pairwise(self.events)) / 3.6e6
+        energy_j = sum(event.power_w * (later.time_s - event.time_s) for event, later in pairwise(self.events))
+        return energy_j / J_PER_KWH
 
 
 def runs_of(events: Iterable[Event], pause_s: float = PAUSE_S) -> list[ApplianceRun]:
@@ -60,14 +62,14 @@ class OpenRuns:
         saved = snapshot or {}
         self.running = {event.device: event for event in (Event(*fields) for fields in saved.get("running", ()))}
         self.until_s: float | None = saved.get("until_s")
-        self._doubted = False
+        self._has_new_bank = False
 
     def snapshot(self) -> dict[str, Any]:
         return {"running": [astuple(event) for event in self.running.values()], "until_s": self.until_s}
 
-    def doubt(self) -> None:
-        """A new bank may not know of the runs."""
-        self._doubted = True
+    def note_new_bank(self) -> None:
+        """A new bank may not know of the runs, so its first estimates must show which of them go on."""
+        self._has_new_bank = True
 
     def end_all_but(self, devices: Container[str]) -> list[Event]:
         return [self._end(id, self.until_s or 0.0) for id in list(self.running) if id not in devices]
@@ -80,7 +82,10 @@ class OpenRuns:
         before_s = np.append(start_s[0] if self.until_s is None else self.until_s, settled.time_s[:-1])
         outage = start_s - before_s > PAUSE_S
         followed: list[Event] = []
-        for frame in sorted({*outage.nonzero()[0].tolist(), *[0] * self._doubted}):
+        checked = set(outage.nonzero()[0].tolist())  # the frames at which each run must be shown to go on
+        if self._has_new_bank:
+            checked.add(0)
+        for frame in sorted(checked):
             earlier = sum(event.time_s <= before_s[frame] for event in events)
             followed += self._note(events[:earlier])
             events = events[earlier:]
@@ -91,11 +96,12 @@ class OpenRuns:
                     followed.append(self._end(id, before_s.item(frame)))
                 if outage[frame] and still_on and id not in switched:
                     followed += self._note([replace(latest, time_s=start_s.item(frame))])
-        self.until_s, self._doubted = settled.time_s.item(-1), False
+        self.until_s = settled.time_s.item(-1)
+        self._has_new_bank = False
         return tuple(sorted((*followed, *self._note(events)), key=lambda event: event.time_s))
 
     def _note(self, events: Iterable[Event]) -> tuple[Event, ...]:
-        """Without the stops of what is not running."""
+        """Keep track of what is running. Returns the events, without the stops of what was not."""
         noted = []
         for event in events:
             if event.mode != OFF:

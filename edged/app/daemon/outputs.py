@@ -5,6 +5,7 @@ To `publish` is to send to the broker at once. To `post` is to put in the outbox
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from edged.app.config import Config
@@ -112,7 +113,7 @@ class Outputs:
                 self.post_message("event", _event_payload(event, settled=True), event.time_s, "event")
 
     def post_period(self, period: Period) -> None:
-        self.post_message(period.kind, period.to_dict(), period.start_s)
+        self.post_message(period.kind, asdict(period), period.start_s)
 
     def post_cycle(self, cycle: Cycle) -> None:
         times = {"start": round(cycle.start_s, 3), "end": round(cycle.end_s or cycle.start_s, 3)}
