@@ -73,7 +73,8 @@ def add_events(db: sqlite3.Connection, events: Iterable[Event], source: int = OW
 
 def read_events(db: sqlite3.Connection, since_s: float, until_s: float, device: str | None) -> Iterator[Event]:
     query = f"SELECT {EVENT} FROM event WHERE time_s >= ? AND time_s < ? AND device = coalesce(?, device)"
-    return (Event(*row) for row in db.execute(f"{query} ORDER BY time_s, rowid", (since_s, until_s, device)))
+    values = float(since_s), float(until_s), device  # SQLite takes a numpy integer for bytes, which follow all numbers
+    return (Event(*row) for row in db.execute(f"{query} ORDER BY time_s, rowid", values))
 
 
 def add_starts_and_notes(db: sqlite3.Connection, found: StartsAndNotes) -> None:

@@ -10,11 +10,13 @@ from hypothesis.extra.numpy import arrays
 from edged.base.errors import InputError
 from edged.io.recordings import read_recordings
 from edged.io.store import database, raw
-from edged.io.store.history import read_history
+from edged.io.store.history import read_history, temporary_history
 from edged.io.store.outbox import Receipt
 from edged.io.store.packing import StoredBlock, pack_columns, unpack_columns
 from edged.io.store.store import REBASE_EVERY, Store
+from edged.io.store.tables import add_events
 from edged.meter.frames import Frames
+from edged.nilm.bank.estimates import Event
 
 
 def waiting(store):
@@ -102,3 +104,9 @@ def test_what_is_said_of_a_frame_comes_back_from_its_recording(tmp_path):
     back = Frames.join(list(read_recordings(raw.recordings_in(tmp_path))))
     for name in ("span_s", *said):
         assert getattr(back, name).tolist() == getattr(frames, name).tolist()
+
+
+def test_events_are_read_between_times_that_come_from_an_array():
+    with temporary_history() as history:
+        add_events(history.connection, [Event(time_s, "kettle", "on", 2000.0, 1.0) for time_s in (10.0, 20.0, 30.0)])
+        assert [event.time_s for event in history.events(*np.array([15, 25]))] == [20.0]
