@@ -1,3 +1,5 @@
+from itertools import groupby
+
 import numpy as np
 import pytest
 
@@ -40,15 +42,21 @@ def test_a_replay_writes_a_row_for_each_whole_use(tmp_path):
     assert total(found["cycles"], "kwh") == pytest.approx(days_kwh, rel=1e-5)
 
 
+def feed(rig, frames):
+    """A minute to a step, since each step is a synced save."""
+    for (washer_w, house_w), alike in groupby(frames):
+        rig.feed([house_w for _ in alike], per_step=6, p2_w=float(washer_w))
+
+
 def test_the_daemon_sends_each_cycle_once_through_a_restart(tmp_path, mosquitto):
     settings = write_settings(tmp_path, broker=mosquitto, billing=BILLING, channels=CHANNELS)
     heard = mosquitto.listen("edged/flat7/cycle")
+    frames = list(zip(*two_washes(), strict=True))
     with Rig(settings, START_S) as rig:
-        for frame, (washer_w, house_w) in enumerate(zip(*two_washes(), strict=True)):
-            rig.feed([house_w], p2_w=float(washer_w))
-            if frame == 800:
-                rig.stop()
-                rig.start()
+        feed(rig, frames[:800])
+        rig.stop()  # while the second wash heats
+        rig.start()
+        feed(rig, frames[800:])
         rig.stop()
         wait_for(lambda: len(heard.json("edged/flat7/cycle")) >= 4, "the cycles")
         assert_whole_uses(sorted(heard.json("edged/flat7/cycle"), key=lambda cycle: cycle["start"]))
