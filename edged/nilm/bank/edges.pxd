@@ -7,6 +7,7 @@ from edged.nilm.bank.observations cimport Observation
 from edged.nilm.bank.tuning cimport Tuning
 
 cdef double inf, nan, CELL_S, SLOWEST_S, LASTING, LONGEST_WAIT_S, _SMALLEST_W, SMALLEST_SHARE, FLUTTER_BLOCK_S
+cdef double NEVER_NOISE_W, NO_INRUSH_S, SLOW_FALL_S, TURN, ONE_FRAME_W, PART_OF_STEP, TYPICAL_SHARE, DRUM_W
 cdef long LEVEL_CELLS, LONGEST_CELLS, FLUTTER_MOVES
 
 ctypedef const double[:] Column
@@ -38,6 +39,8 @@ cdef class Detector:
     cdef double _scatter_w(self, long first, long end) noexcept
     cdef void _check(self, long number)
     cdef bint _follow_edge(self, long number, double threshold_w) except -1
+    cdef long _turning(self, long number, long later, double threshold_w) noexcept
+    cdef bint _turns(self, long number, long later, double threshold_w) noexcept
     cdef bint _agrees(self, long number, long later, double threshold_w) noexcept
     @cython.locals(goes_on=bint)
     cdef long _settling(self, long number, double threshold_w) noexcept

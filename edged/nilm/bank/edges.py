@@ -18,6 +18,14 @@ SMALLEST_W = 10.0  # below the smallest appliance worth naming
 _SMALLEST_W = SMALLEST_W  # compiled, this one is a C number, which other modules cannot import
 SMALLEST_SHARE = 0.012  # the mains voltage moves a running load by about this much
 LONGEST_CELLS = 5  # an edge that has not settled by then is cut short
+NEVER_NOISE_W = 400.0  # a larger move of a minute's mean is a switch, however many there are. Faster frames move more.
+NO_INRUSH_S = 15.0  # frames this long are means, in which no inrush shows
+SLOW_FALL_S = 2.0  # and in frames this long, what follows a fall is not its tail
+TURN = 0.2  # an edge is over once the house goes back by this share of it
+ONE_FRAME_W = 300.0  # a peak or a dip of a single frame is two edges, if it is this large
+PART_OF_STEP = 0.03  # the error of a step to or from a level of one frame, which may hold part of a switch
+TYPICAL_SHARE = 0.7  # slow meters repeat a reading, so the calmest moves understate a step's error
+DRUM_W = 600.0  # in such frames too, smaller edges may be the flutter itself
 FLUTTER_BLOCK_S = 2.5  # flutter is measured between means this long, so that it is much the same at any rate
 FLUTTER_MOVES = 6  # and from at least so many moves
 
@@ -137,7 +145,9 @@ class Detector:
             number = self._noted
             cell = cells.cell(number)
             if number >= 2:
-                self._noise.add(self._beyond_slope_w(number - 2, number))
+                move_w = self._beyond_slope_w(number - 2, number)
+                if cell.span_s <= CELL_S or move_w < NEVER_NOISE_W * math.sqrt(60 / cell.span_s):
+                    self._noise.add(move_w)
                 if cell.reactive:
                     self._noise_var.add(abs(cell.var - cells.cell(number - 2).var))
             elif not number:
@@ -183,7 +193,7 @@ class Detector:
         last = self._settling(number, threshold_w)
         if last < 0:
             return False
-        level_from = last - 1 if self._agrees(number, last, threshold_w) else last
+        level_from = last - 1 if last > number and self._agrees(number, last, threshold_w) else last
         self._measure_edge(number, level_from, last, threshold_w)
         self._level_from = level_from
         self._next = last + 1
@@ -194,6 +204,24 @@ class Detector:
         step_w = self._cells.watts(later) - self._cells.watts(number - 1)
         return self._beyond_slope_w(later - 1, later) <= max(threshold_w, self._tuning.agreement * abs(step_w))
 
+    def _turning(self, number: int, later: int, threshold_w: float) -> int:
+        """The cell at which the house has just turned back, or -1. A thermostat's slow frames may never be level."""
+        span_s = self._cells.cell(later).span_s
+        is_fall = self._cells.watts(later - 1) < self._cells.watts(number - 1)
+        if span_s <= (SLOW_FALL_S if is_fall else NO_INRUSH_S):
+            return -1
+        if self._turns(number, later - 1, max(threshold_w, ONE_FRAME_W)):
+            return later - 2
+        if self._turns(number, later, threshold_w) and not self._agrees(number, later - 1, threshold_w):
+            return later - 1
+        return -1
+
+    def _turns(self, number: int, later: int, threshold_w: float) -> bool:
+        """Whether a later cell of the edge that began in this one goes back the way that it came."""
+        step_w = self._cells.watts(later - 1) - self._cells.watts(number - 1)
+        back_w = self._cells.watts(later - 1) - self._cells.watts(later)
+        return back_w * step_w > 0 and abs(back_w) > max(threshold_w, TURN * abs(step_w))
+
     def _settling(self, number: int, threshold_w: float) -> int:
         """The last cell of the edge that began in this one, or -1 if it is too soon to say."""
         cells = self._cells
@@ -201,6 +229,9 @@ class Detector:
         for later in range(number + 2, min(cells.count, number + LONGEST_CELLS)):
             if self._agrees(number, later, threshold_w):
                 return later
+            turning = self._turning(number, later, threshold_w)
+            if turning >= 0:
+                return turning
             nearly_w = cells.watts(later - 2) - before_w
             furthest_w = cells.watts(later - 1) - before_w
             then_w = cells.watts(later) - before_w
@@ -238,12 +269,15 @@ class Detector:
         edge.is_edge = True
         edge.start_s = cells.start_s(first)
         edge.time_s = self._halfway_s(edge, first, last)
-        edge.error_w = self._calm_w(number) * share
+        edge.error_w = ((1 - TYPICAL_SHARE) * self._calm_w(number) + TYPICAL_SHARE * self._noise.typical()) * share
+        if edge.period_s > NO_INRUSH_S and (level_from == last or self._level_from == first - 1):
+            edge.error_w += PART_OF_STEP * abs(edge.step_w)
         edge.error_var = self._noise_var.typical() * share
         self._measure_supply(edge, first - 1, last)
         if edge.step_w > 0:
             self._keep_frames(edge, before_from, first, last)
-        if abs(edge.step_w) > 5 * threshold_w:  # the flutter so far was of other loads than now run
+        # After a large edge, the flutter so far was of other loads than now run.
+        if abs(edge.step_w) > max(5 * threshold_w, DRUM_W if edge.period_s > SLOW_FALL_S else 0.0):
             self._note_until(level_from)
             self._flutter.clear()
             self._block_s = self._block_j = 0.0

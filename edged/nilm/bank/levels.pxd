@@ -9,6 +9,8 @@ from edged.nilm.bank.tuning cimport Tuning
 cdef double nan, IMPOSSIBLE, BELOW_FLOOR, CALM_W, FLUTTER_SHARE, KNOWN_WIDTH, REST_WIDTH, ODD_FLUTTER
 cdef long FLOOR_HOURS
 
+cdef double _noisier_density(double over_known, double times_the_rest) noexcept
+
 @cython.final
 cdef class Levels:
     cdef Tuning _tuning

@@ -14,10 +14,16 @@ IMPOSSIBLE = 1e-4  # the weight left to a hypothesis that draws more than the ho
 BELOW_FLOOR = 0.01  # and to one that draws more than the house less its always-on
 FLOOR_HOURS = 24
 CALM_W = 2.0  # less flutter than this is all the same
-FLUTTER_SHARE = 0.005  # large loads are noisier
+FLUTTER_SHARE = 0.005  # most large loads are noisier
 KNOWN_WIDTH = 0.3  # in log watts, of a known mode's flutter
 REST_WIDTH = 0.45  # and of the rest of the house's
 ODD_FLUTTER = 0.005
+
+
+def _noisier_density(over_known: float, times_the_rest: float) -> float:
+    """Of the larger of two logistic values, where the known devices' is below it with this chance."""
+    over_rest = logistic(math.log(times_the_rest) / REST_WIDTH)
+    return over_known * over_rest * ((1 - over_known) / KNOWN_WIDTH + (1 - over_rest) / REST_WIDTH)
 
 
 class Levels:
@@ -54,6 +60,8 @@ class Levels:
         idle = student(rest_w, variance + max(hypothesis.spread_variance, 0.0))
         spread_w = math.sqrt(max(hypothesis.spread_variance, 0.0))
         open_w = 0.0 if hypothesis.open_loads is None else hypothesis.open_loads.watts
+        if open_w > tuning.lasting_w:
+            idle += tuning.idle_beneath * student(rest_w - open_w, variance + (tuning.level_spread * open_w) ** 2)
         scale_w = tuning.busy_w + 3 * spread_w
         ratio = scale_w / (scale_w + max(rest_w - open_w, 0.0))
         busy = ratio * ratio * ratio / scale_w
@@ -70,18 +78,17 @@ class Levels:
         tuning = self._tuning
         heard_w = observation.flutter_w + CALM_W
         known_w = math.sqrt(max(hypothesis.flutter_variance, 0.0)) + CALM_W
-        rest_w = self._flutter_w + FLUTTER_SHARE * max(observation.level_w - hypothesis.watts, 0.0)
+        noisy_w = self._flutter_w + FLUTTER_SHARE * max(observation.level_w - hypothesis.watts, 0.0)
         over_known = logistic(math.log(heard_w / known_w) / KNOWN_WIDTH)
-        over_rest = logistic(math.log(heard_w / rest_w) / REST_WIDTH)
-        either = (1 - over_known) / KNOWN_WIDTH + (1 - over_rest) / REST_WIDTH
-        density = over_known * over_rest * either + ODD_FLUTTER
+        density = ODD_FLUTTER + tuning.quiet * _noisier_density(over_known, heard_w / self._flutter_w)
+        density += (1 - tuning.quiet) * _noisier_density(over_known, heard_w / noisy_w)
         if hypothesis.has_varying():
-            density += 0.9 * (over_known * 0.25 - density)
+            density += tuning.masking * (over_known * 0.25 - density)
         return math.exp(math.log(density) * min(observation.flutter_s / tuning.flutter_s, 1.0))
 
     def drift_likelihood(self, hypothesis: Hypothesis, observation: Observation, elapsed_s: float) -> float:
         """Between edges the level holds, unless a varying load is on and moving."""
-        variance = (observation.threshold_w / 2) ** 2 + hypothesis.flutter_variance
+        variance = (observation.threshold_w / 2) ** 2
         density = student(observation.drift_w, variance)
         if hypothesis.has_varying():
             minutes = elapsed_s / 60

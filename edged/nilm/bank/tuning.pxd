@@ -15,6 +15,7 @@ cdef class Tuning:
     cdef readonly double unpaired
     cdef readonly double unknown_s
     cdef readonly double unknown_shape
+    cdef readonly double unknown_wh
     cdef readonly double unknown_spread
     cdef readonly double start_weight
     cdef readonly double surest_start
@@ -31,7 +32,12 @@ cdef class Tuning:
     cdef readonly double below_floor_s
     cdef readonly double busy_w
     cdef readonly double open_s
+    cdef readonly double lasting_w
+    cdef readonly double idle_beneath
+    cdef readonly double quiet
     cdef readonly double flutter_s
+    cdef readonly double masking
+    cdef readonly double leaps
     cdef readonly double calm
     cdef readonly double follow_s
     cdef readonly double ageing

@@ -20,11 +20,12 @@ class Tuning:
 
     # Unknown loads (3)
     spontaneous: float = 0.7  # the share of their steps that come out of the blue
-    excitation: float = 0.2  # the further steps that each one brings on
+    excitation: float = 0.35  # the further steps that each one brings on
     excitation_s: float = 600.0  # and for how long
     unpaired: float = 0.7  # a fall that ends no open load is this much rarer than a rise
     unknown_s: float = 30.0  # the scale of the Lomax law of their lengths
     unknown_shape: float = 0.25  # and its shape, which is so small that any length is likely
+    unknown_wh: float = 2500.0  # but few use many times this energy
     unknown_spread: float = 0.03  # between a load's rise and its fall
 
     # A switch's edge (5, 6)
@@ -47,11 +48,16 @@ class Tuning:
     below_floor_s: float = 1200.0  # and a level below the floor counts anew this often
     busy_w: float = 200.0  # how far above its floor and its open loads a busy house is
     open_s: float = 800.0  # an open load of this age has as likely as not gone off unseen
-    flutter_s: float = 300.0  # the rest of the house takes a fresh flutter about this often
+    lasting_w: float = 500.0  # but not one far above this size, whose fall would have shown
+    idle_beneath: float = 0.5  # the chance that the house is idle beneath such a load, beside its usual one
+    quiet: float = 0.3  # the share of large unknown loads that do not flutter
+    flutter_s: float = 600.0  # the rest of the house takes a fresh flutter about this often
 
     # Varying loads (12, 13)
-    calm: float = 0.6  # the share of the time in which one holds still
-    follow_s: float = 800.0  # what nothing else explains passes to one in about this time
+    masking: float = 0.15  # the share of the time in which its moves hide the flutter of the rest
+    leaps: float = 0.1  # the weight of jumps of any size, as when a heat pump stops to defrost
+    calm: float = 0.8  # the share of the time in which one holds still
+    follow_s: float = 500.0  # what nothing else explains passes to one in about this time
 
     # Sizes that move (14)
     ageing: float = 0.025  # how much of a sure start's surprise goes into its device's size
@@ -59,6 +65,6 @@ class Tuning:
 
     # The beam (8)
     hypotheses: int = 32
-    least_weight: float = 2e-4  # beside the best
-    fairness: float = 0.55  # how far an account of the large devices is shielded from variants of the likeliest
+    least_weight: float = 1e-4  # beside the best
+    fairness: float = 0.7  # how far an account of the large devices is shielded from variants of the likeliest
     age_class: float = 0.4  # hypotheses whose modes are this near in log age have the same future

@@ -36,36 +36,48 @@ class Variant:
     ramp_s: Range = NONE  # to full power
     taper_min: Range = NONE
 
+    def longest_s(self, minutes: Range) -> float:
+        """No stay whose usual times lie in this range lasts longer."""
+        return math.inf if self.type in UNBOUNDED else 60 * minutes[1] * max(math.exp(LONGEST * self.scatter), 2)
+
 
 ANY, EUROPE, AMERICA = (120, 230), (230,), (120,)
 # fmt: off
 CATALOGUE = (
     Variant("kettle", EUROPE, 0.85, (2, 8), (1800, 3100), (1.2, 3.5)),
     Variant("kettle", AMERICA, 0.15, (1, 4), (1200, 1550), (3, 6)),
-    Variant("microwave", EUROPE, 0.8, (0.7, 4), (1050, 1550), (0.8, 3), scatter=0.7, sag=(0.02, 0.08), ramp_s=(1, 3)),
+    Variant("microwave", EUROPE, 0.8, (0.7, 4), (1050, 1550), (0.8, 3.5), scatter=0.85, sag=(0.02, 0.08),
+            ramp_s=(1, 3)),
     Variant("microwave", AMERICA, 0.95, (1.5, 7), (1300, 1900), (0.6, 2), scatter=0.7, sag=(0.02, 0.08), ramp_s=(1, 3)),
     Variant("microwave", ANY, 0.3, (0.2, 1), (1050, 1800), (0.2, 0.4), (5, 20), (0.2, 0.4), (0.1, 0.35), 0.05,
             (40, 90)),
     Variant("toaster", ANY, 0.6, (0.4, 2), (700, 1100), (1.8, 3.5), scatter=0.2),
     Variant("toaster", ANY, 0.15, (0.4, 2), (1400, 1900), (1.8, 3.5), scatter=0.2),
-    Variant("dishwasher", EUROPE, 0.65, (0.25, 1.1), (1700, 2400), (7, 22), (2, 3), (8, 20), (18, 60), 0.06,
+    Variant("dishwasher", EUROPE, 0.55, (0.25, 1.1), (1600, 2500), (6, 24), (2, 3), (7, 22), (15, 70), 0.06,
             (30, 130), (2, 30), (2, 15), (0, 12)),
+    Variant("dishwasher", EUROPE, 0.2, (0.25, 1.1), (1800, 2900), (7, 22), (2, 4), (2, 20), (4, 30), 0.06,
+            (30, 130), (2, 20), (2, 15), (0, 12)),
     Variant("dishwasher", AMERICA, 0.55, (0.3, 0.9), (500, 1200), (12, 40), (1, 3), (8, 30), (8, 35), 0.12,
             (120, 300), (8, 25), (5, 20), (0, 12)),
     Variant("dishwasher", AMERICA, 0.3, (0.3, 0.9), (700, 1200), (1, 25), (3, 5), (2, 25), (0.7, 20), 0.6,
             (120, 300), (8, 25), (5, 20), (0, 12)),
-    Variant("washer", EUROPE, 0.95, (0.3, 1.2), (1700, 2350), (7, 22), (1, 2.2), (1, 6), (1, 10), 0.35,
+    Variant("washer", EUROPE, 0.95, (0.3, 1.2), (1700, 2400), (6, 25), (1, 2.2), (1, 8), (1, 10), 0.4,
             (50, 180), (2, 10), (35, 110), (30, 110)),
-    Variant("washer", EUROPE, 0.25, (0.3, 1.2), (1700, 2350), (8, 30), (3, 9), (0.3, 1.5), (0.7, 4), 0.35,
+    Variant("washer", EUROPE, 0.25, (0.3, 1.2), (1700, 2350), (8, 35), (3, 12), (0.3, 1.5), (0.7, 4), 0.35,
             (50, 180), (2, 10), (25, 90), (30, 110)),
     Variant("washer", AMERICA, 0.6, (0.3, 1), (380, 850), (9, 18), (2, 3), (4, 10), (2, 6), 0.15, flutter_w=(10, 50)),
-    Variant("dryer", EUROPE, 0.3, (0.2, 0.6), (1500, 2700), (15, 50), (3, 14), (2, 8), (0.7, 3), 0.3,
+    Variant("dryer", EUROPE, 0.2, (0.2, 0.6), (1500, 2700), (15, 50), (3, 14), (2, 8), (0.7, 3), 0.3,
             (130, 260), (0, 0.3), (5, 12), (0, 8)),
+    Variant("dryer", EUROPE, 0.15, (0.2, 0.6), (1300, 2600), (4, 12), (6, 20), (3, 10), (0.15, 0.7), 0.15,
+            (100, 260), (0, 0.3), (5, 12), (0, 25)),  # its drum reverses
+    Variant("dryer", EUROPE, 0.15, (0.2, 0.6), (1300, 2600), (25, 90), (1, 3), (2, 15), (0.5, 4), 0.4,
+            (100, 260), (0, 0.3), (5, 15), (0, 25)),
     Variant("dryer", EUROPE, 0.1, (0.2, 0.8), (500, 950), (70, 150), sag=(-0.4, -0.1), flutter_w=(5, 25)),
-    Variant("dryer", AMERICA, 0.7, (0.3, 1), (4200, 5900), (3, 25), (3, 22), (1, 4), (0.8, 3.5), 0.3,
+    Variant("dryer", AMERICA, 0.7, (0.3, 1), (4200, 5900), (3, 25), (3, 25), (0.9, 4), (0.6, 3.5), 0.3,
             (200, 320), (0, 0.2), (3, 15), (0, 8)),
-    Variant("oven", EUROPE, 0.75, (0.3, 1.1), (1800, 3100), (5, 15), (6, 28), (0.5, 2.2), (1, 4), 0.2, (0, 90)),
-    Variant("oven", AMERICA, 0.6, (0.2, 0.8), (2400, 4300), (5, 14), (5, 25), (0.4, 2.2), (1.5, 6), 0.25),
+    Variant("oven", EUROPE, 0.65, (0.3, 1.1), (1800, 3100), (5, 15), (6, 28), (0.5, 2.2), (1, 4), 0.2, (0, 90)),
+    Variant("oven", EUROPE, 0.3, (0.3, 1.1), (1700, 2700), (9, 25), (3, 10), (2, 6), (2, 8), 0.3, (0, 60)),
+    Variant("oven", AMERICA, 0.6, (0.2, 0.8), (2400, 4000), (5, 14), (5, 25), (0.4, 2.2), (1.5, 6), 0.25),
     Variant("oven", ANY, 0.55, (0.5, 2), (1000, 2300), (0.5, 6), (8, 50), (0.1, 0.6), (0.15, 0.8), 0.25),  # a hob
     Variant("shower", EUROPE, 0.4, (0.7, 3), (7000, 10500), (4, 11), scatter=0.35),
     Variant("heater", EUROPE, 0.2, (0.5, 2), (2500, 3200), (20, 120), (1, 5), (4, 12), (20, 90)),  # of a water tank
@@ -88,20 +100,27 @@ CATALOGUE = (
 )
 # fmt: on
 
+SWITCHED = ("kettle", "microwave", "toaster", "dishwasher", "washer", "dryer", "oven", "shower")  # none ever ramps
 UNBOUNDED = ("hvac", "heater", "oven")  # in hard weather, or for a slow roast, these run for hours
-LONGEST = 2.0  # times the longest of a type's usual runs
+LONGEST = 2.5  # deviations above the longest of a type's usual runs, and at least twice that
 
 
 def variants(type: str | None) -> list[Variant]:
     return [variant for variant in CATALOGUE if variant.type == type]
 
 
+def type_taken_for(device: Device) -> str | None:
+    return device.type or device.suggestion or type_of(device.id)
+
+
 def longest_run_s(device: Device, mode: str) -> float:
     """No appliance of its type stays in this mode for longer."""
-    type = device.type or device.suggestion or type_of(device.id)
-    own = variants(type)
-    if not own or device.modes[mode].varying or type in UNBOUNDED:
+    own = variants(type_taken_for(device))
+    if not own or device.modes[mode].varying:
         return math.inf
     is_burst = device.modes[mode].power_w > max(each.power_w for each in device.modes.values()) / 2
-    ranges = [(each.first_min,) if is_burst else (each.first_min, each.rest_min, each.tail_min) for each in own]
-    return LONGEST * 60 * max(high for each in ranges for _, high in each)
+    return max(
+        each.longest_s(minutes)
+        for each in own
+        for minutes in ((each.first_min,) if is_burst else (each.first_min, each.rest_min, each.tail_min))
+    )

@@ -214,7 +214,8 @@ class _Model:
 
     def _prior_spread_w(self, mode: int) -> float:
         level_w, mains_w = self.levels_w[mode], self._mains_w[mode]
-        if self._flutters_w[mode] > FLUCTUATING * level_w:
+        is_heater = self._is_programme and level_w > HEATER_LEAST_W  # its flutter is the drum's
+        if self._flutters_w[mode] > FLUCTUATING * level_w and not is_heater:
             return FLUCTUATING_SPREAD * mains_w
         return prior_spread_w(mains_w, level_w)
 

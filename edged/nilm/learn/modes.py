@@ -18,9 +18,12 @@ WORTH_A_MODE = 0.02  # a mode must save this share of the appliance's energy fro
 WORTH_A_LOW_MODE = 0.005  # beside off less is enough, since a lamp or a pump announces the rest
 OFTEN = 6  # and a mode whose switches the mains showed this often is real, however little it uses
 FLICKER_CELLS = 3.5  # modes that take turns faster than this are one fluctuating mode
+FLICKER_W = 1200.0  # unless they are this far apart, as a heater and its fan are
 BRIEF_CELLS = 16  # a stay shorter than this
 SLIGHT = 0.2  # and within this share of the highest level from its neighbour matters only if the mains shows it
 MAINS_PER_PLUG = (0.5, 2.5)  # apparent against real power, or one leg of two
+LEANING = 2  # what the appliance's other switches are worth, in examples of this one
+IN_STEPS = 1.3  # levels further apart than this many times the plug's step were reached in several
 SAME_STEP = 0.25  # a step further than this share from the usual had company
 
 
@@ -75,11 +78,16 @@ def with_edges(stays: list[Stay]) -> list[Stay]:
     """Find each switch in the mains. Plug and mains disagree in size, and by a few frames in time."""
     alike = defaultdict(list)
     for before, after in switches(stays):
+        # A slow plug meter may show one switch as several steps.
+        if (between_w := after.level_w - before.level_w) / (after.plug_step_w or np.inf) > IN_STEPS:
+            after.plug_step_w = between_w
         alike[before.mode, after.mode].append(after)
         after.edge = None
+    shown = [(ratio, abs(stay.plug_step_w)) for _, stay in switches(stays) if (ratio := _likeliest_ratio(stay))]
     for entered in alike.values():
         if ratios := [ratio for stay in entered if (ratio := _likeliest_ratio(stay))]:
-            usual = median(ratios)
+            # A switch may have been seen only a few times, and then in company.
+            usual = median([*ratios, *[weighted_median(*np.transpose(shown))] * LEANING])
             for stay in entered:
                 step_w = usual * stay.plug_step_w
                 edge = min(stay.nearby, key=lambda edge: abs(edge.step_w - step_w), default=None)
@@ -174,6 +182,9 @@ def _flickering(stays: Sequence[Stay], borders: int) -> int | None:
             for before, stay, after in zip(stays, stays[1:], stays[2:], strict=False)
             if before.mode == after.mode and {stay.mode, after.mode} == {border, border + 1}
         ]
-        if len(cells) >= 10 and median(cells) < FLICKER_CELLS:
+        lower_w, upper_w = (
+            max((stay.level_w for stay in stays if stay.mode == mode), default=0) for mode in (border, border + 1)
+        )
+        if upper_w - lower_w < FLICKER_W and len(cells) >= 10 and median(cells) < FLICKER_CELLS:
             return border
     return None

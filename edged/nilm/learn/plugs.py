@@ -8,6 +8,8 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.meter.frames import Frames
+from edged.nilm.devices.catalogue import SWITCHED
+from edged.nilm.devices.types import type_of
 from edged.nilm.learn.background import Rest
 from edged.nilm.learn.fitting import StayHistory, fit_device
 from edged.nilm.learn.lesson import Fit, Lesson
@@ -39,7 +41,7 @@ def learn_from_plugs(blocks: Iterable[Frames]) -> Lesson:
         if not trace.stays:
             fits.append(Fit(id, None, note="it has no readings, or only ones more than a minute apart"))
             continue
-        history = history_of(trace, np.reshape(mains_flutters, (-1, 3)))
+        history = history_of(trace, np.reshape(mains_flutters, (-1, 3)), may_vary=type_of(id) not in SWITCHED)
         fits.append(fit_device(id, history))
         if fits[-1].device:
             stays = with_any_edges(list(trace.stays)) if history.ranges else history.stays
@@ -47,7 +49,7 @@ def learn_from_plugs(blocks: Iterable[Frames]) -> Lesson:
     return Lesson(fits, rest.background())
 
 
-def history_of(trace: Trace, mains_flutters: Floats) -> StayHistory:
+def history_of(trace: Trace, mains_flutters: Floats, *, may_vary: bool = True) -> StayHistory:
     idle_w = standby_w(trace.stays, trace.resting_w)
     steps = above_standby(trace.stays, idle_w, trace.resting_w)
     history = StayHistory(
@@ -56,6 +58,6 @@ def history_of(trace: Trace, mains_flutters: Floats) -> StayHistory:
         idle_w,
     )
     drifts = np.reshape(trace.drifts, (-1, 4))
-    if stays := varying_stays(steps, drifts) or tapered_stays(steps):
+    if may_vary and (stays := varying_stays(steps, drifts) or tapered_stays(steps)):
         return replace(history, stays=stays, ranges={1: fit_range([s for s in stays if s.mode == 1], steps, drifts)})
     return history

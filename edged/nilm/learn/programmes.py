@@ -6,14 +6,19 @@ A phase begins with each burst of the heater. A mode is modelled apart in each p
 from collections.abc import Sequence
 from statistics import median
 
+import numpy as np
+
+from edged.nilm.learn.figures import weighted_median
 from edged.nilm.learn.stays import Stay, joined, renumbered, typical_w
 
 LONGEST_PAUSE_S = 1200.0  # a longer rest ends a use, unless the device's stays say otherwise
 SHORTEST_USE_S = 900.0
 MOST_USES_PER_DAY = 4.0  # more are a thermostat's
 HEATER_W = 500.0
+LONGEST_REST_S = 4200.0  # a burst after a longer rest is the first of another use, straight after the last
 CLEAR_W = 150.0  # a steady motor of this size shows in the mains
 MOST_PHASES = 3  # later bursts share the last
+THERMOSTAT_S = 600.0  # bursts that come this often show a programme, even in a single use
 THERMOSTAT_BURSTS = 5  # a use of so many has one long burst, and then many alike
 
 
@@ -61,7 +66,8 @@ def phases(stays: Sequence[Stay], levels_w: Sequence[float], longest_pause_s: fl
         count, was_heating = 0, False
         for index in use:
             is_heating = levels_w[stays[index].mode] > heater_w
-            count += is_heating and not was_heating
+            if is_heating and not was_heating:
+                count = 1 if count and stays[index - 1].lasts_s > LONGEST_REST_S else count + 1
             result[index], was_heating = 1 + count, is_heating
         if count:
             bursts.append(count)
@@ -71,11 +77,13 @@ def phases(stays: Sequence[Stay], levels_w: Sequence[float], longest_pause_s: fl
     ]
     days = max(sum(stay.lasts_s for stay in stays) / 86400, 1)
     if (
-        len(bursts) < 1 + (len(levels_w) == 2)
+        not bursts
+        or (len(levels_w) == 2 and len(bursts) == 1 and lengths_s[0] / bursts[0] > THERMOSTAT_S)
         or energy[1] < 0.4 * energy[0]
-        or median(lengths_s) < SHORTEST_USE_S
+        or weighted_median(np.array(lengths_s), np.array(bursts)) < SHORTEST_USE_S
         or len(bursts) > MOST_USES_PER_DAY * days
     ):
         return [0] * len(stays)
-    last = 3 if median(bursts) >= THERMOSTAT_BURSTS else 1 + min(max(round(median(bursts)), 2), MOST_PHASES)
+    is_thermostat = weighted_median(np.array(bursts), np.array(bursts)) >= THERMOSTAT_BURSTS
+    last = 3 if is_thermostat else 1 + min(max(round(median(bursts)), 2), MOST_PHASES)
     return [min(phase, last) for phase in result]

@@ -16,6 +16,8 @@ from edged.nilm.learn.stays import Level, Stay
 
 MOST_STAYS = 8000  # the latest; a fridge makes so many in three months
 SKEW_CELLS = 3  # how far a plug's clock may be from the mains'
+BRIEF_FRAMES = 4  # so few may be mostly parts of switches
+NO_INRUSH_S, NO_INRUSH_W = 15.0, 300.0  # in frames this long, so large a fall is a switch
 STEP_CELLS = 4  # the plug's step is measured over this many on each side
 REST_CELLS = 8  # off for this long is a rest, however quietly it began
 SAMPLE = 2000  # frames are plenty for a level
@@ -44,10 +46,16 @@ class Trace:
             own_w = power_w[first:end]
             end_s = time_s[end] if end < len(time_s) else time_s[-1] + period
             level = Level(end_s - time_s[first], *_level_and_wander_w(own_w, cell))
-            stay = Stay(0, time_s[first], end_s, period, [level], bool(first) or is_continued, is_gradual=cuts[first])
+            edge = cuts[first]
+            if edge and len(own_w) <= BRIEF_FRAMES:
+                level = Level(level.lasts_s, edge.level_w)
+            is_gradual = edge.is_gradual if edge else bool(first)
+            stay = Stay(0, time_s[first], end_s, period, [level], bool(first) or is_continued, is_gradual=is_gradual)
             if first:
                 around = STEP_CELLS * cell
                 stay.plug_step_w = _median(own_w[:around]) - _median(before_w[-around:])
+                if edge and min(len(own_w), len(before_w)) <= BRIEF_FRAMES:
+                    stay.plug_step_w = edge.step_w
                 others_step_w = others_w[min(first + around, len(time_s)) - 1] - others_w[max(first - around, 0)]
                 if abs(others_step_w) < abs(stay.plug_step_w) / 4:  # or the mains' step is not this plug's alone
                     stay.nearby = _nearby(mains, stay)
@@ -56,12 +64,15 @@ class Trace:
             self.stays.append(stay)
             before_w = own_w
 
-    def _cuts(self, stretch: Frames, power_w: Floats, edges: Sequence[Observation], cell: int) -> dict[int, bool]:
-        """The row at which each stay begins, and whether that was gradual."""
-        cuts, time_s = {0: False}, stretch.time_s
+    def _cuts(
+        self, stretch: Frames, power_w: Floats, edges: Sequence[Observation], cell: int
+    ) -> dict[int, Observation | None]:
+        """The row at which each stay begins, and the edge with which it does."""
+        cuts: dict[int, Observation | None] = {0: None}
+        time_s = stretch.time_s
         for earlier, edge in zip([None, *edges], edges, strict=False):
             if earlier is None or not self._is_dying_away(earlier, edge, stretch, power_w):
-                cuts[int(time_s.searchsorted(onset_s(edge, self.resting_w)))] = edge.is_gradual
+                cuts[int(time_s.searchsorted(onset_s(edge, self.resting_w)))] = edge
         # A drum's last turn is no larger than the ones before it, so the detector does not see it stop.
         low_w = float(np.quantile(power_w[:: len(power_w) // SAMPLE + 1], 0.1))
         rests = true_spans(power_w < low_w + self.resting_w)
@@ -70,11 +81,13 @@ class Trace:
             np.array(sorted([*cuts, len(time_s)])),
         )
         unseen = seen.searchsorted(ends - 2 * cell) == seen.searchsorted(ends + 2 * cell, "right")
-        return dict.fromkeys(ends[unseen].tolist(), True) | cuts
+        return dict.fromkeys(ends[unseen].tolist()) | cuts
 
     def _is_dying_away(self, rise: Observation, fall: Observation, stretch: Frames, power_w: Floats) -> bool:
         """Whether this fall is only the tail of that rise's inrush."""
         is_soon = fall.start_s <= rise.end_s + 5 * cell_s(rise.period_s)
+        if rise.period_s > NO_INRUSH_S and fall.step_w < -NO_INRUSH_W:
+            return False
         if not (is_soon and rise.step_w > 0 > fall.step_w and fall.level_w > rise.before_w + self.resting_w):
             return False
         first, last = stretch.time_s.searchsorted([fall.start_s, fall.end_s])

@@ -99,7 +99,8 @@ class Enumeration:
             earlier, later = np.interp(np.log(ages_s), LOG_AGES, table(id, mode).cumulative)
             weight *= exp(earlier - later)
         scale_s = self.tuning.unknown_s
-        for _, since_s in history.open_loads:
+        for size_w, since_s in history.open_loads:
+            weight *= exp(-size_w * (now_s - from_s) / 3600 / self.tuning.unknown_wh)
             weight *= ((scale_s + from_s - since_s) / (scale_s + now_s - since_s)) ** self.tuning.unknown_shape
         return history._replace(weight=weight)
 
@@ -131,7 +132,7 @@ class Enumeration:
         variance = 2 * edge.error_w**2 + (tuning.unknown_spread * edge.step_w) ** 2 + 4
         closing = {
             (size_w, since_s): student(size_w + edge.step_w, variance)
-            * (tuning.unknown_shape / (tuning.unknown_s + edge.time_s - since_s))
+            * (tuning.unknown_shape / (tuning.unknown_s + edge.time_s - since_s) + size_w / 3600 / tuning.unknown_wh)
             for size_w, since_s in loads
         }
         if loads:
@@ -180,9 +181,15 @@ class Enumeration:
         variance = sum((tuning.level_spread * watts) ** 2 for watts in drawn_w) + seen.noise_w**2
         possible = at_least(seen.level_w - sum(drawn_w), variance + 9) + 1e-4
         rest_w, variance = seen.level_w - FLOOR_W - sum(drawn_w), variance + BACKGROUND.idle_w**2
-        open_w = sum(size_w / (1 + ((seen.time_s - at_s) / tuning.open_s) ** 2) for size_w, at_s in history.open_loads)
+        open_w = sum(
+            size_w / (1 + ((seen.time_s - at_s) / tuning.open_s / (1 + (size_w / tuning.lasting_w) ** 2)) ** 2)
+            for size_w, at_s in history.open_loads
+        )
         busy = (1 + max(rest_w - open_w, 0) / tuning.busy_w) ** -3 / tuning.busy_w
-        level = BACKGROUND.idle * student(rest_w, variance) + (1 - BACKGROUND.idle) * busy
+        idle = student(rest_w, variance)
+        if open_w > tuning.lasting_w:
+            idle += tuning.idle_beneath * student(rest_w - open_w, variance + (tuning.level_spread * open_w) ** 2)
+        level = BACKGROUND.idle * idle + (1 - BACKGROUND.idle) * busy
         above = (at_least(rest_w, variance) + 0.01) / 1.01
         likelihood = level ** (self.elapsed_s / tuning.level_s) * above ** (self.elapsed_s / tuning.below_floor_s)
         modes = {id: mode for id, (mode, _) in history.runs.items()}

@@ -146,13 +146,14 @@ def test_3_an_unknown_step_makes_its_like_likelier_for_a_while():
     assert rises_per_s(TUNING.excitation_s) - usual == pytest.approx(at_once / np.e, rel=0.02)
 
 
-def test_3_an_unknown_load_lasts_by_the_lomax_law_and_falls_by_what_it_rose():
+def test_3_an_unknown_load_lasts_by_the_lomax_law_and_its_energy_and_falls_by_what_it_rose():
     law, load = stats.lomax(TUNING.unknown_shape, scale=TUNING.unknown_s), OpenLoad(1500.0, 0.0, None)
+    energy = stats.expon(scale=3600 * TUNING.unknown_wh / 1500)
     load.age(observation(100), TUNING)
     load.age(edge(-1480, 30_000), TUNING)
-    assert load.survival == pytest.approx(law.sf(30_000) / law.sf(100))
+    assert load.survival == pytest.approx(law.sf(30_000) / law.sf(100) * energy.sf(29_900))
     size = stats.t.pdf(20, 3, scale=np.sqrt(2 * 2**2 + (TUNING.unknown_spread * 1480) ** 2 + 4))
-    assert load.closing == pytest.approx(law.pdf(30_000) / law.sf(30_000) * size, rel=1e-4)
+    assert load.closing == pytest.approx((law.pdf(30_000) / law.sf(30_000) + energy.pdf(0)) * size, rel=1e-4)
 
 
 def step_response(dynamics, steps):
@@ -257,7 +258,8 @@ def test_10_the_level_is_likeliest_where_the_rest_is_idle_and_counts_by_the_time
 @pytest.mark.parametrize("flutter_w", [0, 40])
 def test_11_the_flutter_is_that_of_the_noisier_of_the_devices_and_the_rest(flutter_w):
     run, random = OneRun(device(flutter_w=flutter_w)), np.random.default_rng(0)
-    known, rest = random.logistic(np.log([flutter_w + 2, 3.5]), [0.3, 0.45], (400_000, 2)).T
+    known = random.logistic(np.log(flutter_w + 2), 0.3, 400_000)
+    rest = random.logistic(np.log(np.where(random.random(400_000) < TUNING.quiet, 3.0, 3.5)), 0.45)
     counts, borders = np.histogram(np.maximum(known, rest), np.linspace(np.log(2), 7, 40))
     middles_w = np.exp((borders[1:] + borders[:-1]) / 2) - 2
     seen = [observation(level_w=1100, flutter_w=watts, flutter_s=TUNING.flutter_s) for watts in middles_w]
