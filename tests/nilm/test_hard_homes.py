@@ -7,6 +7,7 @@ import pytest
 
 from edged.io.recordings import read_recordings
 from edged.meter.frames import Frames
+from edged.meter.resample import downsample
 from edged.nilm.devices.device import OFF
 from edged.nilm.devices.library import Library
 from edged.nilm.discover.rivals import learn_with_rivals
@@ -108,6 +109,12 @@ def test_at_a_row_a_minute_no_appliance_does_worse_than_reporting_nothing():
     assert max(errors[id] for id in plugged.plugs_w) < 0.5, errors
 
 
+def error_by_type(library, frames, type, plug):
+    settled, plug_w = split(library, frames).settled, frames.plugs_w[plug]
+    said_w = sum(settled[device.id] for device in library.devices if device.suggestion == type)
+    return np.abs(said_w - plug_w).sum() / plug_w.sum()
+
+
 def earlier_and_later(**options):
     home = Home(appliances=2, **options)
     return simulated(home, -5 * DAY_S, 0, 1 / 20), simulated(home, 0, 3 * DAY_S, 1 / 20)
@@ -135,11 +142,44 @@ def test_a_heat_pump_is_learnt_from_its_plug_and_followed_through_its_defrosts_a
 def test_a_heat_pump_with_defrosts_and_speeds_is_discovered_and_followed_on_mild_days_too():
     earlier, later = earlier_and_later(heat_pump=True)
     library = find_loads([earlier], Library()).added_to(Library())
-    (pump,) = [device for device in library.devices if device.suggestion == "hvac"]
-    plug_w = later.plugs_w["heat_pump"]
+    pump, defrosts = [device for device in library.devices if device.suggestion == "hvac"]
     assert pump.modes["on"].varying
-    assert np.abs(split(library, later).settled[pump.id] - plug_w).sum() < 0.3 * plug_w.sum()
+    assert defrosts.modes["on"].power_w == pytest.approx(2450, rel=0.03)
+    assert error_by_type(library, later, "hvac", "heat_pump") < 0.3
+    assert error_by_type(library, later, "kettle", "kettle") < 0.3
+    assert library.background.always_on_w > 30
     assert appliance_errors(learnt(earlier), later)["heat_pump"] < 0.2
+
+
+def test_a_car_is_told_from_the_heat_pump_that_runs_beside_it():
+    earlier, later = earlier_and_later(heat_pump=True, charger="tapering")
+    library = find_loads([earlier], Library()).added_to(Library())
+    assert error_by_type(library, later, "ev_charger", "ev_charger") < 0.1
+    assert error_by_type(library, later, "hvac", "heat_pump") < 0.4
+
+
+def test_a_drum_is_still_evidence_of_a_washer_in_a_home_with_a_car():
+    home = Home(1, charger="solar")
+    library = learnt(simulated(home, -8 * DAY_S, 0, 1 / 10))
+    later = simulated(home, 0, 5 * DAY_S, 1 / 10)
+    assert appliance_errors(library, replace(later, plugs_w={"washer": later.plugs_w["washer"]}))["washer"] < 0.2
+
+
+@pytest.mark.parametrize("period_s", [30, 60])
+def test_a_dryer_whose_thermostat_switches_every_few_rows_is_followed(period_s):
+    runs = [("dryer", day * DAY_S + 32_400 + 227 * burst, 140) for day in range(4) for burst in range(18)]
+    frames = house(4 * DAY_S, *[(id, at_s, at_s + lasts_s, 4600) for id, at_s, lasts_s in runs], period_s=2)
+    means = downsample(frames, period_s)
+    assert appliance_errors(learnt(means), means)["dryer"] < 0.15
+
+
+def test_an_unknown_load_of_a_dishwashers_size_that_lasts_for_hours_is_soon_told_from_it():
+    washes = daily("dishwasher", 9, 900, 2900) + daily("dishwasher", 9.7, 900, 2900)
+    others = [run for hour in range(11, 20) for run in daily(None, hour, 200, 400 * (hour - 10), days=2)]
+    library = learnt(house(7 * DAY_S, *washes, *others, period_s=10))
+    hob = [(None, at_s, at_s + 40, 1700) for at_s in range(7000, 8500, 100)]
+    said = split(library, house(30_000, (None, 3000, 20_000, 3000), *hob, period_s=10))
+    assert np.count_nonzero(said.settled["dishwasher"]) * 10 < 1800
 
 
 def test_a_charger_that_follows_the_sun_is_taken_for_a_charger():

@@ -37,8 +37,9 @@ TRACEBASE = {
     "WaterKettle": "kettle",
 }
 COMPOSED = {"car": "refit2", "heating": "refit2", "cooling": "refit20"}  # and the houses that they were laid over
-DRAWS = 900  # homes that are made by laying appliances over a real one
-MISCALIBRATED = 0.3  # of those, as by a clamp with no voltage sensor
+DRAWS = 1600  # homes that are made by laying appliances over a real one
+DRUM_VA_PER_W = (1.5, 5.0)
+MISCALIBRATED = 0.4  # of those, as by a clamp with no voltage sensor
 REAL_SHARE = 0.5  # of the appliances that are laid over a home
 
 
@@ -136,15 +137,16 @@ def _laid_over(home: Recording, plugs: list[Plug], random: np.random.Generator) 
     else:
         house_w = np.minimum(frames.house_w, np.quantile(frames.house_w, 0.85))
     added, sources = {}, {}
+    is_apparent = random.random() < MISCALIBRATED
     for number, variant in enumerate(CATALOGUE):
         if home.volts in variant.volts and random.random() < variant.homes * 0.7:
             real = [plug for plug in plugs if (plug.type, plug.volts) == (variant.type, home.volts)]
             plug = real[random.integers(len(real))] if real and random.random() < REAL_SHARE else None
             id = f"{variant.type}_{number}"
-            added[id] = _in_use(frames, variant, plug, random)
+            added[id] = _in_use(frames, variant, plug, random, is_apparent=is_apparent)
             sources[id] = plug.house if plug else home.house
     frames = replace(frames, house_w=house_w + sum(added.values()), plugs_w=added)
-    if random.random() < MISCALIBRATED:
+    if is_apparent:
         gain = random.uniform(0.9, 1.25)
         frames = replace(frames, house_w=gain * frames.house_w, plugs_w={id: gain * w for id, w in added.items()})
     frames = downsample(frames, random.choice([1, 1, 10, 30, 60]))
@@ -182,7 +184,9 @@ def _uses_w(time_s: Floats, power_w: Floats) -> list[Floats]:
     return [use_w for use_w in uses_w if np.count_nonzero(use_w > 400) > 10 and len(use_w) < 8 * 3600 / STEP_S]
 
 
-def _in_use(frames: Frames, variant: Variant, plug: Plug | None, random: np.random.Generator) -> Floats:
+def _in_use(
+    frames: Frames, variant: Variant, plug: Plug | None, random: np.random.Generator, *, is_apparent: bool = False
+) -> Floats:
     """One appliance's power in these frames."""
     start_s = frames.time_s[0]
     power_w = np.zeros(int((frames.time_s[-1] - start_s) / STEP_S) + 2)
@@ -206,6 +210,10 @@ def _in_use(frames: Frames, variant: Variant, plug: Plug | None, random: np.rand
         fitting = len(power_w[first : first + len(use_w)])
         power_w[first : first + fitting] = use_w[:fitting] * random.normal(1, 0.015)
         free_from = first + fitting + int(random.uniform(120, 1800) / STEP_S)
+    if is_apparent and variant.type == "washer":
+        power_w = _as_apparent(power_w, random.uniform(*DRUM_VA_PER_W))
+    if is_apparent and np.median(frames.span_s) < 10:  # such meters sample, and do not average
+        return power_w[((frames.time_s - start_s) / STEP_S).astype(int)]
     energy = np.append(0, power_w.cumsum())
     until, since = (
         np.interp((time_s - start_s) / STEP_S, np.arange(len(energy)), energy)
@@ -213,6 +221,13 @@ def _in_use(frames: Frames, variant: Variant, plug: Plug | None, random: np.rand
     )
     mean_w: Floats = (until - since) * STEP_S / np.maximum(frames.span_s, 1e-3)
     return mean_w
+
+
+def _as_apparent(power_w: Floats, va_per_w: float) -> Floats:
+    """A drum's motor has a poor power factor. Its volt-amperes add to a heater's at an angle."""
+    heater_w = np.where(power_w > 1000, np.quantile(power_w[power_w > 1000], 0.2) if power_w.max() > 1000 else 0, 0)
+    motor_w = np.maximum(power_w - heater_w, 0)
+    return np.hypot(power_w, motor_w * np.sqrt(va_per_w**2 - 1) / (1 + motor_w / 600))
 
 
 class _Make:

@@ -7,7 +7,7 @@ import numpy as np
 from edged.nilm.discover.recogniser import TYPES, VOLTS, Recogniser, softmax
 from tools.recogniser.examples import Example
 
-HIDDEN = 96
+MEMBERS, HIDDEN = 3, 64
 STEPS, BATCH = 12_000, 256
 RATE, DECAY = 0.004, 0.08
 JITTER = 0.15  # of each trait, in its standard deviations: other homes' meters and habits differ
@@ -15,7 +15,14 @@ REAL_WEIGHT = 1.5
 
 
 def fit(examples: Sequence[Example]) -> Recogniser:
-    random = np.random.default_rng(0)
+    """Networks that start differently err differently. The mean of their scores is one wider network."""
+    members = [_fit_one(examples, np.random.default_rng(seed)) for seed in range(MEMBERS)]
+    biases = np.sum([member.output[-1] for member in members], axis=0)
+    output = np.vstack([*(member.output[:-1] for member in members), biases]) / MEMBERS
+    return Recogniser(np.hstack([member.hidden for member in members]), output)
+
+
+def _fit_one(examples: Sequence[Example], random: np.random.Generator) -> Recogniser:
     traits = np.array([example.traits for example in examples])
     allowed = np.array([np.outer(np.equal(VOLTS, example.volts), example.allowed).ravel() for example in examples])
     # A wrong name costs in proportion to energy, but brief appliances must be named too.

@@ -18,6 +18,8 @@ from edged.nilm.learn.programmes import LONGEST_PAUSE_S
 from edged.nilm.learn.varying import taper_range
 
 OFF, LOW, BURST = range(3)  # a taper takes the place of the low mode
+LEAST_PROBABILITY = 0.4  # a less likely type is no help to the owner
+IDLE_W = 5.0
 PROGRAMMES = ("dishwasher", "washer", "dryer")
 
 Use = Sequence[Pulse]
@@ -30,6 +32,8 @@ def fit_group(survey: Survey, group: Group, pulses: Sequence[Pulse]) -> Load | N
     programme = variant if variant and group.type in PROGRAMMES and variant.low_w[0] else None
     longest_pause_s = max(LONGEST_PAUSE_S, 75 * programme.rest_min[1] if programme else 0)
     uses = _uses(group, longest_pause_s)
+    if programme and _is_surely_idle(_raised_w(survey, uses, programme)):
+        programme = None
     tapers_s = [pulse.taper_s for use in uses for pulse in use if pulse.taper_s]
     ranges = None
     if programme:
@@ -40,7 +44,7 @@ def fit_group(survey: Survey, group: Group, pulses: Sequence[Pulse]) -> Load | N
     else:
         entries = [entry for use in uses for pulse in use for entry in _burst(survey, pulse, size_w, Entry(0, OFF))]
     load = fit_load(survey, stays_of(survey, _in_order(entries)), longest_pause_s=longest_pause_s, ranges=ranges)
-    suggestion = None if group.type == OTHER else group.type
+    suggestion = None if group.type == OTHER or group.probability < LEAST_PROBABILITY else group.type
     return load and replace(load, marked=group.marked).suggested(suggestion, group.probability)
 
 
@@ -89,7 +93,9 @@ def _programme(
         lead_s = median(use[0].start_s - pump.start_s for use, pump in zip(uses, around, strict=True) if pump)
         tail_s = median(pump.end_s - use[-1].end_s for use, pump in zip(uses, around, strict=True) if pump)
     else:
-        low_w, pumps = _low_w(survey, uses, variant), []
+        usual_w = sqrt(variant.low_w[0] * variant.low_w[1])
+        low_w = float(np.clip(np.median([usual_w, usual_w, *_raised_w(survey, uses, variant)]), *variant.low_w))
+        pumps = []
         low, lead_s, tail_s = (
             Entry(0, LOW, low_w, None, low_w / 2),
             _usual_s(variant.lead_min),
@@ -125,9 +131,9 @@ def _in_order(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for entry, end_s in zip(entries, ends_s, strict=True) if entry.time_s < end_s]
 
 
-def _low_w(survey: Survey, uses: Sequence[Use], variant: Variant) -> float:
-    """What a programme draws between its bursts: how far the house then stands above its level around the use."""
-    raised_w = [sqrt(variant.low_w[0] * variant.low_w[1])] * 2
+def _raised_w(survey: Survey, uses: Sequence[Use], variant: Variant) -> list[float]:
+    """For each use, how far the house stands above its level around the use, between the bursts and after them."""
+    raised_w = []
     for use in uses:
         from_s, until_s = use[0].start_s - 60 * variant.lead_min[1], use[-1].end_s + 60 * variant.tail_min[1]
         around_w = np.append(survey.house_w(from_s - 900, from_s), survey.house_w(until_s, until_s + 900))
@@ -135,7 +141,12 @@ def _low_w(survey: Survey, uses: Sequence[Use], variant: Variant) -> float:
         rests_w = np.concatenate([survey.house_w(pulse.end_s, end_s) for pulse, end_s in zip(use, ends_s, strict=True)])
         if len(around_w) and len(rests_w):
             raised_w.append(float(np.median(rests_w) - np.median(around_w)))
-    return float(np.clip(np.median(raised_w), *variant.low_w))
+    return raised_w
+
+
+def _is_surely_idle(raised_w: Sequence[float]) -> bool:
+    """Whether the mains shows, at use after use, that no pump or drum runs beside the bursts."""
+    return len(raised_w) > 1 and bool(np.quantile(np.abs(raised_w), 0.5) < IDLE_W)
 
 
 def _usual_s(minutes: Range) -> float:

@@ -21,6 +21,7 @@ HINDSIGHT_S = 7200.0  # nobody waits for these estimates
 QUICK = Tuning(hypotheses=12, least_weight=1e-3, ageing=0)
 THOROUGH = Tuning(hypotheses=48, ageing=0)
 BLOCK = 20_000  # frames
+LEAST_CLEAR = 0.05  # of the time
 SAME_STEP = 0.3  # an edge further than this share from a switch's step had company
 
 
@@ -60,10 +61,14 @@ def decode(survey: Survey, devices: Sequence[Device], background: Background, tu
 def background_beside(survey: Survey, loads: Iterable[Load]) -> Background:
     """The rest of the house, without these."""
     rest, rest_w, claimed = Rest(), survey.frames.house_w.copy(), set()
+    is_clear = np.ones(len(rest_w), bool)  # a varying load is too roughly known to show the floor beneath it
     for load in loads:
-        rest_w -= load.power_w(survey)
+        rest_w -= (load_w := load.power_w(survey))
         claimed.update(load.edges)
-    rest.add(survey.frames, rest_w, (edge for edge in survey.edges if edge not in claimed))
+        if load.is_varying:
+            is_clear &= load_w == 0
+    levels_w = rest_w[is_clear] if is_clear.mean() > LEAST_CLEAR else rest_w
+    rest.add(survey.frames, levels_w, (edge for edge in survey.edges if edge not in claimed))
     return rest.background() or Background()
 
 
@@ -77,7 +82,7 @@ def _entries(survey: Survey, device: Device, events: Sequence[Event]) -> list[En
         switch = before.next.get(event.mode)
         step_w = switch.step_w if switch and switch.step_w is not None else mains_w - before_w
         edge = edge_at(survey, event.time_s, step_w) if step_w else None
-        watts = event.power_w - device.standby_w
+        watts = (event.power_w - device.standby_w) * mains_w / (mode.power_w - device.standby_w) if mains_w else 0.0
         entries.append(
             Entry(edge.time_s if edge else event.time_s, sizes_w.index(mode.power_w), watts, edge, mode.wander_w / 1.25)
         )

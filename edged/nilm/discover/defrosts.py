@@ -1,59 +1,101 @@
-"""A frost-free fridge's heater. It takes over from the compressor, so its rise is short of its fall by that much."""
+"""A frost-free fridge's heater. It takes over from the compressor; the water drips off; and a long run follows."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from edged.nilm.bank.observations import Observation
-from edged.nilm.discover.loads import Entry, Load, fit_load, stays_of
+from edged.nilm.devices.device import OFF, Mode, Switch
+from edged.nilm.discover.loads import Entry, Load, stays_of
 from edged.nilm.discover.survey import Survey
+from edged.nilm.learn.figures import rounded
 
-SIZES_W = (280.0, 800.0)
-LENGTHS_S = (360.0, 2700.0)
-SAME_SIZE, SAME_LENGTH = 0.1, 0.35  # in logs
-FEWEST = 3
-A_DAY = (0.45, 4.0)
-DEFROST = 2  # its mode
+SIZES_W = (330.0, 750.0)
+LENGTHS_S = (420.0, 1900.0)
+DRIPS_S = (90.0, 1500.0)
+RESTART = (0.75, 1.7)  # the compressor's step afterwards, as a share of its usual one
+SAME = (0.05, 0.17, 0.45)  # in logs: the size, the length and the drip of one fridge's defrosts
+FEWEST, LEAST_SHARE = 1.6, 0.15  # of the pulses that could be defrosts
+AFTER_A_REST = 0.35  # what one counts for whose rise equals its fall, as any other load's does
+A_DAY = (0.25, 4.0)
+RECOVERY = (1.3, 2.0, 3.0, 4.5)  # the run afterwards lasts so many times the usual
+SPREAD, MISSED = 0.03, 0.15
+ON = "on"
+
+
+class Defrost(NamedTuple):
+    rise: Observation
+    fall: Observation
+    drip_s: float
+    takes_over: bool  # from a running compressor
+
+    @property
+    def figures(self) -> tuple[float, float, float]:
+        return -self.fall.step_w, self.fall.time_s - self.rise.time_s, self.drip_s
 
 
 def with_defrosts(survey: Survey, fridge: Load, claimed: set[Observation]) -> Load:
-    """The same load, if its runs do not end in such pulses again and again."""
-    pairs = _candidates(survey, fridge, [edge for edge in survey.edges if edge not in claimed])
-    figures = np.reshape([np.log((-fall.step_w, fall.time_s - rise.time_s)) for rise, fall in pairs], (-1, 2))
-    alike = (np.abs(figures[:, None] - figures) < (SAME_SIZE, SAME_LENGTH)).all(axis=2)
-    count = alike.sum(axis=1).max(initial=0)
-    if count < max(FEWEST, 0.4 * len(pairs)) or not A_DAY[0] < count / survey.days < A_DAY[1]:
+    """The same load, unless the house shows such pulses again and again."""
+    compressor = fridge.device.modes[ON]
+    candidates = list(_candidates(survey, compressor.mains_w or compressor.power_w, claimed))
+    figures = np.log(np.reshape([defrost.figures for defrost in candidates], (-1, 3)))
+    alike = (np.abs(figures[:, None] - figures) < SAME).all(axis=2)
+    weights = np.array([1.0 if defrost.takes_over else AFTER_A_REST for defrost in candidates])
+    support = alike @ weights
+    if support.max(initial=0) < max(FEWEST, LEAST_SHARE * weights.sum()):
         return fridge
-    defrosts = [pair for pair, is_own in zip(pairs, alike[alike.sum(axis=1).argmax()], strict=True) if is_own]
+    defrosts = list(compress(candidates, alike[support.argmax()]))
+    if not A_DAY[0] < len(defrosts) / survey.days < A_DAY[1]:
+        return fridge
     entries = [Entry(stay.start_s, stay.mode, stay.level_w, stay.edge) for stay in fridge.stays]
-    for rise, fall in defrosts:
+    for rise, fall, *_ in defrosts:
         # The bank, which knew of no heater, ended the run somewhere near.
-        entries = [
-            e for e in entries if not rise.time_s - 600 * (not e.mode) < e.time_s <= fall.time_s + survey.period_s
-        ]
-        entries += [Entry(rise.time_s, DEFROST, -fall.step_w, rise), Entry(fall.time_s, 0, 0.0, fall)]
-    fitted = fit_load(survey, stays_of(survey, entries))
-    if not fitted:
-        return fridge
-    return replace(fitted, marked=fridge.marked).suggested(fridge.device.suggestion, fridge.device.probability or 0)
+        entries = [entry for entry in entries if not rise.time_s <= entry.time_s <= fall.time_s]
+        entries += [Entry(rise.time_s, 2, -fall.step_w, rise), Entry(fall.time_s, 0, 0.0, fall)]
+    return replace(fridge, stays=stays_of(survey, entries)).labelled(modes=_modes(fridge.device.modes, defrosts))
 
 
-def _candidates(survey: Survey, fridge: Load, edges: list[Observation]) -> list[tuple[Observation, Observation]]:
-    """Rises late in a run or just after it, each with the next large edge, where that is a fall of the right size."""
-    runs = [stay for stay in fridge.stays if stay.mode]
-    starts_s = np.array([run.start_s for run in runs])
-    compressor_w = fridge.largest_w
-    large = [edge for edge in edges if abs(edge.step_w) > 100]
-    pairs = []
-    for index, rise in enumerate(large):
-        place = int(starts_s.searchsorted(rise.time_s)) - 1
-        if rise.step_w < 0 or place < 0 or rise.time_s > runs[place].end_s + 900:
+def _candidates(survey: Survey, compressor_w: float, claimed: set[Observation]) -> Iterator[Defrost]:
+    """The heater's rise is short of its fall by the compressor, unless that had stopped already."""
+
+    def between(from_s: float, until_s: float) -> list[Observation]:
+        return survey.edges[slice(*survey.edges_s.searchsorted([from_s, until_s]))]
+
+    for fall in survey.edges:
+        if not SIZES_W[0] < (size_w := -fall.step_w) < SIZES_W[1] or fall in claimed:
             continue
-        for fall in large[index + 1 : index + 4]:
-            is_sized = (
-                SIZES_W[0] < -fall.step_w < SIZES_W[1] and LENGTHS_S[0] < fall.time_s - rise.time_s < LENGTHS_S[1]
-            )
-            if is_sized and abs(-fall.step_w - rise.step_w - compressor_w) < 0.4 * compressor_w:
-                pairs.append((rise, fall))
-                break
-    return pairs
+        earlier = between(fall.time_s - LENGTHS_S[1], fall.time_s - LENGTHS_S[0])
+        later = between(fall.time_s + DRIPS_S[0], fall.time_s + DRIPS_S[1])
+        misfits_w = [min(abs(edge.step_w - size_w), abs(edge.step_w - size_w + compressor_w)) for edge in earlier]
+        restart = next((edge for edge in later if RESTART[0] < edge.step_w / compressor_w < RESTART[1]), None)
+        if restart and min(misfits_w, default=np.inf) < 0.3 * compressor_w:
+            rise = earlier[int(np.argmin(misfits_w))]
+            yield Defrost(rise, fall, restart.time_s - fall.time_s, rise.step_w < size_w - compressor_w / 2)
+
+
+def _modes(modes: dict[str, Mode], defrosts: Sequence[Defrost]) -> dict[str, Mode]:
+    off, on = modes[OFF], modes[ON]
+    start, stop = off.next[ON], on.next[OFF]
+    sizes_w, lengths_s, drips_s = np.array([defrost.figures for defrost in defrosts]).T
+    size_w, seen = rounded(float(np.median(sizes_w))), len(defrosts)
+
+    def switch(step_w: float, seen: int, after_s: Sequence[float]) -> Switch:
+        times_s = tuple(rounded(time_s) for time_s in np.quantile(after_s or [600], (0.15, 0.5, 0.85)))
+        return Switch(seen=seen, after_s=times_s, step_w=step_w, spread_w=rounded(SPREAD * size_w), missed=MISSED)
+
+    # A timer starts it, at any point of a run or a rest.
+    from_rest = sum(not defrost.takes_over for defrost in defrosts)
+    takeover = switch(size_w - (on.mains_w or on.power_w), seen - from_rest + 1, [0.7 * s for s in stop.after_s])
+    heating = switch(size_w, from_rest + 1, [0.3 * time_s for time_s in start.after_s])
+    restart = {"seen": seen, "after_s": switch(0, seen, list(drips_s)).after_s, "missed": max(start.missed, 0.4)}
+    recovered = {"seen": seen, "after_s": tuple(rounded(x * float(np.median(stop.after_s))) for x in RECOVERY)}
+    return {
+        OFF: off.model_copy(update={"next": off.next | {"defrost": heating}}),
+        ON: on.model_copy(update={"next": on.next | {"defrost": takeover}}),
+        "defrost": Mode(power_w=size_w, next={"drip": switch(-size_w, seen, list(lengths_s))}),
+        "drip": Mode(power_w=0, share=0.005, next={"recovery": start.model_copy(update=restart)}),
+        "recovery": on.model_copy(update={"share": 0.03, "next": {OFF: stop.model_copy(update=recovered)}}),
+    }

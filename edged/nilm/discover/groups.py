@@ -1,33 +1,28 @@
 """Which trains are one appliance's: those of one size that the recogniser, or the owner, takes for one type."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from math import log
 
 import numpy as np
 
-from edged.base.arrays import Flags, Floats, Indices, known_median
-from edged.nilm.devices.catalogue import CATALOGUE
+from edged.base.arrays import Indices, known_median
 from edged.nilm.devices.types import type_of
+from edged.nilm.discover.choices import ONE_A_HOME, choose_types, plausible, shared
 from edged.nilm.discover.marks import Marks, marked_trains
 from edged.nilm.discover.pulses import Pulse
 from edged.nilm.discover.recogniser import OTHER, TYPES, Recogniser
 from edged.nilm.discover.recurrence import chance_of
 from edged.nilm.discover.survey import Survey
-from edged.nilm.discover.trains import SAME_SIZE, TRAITS, Train, describe, find_trains, is_brief
+from edged.nilm.discover.trains import SAME_SIZE, Train, describe, find_trains
 from edged.nilm.learn.figures import weighted_median
 
-ONE_A_HOME = ("dishwasher", "washer", "dryer", "kettle", "microwave", "toaster", "shower")
-SEVERAL_SIZES = ("hvac", "oven", "ev_charger")  # one such appliance may show as several loads
-LIKENESS = {"size": 0.05, "first": 0.3, "pulses": 0.6, "flutter_soon": 0.7}  # how far one appliance's trains spread
-MARK_WEIGHT = 4.0  # beside a train that is only recognised
-AGREEMENT = 0.6  # how far a train follows the others of its size
-COMMON = 0.12  # any type with this share of a size will do, since a washer, a dishwasher and an oven often share one
+DRUM_W, DRUM_S = 900.0, (900.0, 5400.0)  # a drum makes pulses up to this size, so long before and after a heater
 MOST_TRAINS = 3000  # with the most energy
 NEIGHBOURHOOD = 0.4  # in log size: the pulses this near show how many chance would bring
 CHANCE = 0.01
-SURE, SURE_KWH = 0.4, 0.05  # a few trains will do, if their type is this likely and they take this much
+SURE, SURE_KWH = 0.33, 0.05  # a few trains will do, if their type is this likely and they take this much
 LEAST_W = 0.5  # on average: 4 kWh a year
 
 
@@ -52,18 +47,18 @@ def find_groups(survey: Survey, pulses: Sequence[Pulse], recogniser: Recogniser,
     if not trains:
         return []
     traits = describe(survey, trains)
-    own = recogniser.probabilities(traits, float(known_median(survey.frames.voltage_v)))
-    own *= _plausible(trains)
-    own /= own.sum(axis=1, keepdims=True)
+    own = plausible(trains, recogniser.probabilities(traits, float(known_median(survey.frames.voltage_v))))
     owners: dict[int, str] = {}
     for id, spans in marks.items():
-        free = [place for place in np.flatnonzero(marked_trains(survey, trains, spans)).tolist() if place not in owners]
         type = type_of(id)
+        chances = own[:, TYPES.index(type)] if type in TYPES else np.ones(len(trains))
+        shown = np.flatnonzero(marked_trains(survey, trains, spans, chances))
+        free = [place for place in shown.tolist() if place not in owners]
         own[free] = np.eye(len(TYPES))[TYPES.index(type) if type in TYPES else own[free].sum(axis=0).argmax()]
         owners |= dict.fromkeys(free, id)
     is_marked = np.isin(np.arange(len(trains)), list(owners))
-    probabilities = np.where(is_marked[:, None], own, _shared(traits, own, np.where(is_marked, MARK_WEIGHT, 1)))
-    choices = np.where(is_marked, own.argmax(axis=1), _choices(survey, trains, probabilities, is_marked))
+    probabilities = shared(trains, traits, own, is_marked)
+    choices = choose_types(trains, probabilities, is_marked, survey.period_s)
 
     groups, weights = [], np.sqrt([train.energy_j for train in trains])
     for column, type in enumerate(TYPES):
@@ -80,54 +75,13 @@ def find_groups(survey: Survey, pulses: Sequence[Pulse], recogniser: Recogniser,
             for owner in ids:
                 own_trains = [trains[place] for place in chosen.tolist() if owners.get(place, ids[0]) == owner]
                 groups.append(Group(own_trains, type, probability, owner))
-    return _with_other_sizes(_without_coincidences(_real(survey, groups)))
-
-
-def _shared(traits: Floats, probabilities: Floats, weights: Floats) -> Floats:
-    """Trains that are alike share their evidence."""
-    places = traits[:, [TRAITS.index(name) for name in LIKENESS]] / np.array(list(LIKENESS.values()))
-    shared = np.empty_like(probabilities)
-    for index, place in enumerate(places):
-        near = weights * np.exp(-0.5 * ((places - place) ** 2).sum(axis=1))
-        shared[index] = (near @ probabilities + probabilities[index]) / (near.sum() + 1)
-    return (probabilities + shared) / 2
-
-
-def _choices(survey: Survey, trains: Sequence[Train], probabilities: Floats, is_marked: Flags) -> Indices:
-    """Each train's type. One that a home has only one of goes to the size that has most of it, surest first."""
-    weights, sizes = np.sqrt([train.energy_j for train in trains]), np.log([train.size_w for train in trains])
-    near = np.exp(-0.5 * ((sizes[:, None] - sizes) / SAME_SIZE) ** 2, dtype=np.float32)
-    near += 0.3 * near**0.15  # a programme's pump may start or stop together with its heater
-    below = np.where([_is_brief(train, survey.period_s) for train in trains], -0.5, -2.5 * SAME_SIZE)
-    allowed, waiting = probabilities + 1e-9, [TYPES.index(type) for type in ONE_A_HOME]
-    while waiting:
-        support = near @ (
-            _agreed(near, weights, allowed) ** 2 * (weights * np.where(is_marked, 100, 1))[:, None]
-        ).astype(np.float32)
-        column = max(waiting, key=lambda column: support[:, column].max())
-        apart = sizes - sizes[support[:, column].argmax()]
-        elsewhere = (apart > 2.5 * SAME_SIZE) | (apart < below)
-        allowed[elsewhere, TYPES.index(OTHER)] += allowed[elsewhere, column] / 2
-        allowed[elsewhere, column] = 0
-        waiting.remove(column)
-    choices: Indices = (_agreed(near, weights, allowed) * np.where(np.array(TYPES) == OTHER, 0.4, 1)).argmax(axis=1)
-    return choices
-
-
-def _agreed(near: Floats, weights: Floats, probabilities: Floats) -> Floats:
-    """A home has few appliances of one size, so a type is likelier for a train if others of its size have it."""
-    shares = probabilities
-    for _ in range(3):
-        among = near @ (shares * weights[:, None]).astype(np.float32)
-        shares = probabilities * (np.minimum(among / among.sum(axis=1, keepdims=True), COMMON) + 0.01) ** AGREEMENT
-        shares /= shares.sum(axis=1, keepdims=True)
-    return shares
+    return _without_drums(_without_coincidences(_real(survey, groups)))
 
 
 def _by_size(trains: Sequence[Train], period_s: float, width: float) -> Iterator[Indices]:
     """The places of trains of one size, the size with most energy first. Brief ones join a larger size."""
     sizes, energies = np.reshape([(np.log(train.size_w), train.energy_j) for train in trains], (-1, 2)).T
-    below = np.where([_is_brief(train, period_s) for train in trains], -0.5, -width * SAME_SIZE)
+    below = np.where([train.is_brief(period_s) for train in trains], -0.5, -width * SAME_SIZE)
     free = np.ones(len(trains), bool)
     while free.any():
         own = sizes[free]
@@ -136,10 +90,6 @@ def _by_size(trains: Sequence[Train], period_s: float, width: float) -> Iterator
         members = free & (apart < width * SAME_SIZE) & (apart > below)
         yield np.flatnonzero(members)
         free &= ~members
-
-
-def _is_brief(train: Train, period_s: float) -> bool:
-    return all(is_brief(pulse, period_s) for pulse in train.pulses)
 
 
 def _real(survey: Survey, groups: Sequence[Group]) -> list[Group]:
@@ -190,21 +140,15 @@ def _without_coincidences(groups: Sequence[Group]) -> list[Group]:
     return kept
 
 
-def _plausible(trains: Sequence[Train]) -> Floats:
-    """By train and type: whether any appliance of that type has about such a size, and runs that long."""
-    sizes_w, longest_s = np.array([(train.size_w, train.longest_s) for train in trains]).T
-    plausible = np.full((len(trains), len(TYPES)), 0.02)
-    plausible[:, TYPES.index(OTHER)] = 1
-    for variant in CATALOGUE:
-        fits = (sizes_w > 0.8 * variant.burst_w[0]) & (sizes_w < 1.25 * variant.burst_w[1] + variant.low_w[1])
-        fits &= longest_s > 60 * min(variant.first_min[0], variant.later_min[0] or np.inf) / 3
-        plausible[fits, TYPES.index(variant.type)] = 1
-    return plausible
+def _without_drums(groups: Sequence[Group]) -> list[Group]:
+    """A washer's drum and its spin make pulses of their own."""
+    heating = [train for group in groups if group.type == "washer" for train in group.trains if train.size_w > DRUM_W]
 
+    def is_in_a_wash(train: Train) -> bool:
+        return any(each.start_s - DRUM_S[0] < train.start_s < each.end_s + DRUM_S[1] for each in heating)
 
-def _with_other_sizes(groups: Sequence[Group]) -> list[Group]:
-    ids = {group.type: group.marked for group in groups if group.marked and group.type in SEVERAL_SIZES}
     return [
-        replace(group, marked=group.marked or ids.get(group.type)) if group.probability > SURE else group
+        group
         for group in groups
+        if group.marked or group.size_w > DRUM_W or np.mean(list(map(is_in_a_wash, group.trains))) < 0.7
     ]

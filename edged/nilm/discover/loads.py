@@ -40,6 +40,10 @@ class Load:
         return [*(stay.edge for stay in self.stays if stay.edge), *self.jumps]
 
     @property
+    def runs(self) -> int:
+        return sum(bool(stay.mode) for stay in self.stays)
+
+    @property
     def energy_j(self) -> float:
         return sum(level.lasts_s * level.watts for stay in self.stays for level in stay.levels)
 

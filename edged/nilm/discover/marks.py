@@ -1,11 +1,12 @@
 """Runs that the owner marked, roughly and with other loads inside them. They name a load, or seed a search for one."""
 
 from collections.abc import Mapping, Sequence
-from math import sqrt
+from dataclasses import replace
 
 import numpy as np
 
-from edged.base.arrays import Flags
+from edged.base.arrays import Flags, Floats
+from edged.nilm.devices.types import type_of
 from edged.nilm.discover.loads import Load
 from edged.nilm.discover.pulses import Pulse
 from edged.nilm.discover.survey import Survey
@@ -18,6 +19,8 @@ Marks = Mapping[str, Sequence[MarkSpan]]
 SLACK_S = 120.0  # by which a mark may miss either end of its run
 MATCHED = 0.35  # the share of their time that marks and a load's runs must have in common
 WELL_MATCHED = 0.85
+SEVERAL_SIZES = ("hvac", "oven", "ev_charger")  # one such appliance may show as several loads
+UNLIKE = 0.02  # the weight left to a train that looks nothing like the marked type
 
 
 def within(survey: Survey, marks: Marks) -> dict[str, list[MarkSpan]]:
@@ -40,6 +43,25 @@ def match(survey: Survey, load: Load, spans: Sequence[MarkSpan]) -> float:
     return float(np.mean(shares))
 
 
+def marked_by_type(survey: Survey, loads: Sequence[Load], marks: Marks) -> list[Load]:
+    """A load of a marked type is that appliance, if such a one has several sizes or its marks showed nothing else."""
+    ids: dict[Load, str] = {}
+    for id, spans in marks.items():
+        type = type_of(id)
+        alike = [load for load in loads if type and load.device.suggestion == type and not load.marked]
+        if type in SEVERAL_SIZES or all(load.marked != id for load in loads):
+            # A home may have several fridges, so that one must at least have been running.
+            ids |= {load: id for load in alike if type != "fridge" or _covered(survey, load, spans) > WELL_MATCHED}
+    return [replace(load, marked=ids.get(load, load.marked)) for load in loads]
+
+
+def _covered(survey: Survey, load: Load, spans: Sequence[MarkSpan]) -> float:
+    power_w = load.power_w(survey)
+    return float(
+        np.mean([power_w[survey.row(start_s) : survey.row(end_s)].astype(bool).mean() for start_s, end_s in spans])
+    )
+
+
 def filling(survey: Survey, pulses: Sequence[Pulse], spans: Sequence[MarkSpan]) -> list[Pulse]:
     """For each mark, the pulse that begins and ends with it, if one does."""
     found = []
@@ -53,15 +75,22 @@ def filling(survey: Survey, pulses: Sequence[Pulse], spans: Sequence[MarkSpan]) 
     return found
 
 
-def marked_trains(survey: Survey, trains: Sequence[Train], spans: Sequence[MarkSpan]) -> Flags:
-    """The trains inside the marks that are of the one size which does most to fill them all."""
+def marked_trains(survey: Survey, trains: Sequence[Train], spans: Sequence[MarkSpan], chances: Floats) -> Flags:
+    """The trains inside the marks that are of the one size which does most to fill them all.
+
+    `chances` says how much each looks like the marked type. A larger appliance often runs within a mark.
+    """
     figures = [(train.start_s, train.end_s, np.log(train.size_w), train.energy_j) for train in trains]
     start_s, end_s, sizes, energies = np.reshape(figures, (-1, 4)).T
     slack = slack_s(survey)
     inside = np.array([(start_s > from_s - slack) & (end_s < until_s + slack) for from_s, until_s in spans])
-    best, best_fill = np.zeros(len(trains), bool), 0.0
+    weights = np.sqrt(energies) * (chances + UNLIKE)
+    best, best_fill = np.zeros(inside.shape, bool), 0.0
     for size in sizes[inside.any(axis=0)]:
         own = inside & (np.abs(sizes - size) < 1.25 * SAME_SIZE)
-        if (fill := sum(sqrt(energies[row].sum()) for row in own) * own.any(axis=1).sum()) > best_fill:
-            best, best_fill = own.any(axis=0), fill
-    return best
+        if (fill := np.sqrt(own @ weights**2).sum() * own.any(axis=1).sum()) > best_fill:
+            best, best_fill = own, fill
+    is_marked = np.asarray(best.any(axis=0))
+    # If most marks show nothing, the rest may show only a neighbour. Then the runs that look right are believed.
+    is_doubtful = best.any(axis=1).mean() < 0.5 and chances[is_marked].max(initial=0) < 5 * UNLIKE
+    return np.zeros(len(trains), bool) if is_doubtful and chances.max() > 0.5 else is_marked

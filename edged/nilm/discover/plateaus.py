@@ -26,7 +26,7 @@ STRIDE_S = 240.0  # the plateau's moves are measured over this long
 LEAST_MOVE_W = 40.0  # smaller moves are any house's
 SMOOTH = 0.6  # a varying load moves smoothly by at least this share of its peak
 HIGH_W, SMOOTH_IF_HIGH = 900.0, 0.2  # or this share, where lights and screens cannot add up to the plateau
-LEAST_SHARE = 0.2  # of the house's energy
+LEAST_SHARE, LEAST_REST = 0.2, 0.31  # of the house's energy, or of what no switched load explains
 LEAST_KWH = 3.0
 LEAST_CHARGE_W, USUAL_CHARGE_W = 1200.0, 3000.0  # no car takes under 6 A
 
@@ -52,13 +52,14 @@ def find_varying(survey: Survey, pulses: Sequence[Pulse], explained_w: Floats, m
     plateaus = [_plateau(survey, slice(*rows), power_w, stepped_w) for rows in true_spans(power_w > LEAST_W).tolist()]
     smooth = [plateau for plateau in plateaus if plateau.is_smooth]
     house_j = float(survey.frames.house_w @ survey.frames.span_s)
+    rest_j = float(np.maximum(survey.frames.house_w - explained_w, 0) @ survey.frames.span_s)
     loads = []
     for suggestion, is_charge in (("ev_charger", True), ("hvac", False)):
         own = [plateau for plateau in smooth if plateau.is_charge == is_charge]
         own_j = sum(plateau.energy_j for plateau in own)
         alike_j = sum(plateau.energy_j for plateau in plateaus if plateau.is_charge == is_charge)
         marked = next((id for id, spans in marks.items() if _are_marked(survey, own, id, spans, suggestion)), None)
-        is_large = len(own) > 2 and own_j > max(LEAST_SHARE * house_j, LEAST_KWH * 3.6e6)
+        is_large = len(own) > 2 and own_j > max(min(LEAST_SHARE * house_j, LEAST_REST * rest_j), LEAST_KWH * 3.6e6)
         is_most = own_j > 0.25 * sum(plateau.energy_j for plateau in smooth) and own_j > 0.5 * alike_j
         # Once the load is known to be there, a high plateau of its kind that happened to hold still is its own too.
         still = [each for each in plateaus if each.is_charge == is_charge and each.is_high and not each.is_smooth]

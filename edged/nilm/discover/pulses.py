@@ -34,6 +34,11 @@ class Pulse(NamedTuple):
         return self.end_s - self.start_s
 
 
+def size_of(rise: Observation, fall: Observation) -> float:
+    """A rise may hold an inrush, so it counts for little more than the fall."""
+    return (min(rise.step_w, -1.25 * fall.step_w) - fall.step_w) / 2
+
+
 def find_pulses(survey: Survey, edges: Sequence[Observation]) -> list[Pulse]:
     """Charges that taper first; then good pairs and rough ones; then large rises that end with something else."""
     edges = [edge for edge in edges if abs(edge.step_w) > max(SMALLEST_W, 4 * edge.doubt_w)]
@@ -54,8 +59,7 @@ def find_pulses(survey: Survey, edges: Sequence[Observation]) -> list[Pulse]:
             if first not in taken and last not in taken:
                 taken |= {first, last}
                 rise, fall = edges[first], edges[last]
-                size_w = (min(rise.step_w, -1.25 * fall.step_w) - fall.step_w) / 2
-                pulses.append(Pulse(rise.time_s, fall.time_s, size_w, rise, fall))
+                pulses.append(Pulse(rise.time_s, fall.time_s, size_of(rise, fall), rise, fall))
         edges = [edge for index, edge in enumerate(edges) if index not in taken]
     unpaired = set(edges)
     pulses += [pulse._replace(taper_s=0.0) for pulse in faded if pulse.rise in unpaired]

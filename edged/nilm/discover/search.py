@@ -67,7 +67,9 @@ def _search(
     found, unmatched = _under_ids(survey, unnamed, old, islice(ids, max(room, 0)))
 
     merged = {load.device.id: load.marked for load in marked if load.marked and load.marked != load.device.id}
-    superseded = [load for load in unmatched if _overlap(survey, load, proposals) > SAME_LOAD]
+    superseded = [
+        load for load in unmatched if _is_judged_anew(survey, load) or _overlap(survey, load, proposals) > SAME_LOAD
+    ]
     for load in superseded:
         if whole := next((own.marked for own in marked if _overlap(survey, load, [own]) > SAME_LOAD), None):
             merged[load.device.id] = whole
@@ -128,9 +130,15 @@ def _overlap(survey: Survey, load: Load, others: Sequence[Load]) -> float:
     return float(own_w[common].sum() / max(own_w.sum(), 1e-9))
 
 
+def _is_judged_anew(survey: Survey, old: Load) -> bool:
+    """Whether this search has seen the runs that it was found by, and more. Then this one knows better."""
+    starts_s = [start_s for start_s, _ in old.device.last_runs]
+    return bool(starts_s) and survey.frames.time_s[0] <= min(starts_s) and max(starts_s) < survey.frames.time_s[-1]
+
+
 def _is_better(survey: Survey, new: Load, old: Load) -> bool:
     """Each change of a model has the past split anew, so small gains are not worth it."""
     starts, old_starts = new.device.starts, old.device.starts
     if new.device.suggestion != old.device.suggestion or _overlap(survey, new, [old]) < 0.7:
-        return starts >= old_starts or starts > ENOUGH_STARTS
+        return starts >= old_starts or starts > ENOUGH_STARTS or _is_judged_anew(survey, old)
     return starts > MORE_STARTS * old_starts

@@ -7,11 +7,13 @@ import numpy as np
 
 from edged.base.arrays import Floats
 from edged.nilm.discover.pulses import Pulse
+from edged.nilm.discover.surroundings import SURROUNDINGS, surroundings
 from edged.nilm.discover.survey import Survey
 
 LEAST_W = 300.0
 SAME_SIZE = 0.08  # in log watts
 LONGEST_REST_S = 360.0
+BRIEF_REST_S, AFTER_A_DIP = 45.0, 0.3  # so brief a rest may not show its depth, and sizes either side of it may differ
 NEIGHBOUR_S = 5400.0  # a programme's bursts are no further apart
 
 TRAITS = (
@@ -28,6 +30,7 @@ TRAITS = (
         "since_like",
     ),
     *("until_like", "earlier_lasts", "next_lasts", "like_nearby", "long_nearby", "like_a_day", "same_length", "period"),
+    *SURROUNDINGS,
 )
 
 
@@ -54,6 +57,9 @@ class Train(NamedTuple):
     @property
     def energy_j(self) -> float:
         return sum(pulse.lasts_s * pulse.size_w for pulse in self.pulses)
+
+    def is_brief(self, period_s: float) -> bool:
+        return all(is_brief(pulse, period_s) for pulse in self.pulses)
 
 
 def is_brief(pulse: Pulse, period_s: float) -> bool:
@@ -89,6 +95,8 @@ def _misfit(train: Train, pulse: Pulse, period_s: float) -> float:
     may_be_smaller = (
         is_brief(pulse, period_s) if apart < 0 else is_brief(train.pulses[-1], period_s) and train.on_s < 10 * period_s
     )
+    if pulse.start_s - train.end_s < max(BRIEF_REST_S, 2.5 * period_s) and abs(apart) < AFTER_A_DIP:
+        return min(abs(apart), 0.9 * SAME_SIZE)
     return min(abs(apart), 0.9 * SAME_SIZE) if may_be_smaller and abs(apart) < 1 else abs(apart)
 
 
@@ -117,7 +125,12 @@ def describe(survey: Survey, trains: Sequence[Train]) -> Floats:
             / (peers.sum() + 3),
         ]
         rows.append([*_shape(train), *_surroundings(survey, train), *neighbours, np.log(survey.period_s)])
-    return np.reshape(rows, (-1, len(TRAITS)))
+    spans = [(train.start_s, train.end_s, train.size_w, _beneath_w(survey, train)) for train in trains]
+    return np.hstack([np.reshape(rows, (-1, len(TRAITS) - len(SURROUNDINGS))), surroundings(survey, spans)])
+
+
+def _beneath_w(survey: Survey, train: Train) -> float:
+    return min((pulse.rise.before_w for pulse in train.pulses[:3] if pulse.rise), default=survey.floor_w)
 
 
 def _shape(train: Train) -> list[float]:

@@ -104,3 +104,13 @@ def test_ids_last_from_one_week_to_the_next():
         true_w = week(1).plugs_w[id]
         nearest = [min(parts, key=lambda part: np.abs(parts[part] - true_w).sum()) for parts in (before, after)]
         assert nearest[0] == nearest[1] and nearest[0].startswith("load_"), id
+
+
+def test_a_larger_appliance_that_ran_within_every_mark_is_not_taken_for_the_marked_one():
+    frames = week(0)
+    marks = marks_of("washer", frames)[:3]
+    heater_w = sum(
+        3300.0 * ((frames.time_s > start_s + 2400) & (frames.time_s < start_s + 4000)) for start_s, _ in marks
+    )
+    library = searched(replace(frames, house_w=frames.house_w + heater_w), washer=marks)
+    assert error(library, "washer", week(1)) < 0.5

@@ -92,8 +92,9 @@ def test_an_appliance_with_its_own_meter_is_taken_off_the_house():
     assert [sizes_w(device) for device in find_loads([frames], Library(), ["kettle"]).devices] == [near(90)]
 
 
-def test_nothing_is_invented_from_noise_or_clouds():
-    found = {kind: discovered(frames).devices for kind, frames in strays(seed=1, days=1).items()}
+@pytest.mark.parametrize("seed", [1, 2, 6])
+def test_nothing_is_invented_from_noise_or_clouds(seed):
+    found = {kind: discovered(frames).devices for kind, frames in strays(seed=seed, days=1).items()}
     assert found == dict.fromkeys(found, ())
 
 
@@ -147,3 +148,48 @@ def test_a_frost_free_fridge_gets_its_heater():
     heaters = [(start_s + 1200, 900, 450) for start_s, _, _ in runs[5::14]]
     (fridge,) = discovered(mains(runs + heaters, 4)).devices
     assert (fridge.suggestion, sizes_w(fridge)) == ("fridge", near(120, 450))
+
+
+def test_a_light_that_is_left_on_for_hours_is_found_and_is_no_fridge():
+    nights = [(day * DAY_S + 60_000 + 900 * (day % 3), 14_000 + 2500 * (day % 4), 140) for day in range(6)]
+    fridge = [(start_s, 1100, 90) for start_s in range(500, 6 * DAY_S, 3001)]
+    devices = discovered(mains(fridge + nights, 6)).devices
+    assert [(device.suggestion, sizes_w(device)) for device in devices] == [("fridge", near(90)), (None, near(140))]
+
+
+def in_apparent_power(**measured):
+    """A compressor of 85 W and 110 var, over electronics of 60 W and -100 var, with lights by day."""
+    lights = [(start_s, 2500, 150 + start_s % 97) for start_s in range(20_000, 60_000, 4700)]
+    running = mains([(start_s, 800, 1000) for start_s in range(500, DAY_S, 2900)]).house_w > 500
+    real_w = mains(lights).house_w - 60 + 85 * running
+    return Frames.of(mains([]).time_s, np.hypot(real_w, 110 * running - 100), 10, **measured)
+
+
+def test_a_fridge_that_apparent_power_shows_far_too_small_draws_what_compressors_do():
+    (fridge,) = (device for device in discovered(in_apparent_power()).devices if device.suggestion == "fridge")
+    assert fridge.modes["on"].mains_w < 35
+    assert fridge.modes["on"].power_w == 65
+
+
+@pytest.mark.parametrize("measured", [{}, {"voltage_v": 230}])
+def test_a_small_fridge_in_real_power_keeps_its_size(measured):
+    small = [(start_s, 1500, 42) for start_s in range(500, DAY_S, 3100)]
+    assert [sizes_w(device) for device in discovered(mains(small, **measured)).devices] == [near(42)]
+
+
+def test_a_lone_burst_of_another_heater_is_not_learnt_as_a_way_of_the_dishwasher():
+    grill = [(start_s, 780, 2060) for start_s in (12_000, 140_000)]
+    devices = discovered(mains(FRIDGE + DISHWASHER + grill, 3)).devices
+    (dishwasher,) = (device for device in devices if device.suggestion == "dishwasher")
+    assert [start_s for start_s, _ in dishwasher.last_runs] == pytest.approx(
+        [30_000, 91_000, 152_000, 213_000], abs=600
+    )
+
+
+def test_a_load_is_dropped_if_a_later_search_of_the_same_days_does_not_find_it(first_day):
+    kettle = max(first_day.devices, key=sizes_w)
+    mistaken = kettle.model_copy(update={"id": "load_9", "modes": Device.from_wattage("load_9", 5000).modes})
+    library = first_day.with_devices([mistaken])
+    assert "load_9" not in {device.id for device in discovered(mains(FRIDGE + KETTLE, 2), library).devices}
+    later = mains(FRIDGE + KETTLE, 3)
+    assert "load_9" in {device.id for device in discovered(later[later.time_s > DAY_S], library).devices}

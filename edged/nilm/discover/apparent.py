@@ -1,0 +1,30 @@
+"""A clamp with no voltage sensor gives apparent power. That may show a quarter of a compressor, or nearly twice it.
+
+The motor's reactive power cancels that of the electronics which are always on, or adds to another motor's.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edged.nilm.discover.loads import Load
+from edged.nilm.discover.survey import Survey
+
+COMPRESSOR_W = (65.0, 135.0)  # what most draw in 230 V homes. Those of 120 V homes may be larger.
+MOST_AT_120_V_W = 1900.0  # from a socket
+CONSISTENT = 0.85  # in real power, this share of a load's switches make its usual step
+ENOUGH_RUNS = 20  # fewer may all have been at night, over the same floor
+
+
+def in_real_power(survey: Survey, fridge: Load, appliances: Sequence[Load]) -> Load:
+    """If its steps look like apparent power, it is taken to draw what compressors do."""
+    is_consistent = len(fridge.edges) > 2 * CONSISTENT * max(fridge.runs, ENOUGH_RUNS)
+    if is_consistent or np.isfinite(survey.frames.voltage_v).any():
+        return fridge
+    plugged = (load for load in appliances if load.device.suggestion in ("kettle", "washer", "dishwasher"))
+    is_230_v = any(load.largest_w > MOST_AT_120_V_W for load in plugged)
+    mode = fridge.device.modes["on"]
+    gain = float(np.clip(mode.power_w, COMPRESSOR_W[0], COMPRESSOR_W[1] if is_230_v else np.inf)) / mode.power_w
+    sizes = mode.model_dump(include={"power_w", "min_w", "max_w", "spread_w", "wander_w"}, exclude_none=True)
+    real = mode.model_copy(update={field: round(gain * watts, 1) for field, watts in sizes.items()})
+    return fridge.labelled(modes=fridge.device.modes | {"on": real})
