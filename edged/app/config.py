@@ -33,7 +33,8 @@ class HomeSettings(Section):
         try:
             return ZoneInfo(str(name))
         except (KeyError, ValueError, OSError) as error:
-            raise ValueError(f"{name!r} is no time zone; use a name such as Europe/London") from error
+            cause = f"{name!r} is no time zone" if name else "is empty"
+            raise ValueError(f"{cause}; use a name such as Europe/London") from error
 
     @field_validator("id")
     @classmethod

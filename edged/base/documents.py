@@ -10,6 +10,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
+from edged.base.causes import cause_of_syntax, cause_of_value, hint_on_spaces, line_at
 from edged.base.errors import InputError
 
 MAX_BYTES = 4_000_000  # a library of 200 devices is under 1 MB
@@ -45,17 +46,19 @@ def read_document(path: Path, model: type[Model]) -> Model:
     try:
         events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         if (content := _Builder(events, lines).document()) is None:  # as a failed copy leaves it
-            raise InputError(f"{path}: the file is empty")
+            raise InputError(f"{path}: the file is empty: fill it in, or bring back a copy")
         return model.model_validate(content)
+    except _LineError as error:
+        raise InputError(f"{path}, {error}{hint_on_spaces(data)}") from error
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem}{_hint_on_spaces(data)}") from error
+        line, cause = cause_of_syntax(error, data)
+        raise InputError(f"{path}, line {line}: {cause}") from error
     except yaml.reader.ReaderError as error:
-        line = _line_at(data, error.position)
-        raise InputError(f"{path}, line {line}: not UTF-8 text, or a control character") from error
+        cause = "not UTF-8 text, or a control character: type the line again, and save the file as UTF-8"
+        raise InputError(f"{path}, line {line_at(data, error.position)}: {cause}") from error
     except ValidationError as error:
         errors = error.errors(include_url=False)
-        raise InputError(f"{path}, {_explain(errors, lines)}{_hint_on_spaces(data)}") from error
+        raise InputError(f"{path}, {_explain(errors, lines)}{hint_on_spaces(data)}") from error
 
 
 def _bytes_of(path: Path) -> bytes:
@@ -67,6 +70,11 @@ def _bytes_of(path: Path) -> bytes:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
     return data
+
+
+class _LineError(Exception):
+    def __init__(self, event: Any, cause: str) -> None:
+        super().__init__(f"line {event.start_mark.line + 1}: {cause}")
 
 
 class _Builder:
@@ -82,19 +90,19 @@ class _Builder:
             if content is None:
                 content = self._value(event, ())
             elif self._value(event, ()) is not None:
-                raise _fault(event, "a second document begins here: remove the --- before it")
+                raise _LineError(event, "a second document begins here: remove the --- before it")
         return content
 
     def _value(self, event: Any, keys: KeyPath) -> object:
         self._lines.setdefault(keys, event.start_mark.line + 1)
         if len(self._lines) > MAX_VALUES:
-            raise _fault(event, f"the file has more than the limit of {MAX_VALUES:,} values")
+            raise _LineError(event, f"the file has more than the limit of {MAX_VALUES:,} values")
         if isinstance(event, yaml.ScalarEvent):
             return None if not event.style and event.value in ("", "~", "null") else _text(event)
         if isinstance(event, yaml.AliasEvent):
-            raise _fault(event, "aliases (*name) are not supported: write the value out")
+            raise _LineError(event, "aliases (*name) are not supported: write the value out, or put it in quotes")
         if len(keys) > MAX_DEPTH:
-            raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
+            raise _LineError(event, f"nested deeper than the limit of {MAX_DEPTH}")
         if isinstance(event, yaml.SequenceStartEvent):
             items: list[object] = []
             while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
@@ -103,9 +111,9 @@ class _Builder:
         entries: dict[str, object] = {}
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
-                raise _fault(key, "a key must be plain text")
+                raise _LineError(key, "a key must be plain text: remove the brackets, or put quotes around them")
             if _text(key) in entries:
-                raise _fault(key, f"{_as_key(key.value)} is given twice")
+                raise _LineError(key, f"{_as_key(key.value)} is given twice: remove one, or join the two")
             self._lines[*keys, key.value] = key.start_mark.line + 1 if key.start_mark else 1
             entries[key.value] = self._value(next(self._events), (*keys, key.value))
         return entries
@@ -113,23 +121,8 @@ class _Builder:
 
 def _text(scalar: yaml.ScalarEvent) -> str:
     if len(scalar.value) > MAX_CHARS:
-        raise _fault(scalar, f"a value is longer than the limit of {MAX_CHARS:,} characters")
+        raise _LineError(scalar, f"a value is longer than the limit of {MAX_CHARS:,} characters")
     return str(scalar.value)
-
-
-def _hint_on_spaces(data: bytes) -> str:
-    """Editors and web pages leave tabs and no-break spaces, over which the parser stumbles only later."""
-    if not (found := re.search(rb"(?m)^ *\t|(?:^ *|:)\xc2\xa0", data)):
-        return ""
-    return f" (line {_line_at(data, found.start())} has a tab or a no-break space, where YAML needs plain spaces)"
-
-
-def _line_at(data: bytes, position: int) -> int:
-    return data.count(b"\n", 0, position) + 1
-
-
-def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
 def _as_key(text: str) -> str:
@@ -140,22 +133,17 @@ def _as_key(text: str) -> str:
 def _explain(errors: Sequence[ErrorDetails], lines: dict[KeyPath, int]) -> str:
     """One fault. An unknown key comes first, since it is often why another is missing. Values may be secret."""
     error = min(errors, key=lambda error: error["type"] != "extra_forbidden")
-    keys = error["loc"]
+    keys = tuple(key for key in error["loc"] if key != "[key]")  # pydantic's mark for a fault in the key itself
     line = next((lines[keys[:end]] for end in range(len(keys), -1, -1) if keys[:end] in lines), 1)
-    cause = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden" and error["input"] is None:  # as in {password:x} and {password: a,b}
         keys = keys[:-1]
         cause = "an unknown key with no value. Put a space after each colon, and quotes around a value with a comma"
     elif error["type"] == "extra_forbidden":
         missing = [str(other["loc"][-1]) for other in errors if other["type"] == "missing"]
         meant = difflib.get_close_matches(str(keys[-1]), missing, 1)
-        cause = "unknown key" + (f"; did you mean {meant[0]}?" if meant else "")
-    elif error["type"] == "missing":
-        cause = "missing"
-    elif error["type"] == "too_long":
-        cause = f"more entries than the limit of {error['ctx']['max_length']:,}"
-    elif error["type"].startswith("date_"):
-        cause = "write the date as year, month and day, as in 2026-04-01"
-    elif error["type"] == "model_type":
-        cause = "should hold keys and values"
+        cause = "unknown key" + (
+            f"; did you mean {meant[0]}?" if meant else ": mend its spelling or its indent, or remove it"
+        )
+    else:
+        cause = cause_of_value(error)
     return f"line {line}: " + (f"{'.'.join(_as_key(str(key)) for key in keys)}: " if keys else "") + cause

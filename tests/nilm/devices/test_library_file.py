@@ -37,7 +37,7 @@ def test_a_library_typed_by_hand_means_what_it_says(tmp_path, encoding):
     ("old", "new", "message"),
     [
         ("power_w: 2e3", "power: 2e3", r"line 7: .*power: unknown key; did you mean power_w\?"),
-        ("2e3", "2 kW", "line 7: .*power_w: .*valid number"),
+        ("2e3", "2 kW", "line 7: .*power_w: write a number, .* no unit"),
         ("2e3", "2e3, max_w: 5", "line 7: .*between min_w and max_w"),
         ("2e3", "2e3, next: {warm: {}}", "line 3: .*leads to warm"),
         ("2e3", "2e3, start: {step_s: 1, a: [[1.1]], b: [1], c: [1], d: 0}", "line 7: .*unstable"),
@@ -50,7 +50,7 @@ def test_a_library_typed_by_hand_means_what_it_says(tmp_path, encoding):
         ("    on:", "\ton:", "line 7"),
         ("devices:", "a: &a [1]\nb: [*a, *a]\ndevices:", "line 3: aliases"),
         ("format: 1", "format: " + "[" * 100_000, "line 1: .*nest"),
-        ("2e3", "1e300", "line 7: .*power_w: .*less than or equal to 1000000"),
+        ("2e3", "1e300", "line 7: .*power_w: is too large: write 1000000 or less"),
         ("2e3", "2e3, flutter_w: 1e300", "line 7: .*flutter_w"),
         ("2e3", "2e3, next: {off: {spread_var: 1e-300}}", "line 7: .*spread_var"),
         (BY_HAND, "# only a comment", "the file is empty"),
