@@ -9,27 +9,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edged.base.errors import InputError
-from rigs.meter_files import (
-    END,
-    EXPORT,
-    HOURS,
-    IMPORT,
-    LOCAL,
-    PLAIN,
-    QUARTERS,
-    SOLAR,
-    START_S,
-    SUNNY,
-    USE,
-    WHOLE,
-    ZONE,
-    commas,
-    table,
-)
+from rigs import meter_files
+from rigs.meter_files import EXPORT, IMPORT, LOCAL, PLAIN, SOLAR, START_S, SUNNY, USE, WHOLE, ZONE, commas, table
 
 DAILY, HOURLY, HALF_HOURLY = {"every": 96}, {"every": 4}, {"every": 2}
 EXPORT_ALONE = {"import": 0 * USE, "export": EXPORT}
-HOT_WATER = 0.5 * (HOURS < 2)
+HOT_WATER = 0.5 * (meter_files.HOURS < 2)
+FIRST_DAY = meter_files.QUARTERS < 96
 INFLUX = ",result,table,_start,_stop,_time,_value,_field,_measurement"
 
 AT_ONCE = {
@@ -114,7 +100,7 @@ BY_OPTION = {
               *(1000 * kwh for kwh in (SOLAR, EXPORT, USE, IMPORT)), every=96), "--unit Wh", WHOLE | DAILY),
     "times as four digits": (table("Date,Time,kWh", "{s:%F,%H%M},{0}", USE), "--time Date+Time", PLAIN),
     "an export meter's consumption": (
-        table("Consumption (kWh),Start,End", "{0}," + f"{LOCAL},{END}", EXPORT),
+        table("Consumption (kWh),Start,End", "{0},{s:%F %R},{e:%F %R}", EXPORT),
         "--export 'Consumption (kWh)'", EXPORT_ALONE),
     "hot water on a register of its own": (
         table("Start,Import (kWh),Controlled load (kWh),Export (kWh)", LOCAL + ",{0},{1},{2}",
@@ -183,7 +169,7 @@ def test_a_fixed_offset_is_doubted_where_the_times_jump_with_the_clocks(read, ch
         "Bezug (kWh),Lieferung (kWh)": (IMPORT, EXPORT),
         "Lieferung (kWh),Bezug (kWh),Total (kWh)": (EXPORT, IMPORT, IMPORT + EXPORT),
         "Bezug (kWh),Lieferung (kWh),Saldo (kWh)": (IMPORT, EXPORT, IMPORT - EXPORT),
-        "Bezug (kWh),Lieferung (kWh),Kosten": (IMPORT * (QUARTERS < 96), EXPORT * (QUARTERS >= 96), USE),
+        "Bezug (kWh),Lieferung (kWh),Kosten": (IMPORT * FIRST_DAY, EXPORT * ~FIRST_DAY, USE),
     }.items(),
 )
 def test_days_of_both_directions_under_foreign_names_must_be_named(replay, header, columns):
