@@ -34,6 +34,12 @@ class _Running(NamedTuple):
     stopped_s: float | None = None  # when the bank ended it, if the mains has not borne that out yet
 
 
+def _fall_w(mains: SeenStart) -> float:
+    """The deepest of the thirds after a switch, since another load may start within seconds and hide the rest."""
+    after_w = np.array(mains.power_w)[np.array(mains.after_s) >= 0]
+    return -min(float(np.median(third)) for third in np.array_split(after_w, 3) if len(third))
+
+
 class Watch:
     def __init__(self, past: Iterable[Event] = (), until_s: float = -math.inf) -> None:
         """`past` are the events up to `until_s`, from which the habits begin."""
@@ -113,7 +119,7 @@ class Watch:
         running = self._running.get(event.device)
         start, floor_w = self._around(event, habit.cycles)
         if event.mode == OFF:
-            if running and start and start.step_w > -SHOWN * running.power_w:
+            if running and start and _fall_w(start) < SHOWN * running.power_w:
                 self._running[habit.id] = running._replace(stopped_s=event.time_s)
             elif habit.on:
                 self._stop(habit, event.time_s)

@@ -55,3 +55,13 @@ def test_habits_outlast_a_restart_and_a_note_is_not_repeated():
 
     assert restarted_at(-8) == notes_of(records) != []
     assert restarted_at(-3) == []
+
+
+def test_a_stop_counts_though_a_larger_load_starts_moments_later():
+    house_w = np.array(DAYS + CYCLE[:32] + [0] * 5 * HOUR)
+    stop = len(DAYS) + 32
+    house_w[stop - 10 :] += 1000  # so that the level cannot show the stop either
+    house_w[stop + 3 :] += 2000
+    notes = notes_of(records_of(house_w))
+    assert [note.kind for note in notes] == ["silent"]
+    assert notes[0].since_s == pytest.approx(1.77e9 + PERIOD_S * stop, abs=2 * PERIOD_S)
