@@ -19,6 +19,7 @@ MARK_WEIGHT = 4.0  # beside a train that is only recognised
 AGREEMENT = 0.3  # how far a train follows the others of its size
 COMMON = 0.12  # any type with this share of a size will do, since a washer, a dishwasher and an oven often share one
 UNSURE = 0.3  # with less, the like trains of one appliance would be scattered among several types
+A_WASH = 0.2  # a lone burst that is this likely a washer's is one, since that heats only once
 THERMOSTAT_PULSES = 3
 NO_TYPE = -1
 
@@ -64,7 +65,8 @@ def choose_types(trains: Sequence[Train], probabilities: Floats, is_marked: Flag
             # A lone burst may yet be the programme's, with the rest hidden. As another load, it would take its runs.
             is_thermostat = len(trains[index].pulses) >= THERMOSTAT_PULSES
             second = np.where(np.array(TYPES) == type, 0, probabilities[index]).argmax()
-            choices[index] = second if is_thermostat else NO_TYPE
+            is_a_wash = TYPES[second] == "washer" and probabilities[index, second] > A_WASH
+            choices[index] = second if is_thermostat or is_a_wash else NO_TYPE
     return choices
 
 

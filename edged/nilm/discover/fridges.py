@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +18,8 @@ FRIDGE = np.array([[4.65, 3.15, 3.7], [0.42, 0.62, 0.75]])
 OTHERS = np.array([[4.6, 2.9, 4.6], [1.0, 1.3, 1.6]])
 LEAST_W = 55.0  # a meter that gives apparent power may show far less, so a smaller step says nothing against a fridge
 BUSY, BUSY_W = 0.6, (70.0, 220.0)  # the share of the time that a hard-worked one runs, and its size
-REGULAR = (0.15, 0.25)  # in logs: how near a regular run and its rest are to the usual
-FEWEST_CYCLES, REGULAR_SHARE = 4, 0.2
+SAME_LENGTH = 0.15  # in log time
+FEWEST_REGULAR, REGULAR_SHARE = 6, 0.55
 REST_WIDTH = 0.25  # in log time
 RESTS = (0.4, 1.9)  # as shares of the usual rest: the shortest and the longest that are believed
 MENDED_RESTS = (0.75, 1.4)  # and what shorter and longer ones are taken to have been
@@ -55,15 +57,11 @@ def is_fridge(load: Load) -> bool:
 
 
 def is_regular(load: Load) -> bool:
-    """Whether it often runs and rests for just its usual times, with an edge at each switch. Chance seldom does."""
-    _, on_s, off_s = rhythm_of(load)
-    cycles = sum(
-        bool(run.mode and run.edge and rest.edge and following.edge)
-        and abs(np.log(run.lasts_s / on_s)) < REGULAR[0]
-        and abs(np.log(rest.lasts_s / off_s)) < REGULAR[1]
-        for run, rest, following in zip(load.stays, load.stays[1:], load.stays[2:], strict=False)
-    )
-    return cycles >= max(FEWEST_CYCLES, REGULAR_SHARE * load.runs)
+    """Whether most of its runs last just its usual time, from one edge to another. Chance seldom does that."""
+    on_s = rhythm_of(load).on_s
+    runs = [run for run, rest in pairwise(load.stays) if run.mode and run.edge and rest.edge]
+    regular = sum(abs(log(run.lasts_s / on_s)) < SAME_LENGTH for run in runs)
+    return regular >= max(FEWEST_REGULAR, REGULAR_SHARE * load.runs)
 
 
 def with_suggestions(loads: Sequence[Load], known: Sequence[Load]) -> list[Load]:
@@ -83,7 +81,8 @@ def in_rhythm(stays: Sequence[Stay]) -> list[Stay]:
     """To learn a thermostat from. A long rest most likely hides runs, and a short one ends in another load's."""
     rests = np.log([stay.lasts_s for stay in stays if not stay.mode])
     density = np.exp(-0.5 * ((rests[:, None] - rests) / REST_WIDTH) ** 2).sum(axis=1)
-    usual_s = np.exp(rests[density.argmax()])
+    prior = np.exp(-0.5 * ((rests - np.log(60) - FRIDGE[0, 2]) / FRIDGE[1, 2]) ** 2)
+    usual_s = np.exp(rests[(density * prior).argmax()])
     return [
         stay
         if stay.mode or RESTS[0] < stay.lasts_s / usual_s < RESTS[1]

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from edged.base.arrays import Flags, Floats
+from edged.nilm.bank.observations import Observation
 from edged.nilm.devices.types import type_of
 from edged.nilm.discover.loads import Load
-from edged.nilm.discover.pulses import Pulse
+from edged.nilm.discover.pulses import Pulse, size_of
 from edged.nilm.discover.survey import Survey
 from edged.nilm.discover.trains import SAME_SIZE, Train
 
@@ -20,6 +22,7 @@ SLACK_S = 120.0  # by which a mark may miss either end of its run
 MATCHED = 0.35  # the share of their time that marks and a load's runs must have in common
 WELL_MATCHED = 0.85
 SEVERAL_SIZES = ("hvac", "oven", "ev_charger")  # one such appliance may show as several loads
+FALL_PER_RISE = (0.5, 1.4)  # a motor draws less as it runs
 UNLIKE = 0.02  # the weight left to a train that looks nothing like the marked type
 
 
@@ -33,14 +36,14 @@ def slack_s(survey: Survey) -> float:
 
 
 def match(survey: Survey, load: Load, spans: Sequence[MarkSpan]) -> float:
-    """How much the marks and the load's runs there have in common, over what either has."""
+    """From 0 to 1: whether the load was running through each mark, and had one run that began and ended with it."""
     shares = []
     for start_s, end_s in spans:
         runs = [stay for stay in load.stays if stay.mode and stay.start_s < end_s and stay.end_s > start_s]
-        common_s = sum(min(run.end_s, end_s) - max(run.start_s, start_s) for run in runs)
-        either_s = end_s - start_s + sum(run.lasts_s for run in runs) - common_s
-        shares.append(min(common_s / max(either_s - slack_s(survey), 1), 1))
-    return float(np.mean(shares))
+        common_s = np.array([min(run.end_s, end_s) - max(run.start_s, start_s) for run in runs])
+        either_s = end_s - start_s + np.array([run.lasts_s for run in runs]) - common_s
+        shares.append(min((common_s / np.maximum(either_s - slack_s(survey), 1)).max(initial=0), 1))
+    return float(np.sqrt(np.mean(shares) * _covered(survey, load, spans)))
 
 
 def marked_by_type(survey: Survey, loads: Sequence[Load], marks: Marks) -> list[Load]:
@@ -62,16 +65,24 @@ def _covered(survey: Survey, load: Load, spans: Sequence[MarkSpan]) -> float:
     )
 
 
-def filling(survey: Survey, pulses: Sequence[Pulse], spans: Sequence[MarkSpan]) -> list[Pulse]:
-    """For each mark, the pulse that begins and ends with it, if one does."""
+def filling(survey: Survey, spans: Sequence[MarkSpan]) -> list[Pulse]:
+    """For each mark, the rise near its start and the fall near its end that are most alike, if any are."""
+
+    def near(time_s: float) -> list[Observation]:
+        return survey.edges[slice(*survey.edges_s.searchsorted([time_s - slack_s(survey), time_s + slack_s(survey)]))]
+
     found = []
     for start_s, end_s in spans:
-        misfits = [
-            (max(abs(pulse.start_s - start_s), abs(pulse.end_s + pulse.taper_s - end_s)), pulse) for pulse in pulses
+        pairs = [
+            (rise, fall)
+            for rise, fall in product(near(start_s), near(end_s))
+            if rise.time_s < fall.time_s
+            and rise.step_w > 0
+            and FALL_PER_RISE[0] < -fall.step_w / rise.step_w < FALL_PER_RISE[1]
         ]
-        found += [
-            pulse for misfit_s, pulse in sorted(misfits, key=lambda pair: pair[0])[:1] if misfit_s < slack_s(survey)
-        ]
+        if pairs:
+            rise, fall = min(pairs, key=lambda pair: abs(1 + pair[1].step_w / pair[0].step_w))
+            found.append(Pulse(rise.time_s, fall.time_s, size_of(rise, fall), rise, fall))
     return found
 
 

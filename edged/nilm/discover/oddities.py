@@ -21,10 +21,10 @@ def odd_trains(trains: Sequence[Train], type: str) -> Flags:
     has_like = (np.abs(figures[:, None] - figures) < WIDTHS[type]).all(axis=2).sum(axis=1) > 1
     if type == "dishwasher":  # it heats to wash, and again to rinse
         is_whole = figures[:, 2] > figures[:, 1] + 0.1
-        if (has_like & is_whole).any():
-            has_like &= is_whole
+        if is_whole.any():
+            has_like = has_like & is_whole if (has_like & is_whole).any() else is_whole
     odd = np.zeros(len(trains), bool)
-    if has_like.sum() >= max(len(uses) / 3, 2):
+    if has_like.sum() >= len(uses) / 3:
         odd[[place for use, is_usual in zip(uses, has_like, strict=True) if not is_usual for place in use]] = True
     return odd
 

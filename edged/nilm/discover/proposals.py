@@ -37,7 +37,7 @@ def propose(survey: Survey, known: Sequence[Load], recogniser: Recogniser, marks
 
     varying = find_varying(survey, pulses, known_w + switched_w(survey, pulses), marks)
     switched = {id: spans for id, spans in marks.items() if all(load.marked != id for load in varying)}
-    small_marks = {id: spans for id, spans in switched.items() if is_small(survey, id, pulses, spans)}
+    small_marks = {id: spans for id, spans in switched.items() if is_small(survey, id, spans)}
     large_marks = {id: spans for id, spans in switched.items() if id not in small_marks}
 
     varying_w = sum((load.power_w(survey) for load in (*known, *varying) if load.is_varying), np.zeros(len(known_w)))

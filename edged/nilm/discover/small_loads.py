@@ -28,6 +28,8 @@ MOST_OBSERVATIONS = 600_000  # that are decoded in all, which bounds the time
 BUSY_S = 240.0  # a pulse counts half if other edges come this often around it
 SAME_LOAD = 0.6  # a proposal is given up once another load has this share of its edges
 LIKE_THE_MARKED = (0.12, 0.4)  # in log size and log length
+BETTER = 0.1  # a load that was made from the marks matches them this much better even if it is no better
+NO_RHYTHM = 0.6  # the weight of a match between a fridge's marks and a load that keeps no rhythm
 UNPAIRED = 0.3  # the share of a proposal's switches that are thought to be missed, until the bank has looked
 
 
@@ -44,11 +46,11 @@ THERMOSTATS = Family(((0.07, 0.2), (0.25, 0.04), (0.04, 0.8)), (180.0, 4 * 3600.
 LIGHTS_AND_SCREENS = Family(((0.035, 1.5), (0.07, 0.7)), (1500.0, LONGEST_S), has_rhythm=False)
 
 
-def is_small(survey: Survey, id: str, pulses: Sequence[Pulse], spans: Sequence[MarkSpan]) -> bool:
+def is_small(survey: Survey, id: str, spans: Sequence[MarkSpan]) -> bool:
     """Whether these marks are of a small load."""
     if (type := type_of(id)) in ("fridge", "freezer") or variants(type):
         return not variants(type)
-    sizes_w = [pulse.size_w for pulse in filling(survey, pulses, spans)]
+    sizes_w = [pulse.size_w for pulse in filling(survey, spans)]
     return bool(sizes_w) and median(sizes_w) < SIZES_W[1]
 
 
@@ -66,7 +68,7 @@ def find_small(survey: Survey, pulses: Sequence[Pulse], known: Sequence[Load], m
     if (matched := _matched(survey, selection.loads, marks)) < WELL_MATCHED * len(marks):
         # The marked loads may have been passed over, or lumped with others. So they go first, as the marks show them.
         seeded = _selected(survey, pulses, known, marks)
-        selection = seeded if _matched(survey, seeded.loads, marks) > matched else selection
+        selection = seeded if _matched(survey, seeded.loads, marks) > matched + BETTER else selection
     owners = _owners(survey, selection.loads, marks)
     loads = [replace(refitted(survey, load, starts=True), marked=owners.get(load)) for load in selection.loads]
     return with_suggestions(loads, known)
@@ -79,7 +81,7 @@ def _small(pulses: Sequence[Pulse]) -> list[Pulse]:
 def _selected(survey: Survey, pulses: Sequence[Pulse], known: Sequence[Load], marks: Marks) -> Selection:
     selection = Selection(survey, known)
     for spans in marks.values():
-        _add_like(survey, selection, pulses, filling(survey, pulses, spans))
+        _add_like(survey, selection, pulses, _small(filling(survey, spans)))
     for family in (THERMOSTATS, LIGHTS_AND_SCREENS):
         _add_densest(survey, selection, pulses, family)
     return selection
@@ -89,14 +91,19 @@ def _owners(survey: Survey, loads: Sequence[Load], marks: Marks) -> dict[Load, s
     """The loads that are the marked appliances."""
     owners: dict[Load, str] = {}
     for id, spans in marks.items():
-        matches = {load: match(survey, load, spans) for load in loads if load not in owners}
+        matches = {load: _match(survey, load, id, spans) for load in loads if load not in owners}
         if max(matches.values(), default=0) > MATCHED:
             owners[max(matches, key=matches.__getitem__)] = id
     return owners
 
 
+def _match(survey: Survey, load: Load, id: str, spans: Sequence[MarkSpan]) -> float:
+    is_unlike = type_of(id) in ("fridge", "freezer") and not is_fridge(load)
+    return match(survey, load, spans) * (NO_RHYTHM if is_unlike else 1)
+
+
 def _matched(survey: Survey, loads: Sequence[Load], marks: Marks) -> float:
-    return sum(match(survey, load, marks[id]) for load, id in _owners(survey, loads, marks).items())
+    return sum(_match(survey, load, id, marks[id]) for load, id in _owners(survey, loads, marks).items())
 
 
 def _add_like(survey: Survey, selection: Selection, pulses: Sequence[Pulse], marked: Sequence[Pulse]) -> None:
@@ -104,8 +111,8 @@ def _add_like(survey: Survey, selection: Selection, pulses: Sequence[Pulse], mar
     if not marked:
         return
     is_like = (np.abs(_figures(pulses) - np.median(_figures(marked), axis=0)) < LIKE_THE_MARKED).all(axis=1)
-    members = np.array([pulse in marked for pulse in pulses]) | (is_like & _unclaimed(selection, pulses))
-    if proposal := _proposal(survey, list(compress(pulses, members)), has_rhythm=True):
+    members = sorted({*marked, *compress(pulses, is_like & _unclaimed(selection, pulses))}, key=lambda p: p.start_s)
+    if proposal := _proposal(survey, members, has_rhythm=True):
         fitted = selection.trial(proposal).load
         selection.keep(fitted if fitted.edges else proposal)
 
