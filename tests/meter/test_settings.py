@@ -48,7 +48,7 @@ def test_a_wrong_node_is_named(tmp_path, nodes, cause):
     [
         ("{grid: []}", "at least 1"),
         ("{grid: tx.P1}", "is no channel"),
-        ("{grid: tx.13}", "less than or equal to 12"),
+        ("{grid: tx.13}", "is too large: write 12 or less"),
         ("{grid: tx.1, solar: -tx.1}", "tx.1 is used twice"),
         ("{grid: {clamp: tx.1, scale: 0}}", "a scale of 0"),
         ("{grid: {clamp: -tx.1, scale: 2}}", "minus sign on the scale"),
