@@ -2,6 +2,7 @@
 
 The bank takes a run that lasts far too long for a missed stop, and ends it. That is the very case to be noted here,
 so a stop counts only once the mains bears it out: by a fall at that moment, or by a level too low to hold the load.
+A mode too small to show in the mains, such as an oven's pause, ends when the bank says.
 """
 
 import math
@@ -15,6 +16,7 @@ from edged.base.arrays import Floats
 from edged.ledger.habits.habit import Habit
 from edged.ledger.habits.remarks import Note, SeenStart, StartsAndNotes
 from edged.nilm.bank.bank import BRIDGED_S
+from edged.nilm.bank.edges import SMALLEST_W
 from edged.nilm.bank.estimates import ALWAYS_ON, Estimates, Event
 from edged.nilm.devices.device import OFF
 
@@ -119,7 +121,7 @@ class Watch:
         running = self._running.get(event.device)
         start, floor_w = self._around(event, habit.cycles)
         if event.mode == OFF:
-            if running and start and _fall_w(start) < SHOWN * running.power_w:
+            if running and start and running.power_w > SMALLEST_W and _fall_w(start) < SHOWN * running.power_w:
                 self._running[habit.id] = running._replace(stopped_s=event.time_s)
             elif habit.on:
                 self._stop(habit, event.time_s)

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from edged.ledger.habits.notes import NoteTaker
+from edged.ledger.habits.watch import Watch
 from edged.meter.frames import Frames
+from edged.nilm.bank.estimates import ALWAYS_ON, Estimates, Event
 from edged.nilm.devices.device import Device, Mode, Switch
 from edged.nilm.devices.library import Library
 from edged.pipeline import Pipeline
@@ -65,3 +67,17 @@ def test_a_stop_counts_though_a_larger_load_starts_moments_later():
     notes = notes_of(records_of(house_w))
     assert [note.kind for note in notes] == ["silent"]
     assert notes[0].since_s == pytest.approx(1.77e9 + PERIOD_S * stop, abs=2 * PERIOD_S)
+
+
+def test_an_oven_that_ends_in_a_pause_too_small_to_show_is_not_left_on():
+    def use(start_s):
+        modes = (0, "on", 2400), (600, "pause", 2), (900, "off", 0)
+        return [Event(start_s + after_s, "oven", mode, power_w, 1.0) for after_s, mode, power_w in modes]
+
+    time_s = np.arange(0, 5 * 3600, PERIOD_S)
+    oven_w = 2400.0 * ((time_s >= 600) & (time_s < 1200))
+    floor_w = 80.0 + 40 * (time_s >= 900)  # a lamp comes on meanwhile, and stays on
+    parts_w = np.array([oven_w, floor_w])
+    estimates = Estimates(time_s, np.full(len(time_s), PERIOD_S), oven_w + floor_w, ("oven", ALWAYS_ON), parts_w)
+    watch = Watch([event for day in range(-6, 0) for event in use(86_400.0 * day)], -PERIOD_S)
+    assert watch.feed(estimates, use(600.0)).notes == []
