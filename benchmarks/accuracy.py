@@ -86,6 +86,7 @@ IDEAS = {
     "Coinciding switches": {"company_w": 1e9, "together": 0},
     "Loose sizes": {"loose_share": 0, "sag_per_w": 0},
     "Overdue runs": {"overdue": 0},
+    "Large unknown loads last": {"lasting_w": 1e9, "quiet": 0},
     "The level of the house": {"level_s": 1e12, "below_floor_s": 1e12},
     "Ageing": {"ageing": 0},
     "The supply": {"supply": 0},

@@ -21,6 +21,7 @@ MOST_UNNAMED = 20  # more would be a chore to name
 MORE_STARTS = 1.25  # an unnamed load is fitted again once there are this many times the starts
 ENOUGH_STARTS = 300  # or so many new ones, since it may have changed
 SAME_LOAD = 0.4  # the share of its energy that a load has in common with one that it is
+SAME_SIZE = 0.1
 LAST_RUNS = 10
 
 
@@ -88,7 +89,7 @@ def _under_ids(
     """Each load takes the id of the old one that had its runs, or else a new one. Also returns the old ones left."""
     found, unmatched = [], list(old)
     for load in loads:
-        overlaps = [_overlap(survey, other, [load]) for other in unmatched]
+        overlaps = [_overlap(survey, other, [load]) + _is_like(other, load) / 2 for other in unmatched]
         if max(overlaps, default=0) > SAME_LOAD:
             twin = unmatched.pop(int(np.argmax(overlaps)))
             if _is_better(survey, load, twin):
@@ -128,6 +129,12 @@ def _overlap(survey: Survey, load: Load, others: Sequence[Load]) -> float:
         other_w = other.power_w(survey)
         common |= (other_w > 0.7 * own_w) & (other_w < 1.4 * own_w)
     return float(own_w[common].sum() / max(own_w.sum(), 1e-9))
+
+
+def _is_like(old: Load, new: Load) -> bool:
+    """Whether both are taken for one type, and are of one size. The bank may have given the old one few of its runs."""
+    is_same_type = new.device.suggestion is not None and new.device.suggestion == old.device.suggestion
+    return is_same_type and abs(new.largest_w - old.largest_w) < SAME_SIZE * new.largest_w
 
 
 def _is_judged_anew(survey: Survey, old: Load) -> bool:
