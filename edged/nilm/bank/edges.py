@@ -25,7 +25,7 @@ TURN = 0.2  # an edge is over once the house goes back by this share of it
 ONE_FRAME_W = 300.0  # a peak or a dip of a single frame is two edges, if it is this large
 PART_OF_STEP = 0.03  # the error of a step to or from a level of one frame, which may hold part of a switch
 TYPICAL_SHARE = 0.7  # slow meters repeat a reading, so the calmest moves understate a step's error
-DRUM_W = 600.0  # in such frames too, smaller edges may be the flutter itself
+DRUM_W = 600.0  # in frames slower than `SLOW_FALL_S`, smaller edges may be a drum's flutter
 FLUTTER_BLOCK_S = 2.5  # flutter is measured between means this long, so that it is much the same at any rate
 FLUTTER_MOVES = 6  # and from at least so many moves
 

@@ -273,7 +273,7 @@ class Filter:
                     drift_w = 0.0
                     if not observation.is_edge:
                         share = 1.0
-            open_w = 0.0 if hypothesis.open_loads is None else hypothesis.open_loads.recent_w
+            open_w = 0.0 if hypothesis.open_loads is None else hypothesis.open_loads.briefly_held_w
             change_w = min(drift_w + share * (rest_w - open_w - USUAL_REST_W - drift_w), rest_w)
             for run in hypothesis.runs:
                 mode = run.mode

@@ -173,7 +173,7 @@ class Switches:
         mode = run.mode
         after_w = run.steady_w + edge.step_w
         beyond_w = after_w - clip(after_w, mode.min_w, mode.max_w)
-        odds = mode.jumps_per_s * (student(edge.step_w, mode.jump_w**2) + self._tuning.leaps / mode.max_w)
+        odds = mode.jumps_per_s * (student(edge.step_w, mode.jump_w**2) + self._tuning.wild_jumps / mode.max_w)
         odds /= 1 + _fourth_power(beyond_w / (0.2 * edge.step_w))
         odds *= _abruptness(mode, edge)
         self.moves.add(mode, run.since_s, after_w - beyond_w, odds)

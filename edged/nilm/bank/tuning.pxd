@@ -37,7 +37,7 @@ cdef class Tuning:
     cdef readonly double quiet
     cdef readonly double flutter_s
     cdef readonly double masking
-    cdef readonly double leaps
+    cdef readonly double wild_jumps
     cdef readonly double calm
     cdef readonly double follow_s
     cdef readonly double ageing

@@ -25,7 +25,7 @@ class Tuning:
     unpaired: float = 0.7  # a fall that ends no open load is this much rarer than a rise
     unknown_s: float = 30.0  # the scale of the Lomax law of their lengths
     unknown_shape: float = 0.25  # and its shape, which is so small that any length is likely
-    unknown_wh: float = 2500.0  # but few use many times this energy
+    unknown_wh: float = 2500.0  # few of them use many times this energy in one run
     unknown_spread: float = 0.03  # between a load's rise and its fall
 
     # A switch's edge (5, 6)
@@ -48,14 +48,14 @@ class Tuning:
     below_floor_s: float = 1200.0  # and a level below the floor counts anew this often
     busy_w: float = 200.0  # how far above its floor and its open loads a busy house is
     open_s: float = 800.0  # an open load of this age has as likely as not gone off unseen
-    lasting_w: float = 500.0  # but not one far above this size, whose fall would have shown
-    idle_beneath: float = 0.5  # the chance that the house is idle beneath such a load, beside its usual one
+    lasting_w: float = 500.0  # an open load far above this size fades far more slowly, as its fall would have shown
+    idle_beneath: float = 0.5  # the chance that the house is idle beneath a large open load, beside the usual chance
     quiet: float = 0.3  # the share of large unknown loads that do not flutter
     flutter_s: float = 600.0  # the rest of the house takes a fresh flutter about this often
 
     # Varying loads (12, 13)
     masking: float = 0.15  # the share of the time in which its moves hide the flutter of the rest
-    leaps: float = 0.1  # the weight of jumps of any size, as when a heat pump stops to defrost
+    wild_jumps: float = 0.1  # the weight of jumps of any size, as when a heat pump stops to defrost
     calm: float = 0.8  # the share of the time in which one holds still
     follow_s: float = 500.0  # what nothing else explains passes to one in about this time
 
@@ -66,5 +66,5 @@ class Tuning:
     # The beam (8)
     hypotheses: int = 32
     least_weight: float = 1e-4  # beside the best
-    fairness: float = 0.7  # how far an account of the large devices is shielded from variants of the likeliest
+    fairness: float = 0.7  # how far a hypothesis about the large devices is shielded from variants of the best
     age_class: float = 0.4  # hypotheses whose modes are this near in log age have the same future

@@ -11,7 +11,7 @@ cdef long long SCRAMBLE
 
 @cython.final
 cdef class OpenLoad:
-    cdef readonly double size_w, total_w, since_s, survival, watts, recent_w, closing, own_closing
+    cdef readonly double size_w, total_w, since_s, survival, watts, briefly_held_w, closing, own_closing
     cdef readonly OpenLoad earlier
     cdef readonly long count
     cdef unsigned long long key, _own_key

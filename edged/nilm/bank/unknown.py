@@ -47,7 +47,8 @@ class OpenLoad:
 
         # As of the latest observation, for this load and the earlier ones together.
         self.survival = 1.0
-        self.watts = self.recent_w = size_w
+        self.watts = size_w
+        self.briefly_held_w = size_w  # faded as if it were small, so that a varying load can take it over
         self.key = 0
         self.closing = 0.0  # the rate at which one of them makes this very edge
         self.own_closing = 0.0
@@ -57,25 +58,25 @@ class OpenLoad:
             return
         age_s = max(observation.time_s - self.since_s, 0.0)
         log_age = math.log(1 + age_s / tuning.unknown_s)
-        spending = self.size_w / (3600 * tuning.unknown_wh)
-        hazard = tuning.unknown_shape * log_age + spending * age_s
+        energy_hazard = self.size_w / (3600 * tuning.unknown_wh)
+        hazard = tuning.unknown_shape * log_age + energy_hazard * age_s
         self.survival = 1.0 if self._aged is None else math.exp(self._cumulative_hazard - hazard)
         self._cumulative_hazard = hazard
         self._aged = observation
         fading_s = tuning.open_s * (1 + (self.size_w / tuning.lasting_w) ** 2)
         self.watts = self.size_w / (1 + (age_s / fading_s) ** 2)
-        self.recent_w = self.size_w / (1 + (age_s / tuning.open_s) ** 2)
+        self.briefly_held_w = self.size_w / (1 + (age_s / tuning.open_s) ** 2)
         self.key = self._own_key
         self.own_closing = 0.0
         if observation.step_w < 0:
             density = student(self.size_w + observation.step_w, closing_variance(observation, tuning))
-            self.own_closing = (tuning.unknown_shape / (tuning.unknown_s + age_s) + spending) * density
+            self.own_closing = (tuning.unknown_shape / (tuning.unknown_s + age_s) + energy_hazard) * density
         self.closing = self.own_closing
         if self.earlier is not None:
             self.earlier.age(observation, tuning)
             self.survival *= self.earlier.survival
             self.watts += self.earlier.watts
-            self.recent_w += self.earlier.recent_w
+            self.briefly_held_w += self.earlier.briefly_held_w
             self.key ^= self.earlier.key
             self.closing += self.earlier.closing
 

@@ -13,15 +13,14 @@ from edged.nilm.discover.survey import Survey
 
 COMPRESSOR_W = (65.0, 135.0)  # what most draw in 230 V homes. Those of 120 V homes may be larger.
 MOST_AT_120_V_W = 1900.0  # from a socket
-KETTLE_W, KETTLE_S = 3200.0, 300.0
+KETTLE_W, KETTLE_S = 3200.0, 300.0  # at most
 CONSISTENT = 0.85  # in real power, this share of a load's switches make its usual step
-ENOUGH_RUNS = 20  # fewer may all have been at night, over the same floor
+STEADY, STEADY_W = 0.12, 2.0  # and four falls in five lie within this share of its size, and these watts, of each other
 
 
 def in_real_power(survey: Survey, fridge: Load, appliances: Sequence[Load]) -> Load:
     """If its steps look like apparent power, it is taken to draw what compressors do."""
-    is_consistent = len(fridge.edges) > 2 * CONSISTENT * max(fridge.runs, ENOUGH_RUNS)
-    if is_consistent or np.isfinite(survey.frames.voltage_v).any():
+    if np.isfinite(survey.frames.voltage_v).any() or _is_consistent(fridge):
         return fridge
     is_230_v = any(map(_needs_230_v, appliances))
     mode = fridge.device.modes["on"]
@@ -29,6 +28,13 @@ def in_real_power(survey: Survey, fridge: Load, appliances: Sequence[Load]) -> L
     sizes = mode.model_dump(include={"power_w", "min_w", "max_w", "spread_w", "wander_w"}, exclude_none=True)
     real = mode.model_copy(update={field: round(gain * watts, 1) for field, watts in sizes.items()})
     return fridge.labelled(modes=fridge.device.modes | {"on": real})
+
+
+def _is_consistent(fridge: Load) -> bool:
+    falls_w = [-edge.step_w for edge in fridge.edges if edge.step_w < 0]
+    if len(fridge.edges) < 2 * CONSISTENT * fridge.runs or not falls_w:
+        return False
+    return bool(np.ptp(np.quantile(falls_w, (0.1, 0.9))) < STEADY * fridge.largest_w + STEADY_W)
 
 
 def _needs_230_v(load: Load) -> bool:

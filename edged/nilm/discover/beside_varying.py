@@ -15,12 +15,16 @@ from edged.nilm.discover.trains import LEAST_W, SAME_SIZE, Train
 
 LONG_S = 1500.0  # a longer pulse is a switched load's only if it is flat
 DEFROST_S, FEWEST_DEFROSTS = 900.0, 6
-VAGUE = (OTHER, "hvac", "ev_charger", "heater", "dryer")  # the types that any long pulses may pass for
+LONG_PULSE_TYPES = (OTHER, "hvac", "ev_charger", "heater", "dryer")  # the types that any long pulses may pass for
 
 
 def is_part_of(survey: Survey, group: Group, varying_w: Floats) -> bool:
     """A varying load's own moves may pair up as pulses of no particular type."""
-    if group.type not in VAGUE or not varying_w.any() or group.size_w > 2 * np.quantile(varying_w[varying_w > 0], 0.9):
+    if (
+        group.type not in LONG_PULSE_TYPES
+        or not varying_w.any()
+        or group.size_w > 2 * np.quantile(varying_w[varying_w > 0], 0.9)
+    ):
         return False
     beside_s = [(pulse.start_s - 120, pulse.end_s + 120) for train in group.trains for pulse in train.pulses]
     beside = np.mean([varying_w[survey.row(from_s) : survey.row(until_s)].any() for from_s, until_s in beside_s])

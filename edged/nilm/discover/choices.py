@@ -6,7 +6,7 @@ import numpy as np
 
 from edged.base.arrays import Flags, Floats, Indices
 from edged.nilm.devices.catalogue import CATALOGUE
-from edged.nilm.discover.oddities import PROGRAMMES, odd_trains
+from edged.nilm.discover.oddities import TIMED_TYPES, odd_trains
 from edged.nilm.discover.recogniser import OTHER, TYPES
 from edged.nilm.discover.trains import SAME_SIZE, TRAITS, Train
 
@@ -38,7 +38,7 @@ def plausible(trains: Sequence[Train], probabilities: Floats) -> Floats:
     return weighted
 
 
-def shared(trains: Sequence[Train], traits: Floats, probabilities: Floats, is_marked: Flags) -> Floats:
+def with_shared_evidence(trains: Sequence[Train], traits: Floats, probabilities: Floats, is_marked: Flags) -> Floats:
     """Trains that are alike share their evidence, and so do the bursts of one use."""
     points = traits[:, [TRAITS.index(name) for name in LIKENESS]] / np.array(list(LIKENESS.values()))
     start_s, sizes, longest_s = np.array([(train.start_s, np.log(train.size_w), train.longest_s) for train in trains]).T
@@ -59,7 +59,7 @@ def choose_types(trains: Sequence[Train], probabilities: Floats, is_marked: Flag
     choices = np.where(
         is_marked, probabilities.argmax(axis=1), _one_size_each(trains, probabilities, is_marked, period_s)
     )
-    for type in PROGRAMMES:
+    for type in TIMED_TYPES:
         own = np.flatnonzero(choices == TYPES.index(type))
         for index in own[odd_trains([trains[index] for index in own.tolist()], type) & ~is_marked[own]].tolist():
             # A lone burst may yet be the programme's, with the rest hidden. As another load, it would take its runs.

@@ -13,17 +13,18 @@ from edged.nilm.discover.loads import Entry, Load, stays_of
 from edged.nilm.discover.survey import Survey
 from edged.nilm.learn.figures import rounded
 
-SIZES_W = (330.0, 750.0)
+HEATER_W = (330.0, 750.0)
 LENGTHS_S = (420.0, 1900.0)
 DRIPS_S = (90.0, 1500.0)
 RESTART = (0.75, 1.7)  # the compressor's step afterwards, as a share of its usual one
 SAME = (0.05, 0.17, 0.45)  # in logs: the size, the length and the drip of one fridge's defrosts
-FEWEST, LEAST_SHARE = 1.6, 0.15  # of the pulses that could be defrosts
+LEAST_SUPPORT, LEAST_SHARE = 1.6, 0.15  # in defrosts, and as a share of the pulses that could be ones
 AFTER_A_REST = 0.35  # what one counts for whose rise equals its fall, as any other load's does
 A_DAY = (0.25, 4.0)
 RECOVERY = (1.3, 2.0, 3.0, 4.5)  # the run afterwards lasts so many times the usual
 SPREAD, MISSED = 0.03, 0.15
 ON = "on"
+HEATING = 2  # the number of its mode in the stays
 
 
 class Defrost(NamedTuple):
@@ -45,7 +46,7 @@ def with_defrosts(survey: Survey, fridge: Load, claimed: set[Observation]) -> Lo
     alike = (np.abs(figures[:, None] - figures) < SAME).all(axis=2)
     weights = np.array([1.0 if defrost.takes_over else AFTER_A_REST for defrost in candidates])
     support = alike @ weights
-    if support.max(initial=0) < max(FEWEST, LEAST_SHARE * weights.sum()):
+    if support.max(initial=0) < max(LEAST_SUPPORT, LEAST_SHARE * weights.sum()):
         return fridge
     defrosts = list(compress(candidates, alike[support.argmax()]))
     if not A_DAY[0] < len(defrosts) / survey.days < A_DAY[1]:
@@ -54,7 +55,7 @@ def with_defrosts(survey: Survey, fridge: Load, claimed: set[Observation]) -> Lo
     for rise, fall, *_ in defrosts:
         # The bank, which knew of no heater, ended the run somewhere near.
         entries = [entry for entry in entries if not rise.time_s <= entry.time_s <= fall.time_s]
-        entries += [Entry(rise.time_s, 2, -fall.step_w, rise), Entry(fall.time_s, 0, 0.0, fall)]
+        entries += [Entry(rise.time_s, HEATING, -fall.step_w, rise), Entry(fall.time_s, 0, 0.0, fall)]
     return replace(fridge, stays=stays_of(survey, entries)).labelled(modes=_modes(fridge.device.modes, defrosts))
 
 
@@ -65,7 +66,7 @@ def _candidates(survey: Survey, compressor_w: float, claimed: set[Observation]) 
         return survey.edges[slice(*survey.edges_s.searchsorted([from_s, until_s]))]
 
     for fall in survey.edges:
-        if not SIZES_W[0] < (size_w := -fall.step_w) < SIZES_W[1] or fall in claimed:
+        if not HEATER_W[0] < (size_w := -fall.step_w) < HEATER_W[1] or fall in claimed:
             continue
         earlier = between(fall.time_s - LENGTHS_S[1], fall.time_s - LENGTHS_S[0])
         later = between(fall.time_s + DRIPS_S[0], fall.time_s + DRIPS_S[1])

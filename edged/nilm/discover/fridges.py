@@ -16,8 +16,8 @@ from edged.nilm.learn.stays import Stay
 # show them, and broadly for other small loads.
 FRIDGE = np.array([[4.65, 3.15, 3.7], [0.42, 0.62, 0.75]])
 OTHERS = np.array([[4.6, 2.9, 4.6], [1.0, 1.3, 1.6]])
-LEAST_W = 55.0  # a meter that gives apparent power may show far less, so a smaller step says nothing against a fridge
-BUSY, BUSY_W = 0.6, (70.0, 220.0)  # the share of the time that a hard-worked one runs, and its size
+SHOWN_W = 55.0  # a meter that gives apparent power may show far less, so a smaller step says nothing against a fridge
+HARD_WORKED, HARD_WORKED_W = 0.6, (70.0, 220.0)  # the share of the time that a hard-worked one runs, and its size
 SAME_LENGTH = 0.15  # in log time
 FEWEST_REGULAR, REGULAR_SHARE = 6, 0.55
 REST_WIDTH = 0.25  # in log time
@@ -42,7 +42,7 @@ def rhythm_of(load: Load) -> Rhythm:
 
 def fridge_probability(load: Load) -> float:
     watts, on_s, off_s = rhythm_of(load)
-    traits = np.log([max(watts, LEAST_W), on_s / 60, off_s / 60])
+    traits = np.log([max(watts, SHOWN_W), on_s / 60, off_s / 60])
     fridge, other = (
         -0.5 * (((traits - mean) / deviation) ** 2).sum() - np.log(deviation).sum()
         for mean, deviation in (FRIDGE, OTHERS)
@@ -69,8 +69,12 @@ def with_suggestions(loads: Sequence[Load], known: Sequence[Load]) -> list[Load]
     loads = [load.suggested("fridge" if is_fridge(load) else None, fridge_probability(load)) for load in loads]
     if any(type_taken_for(load.device) in ("fridge", "freezer") for load in (*known, *loads)):
         return loads
-    busiest = max((load for load in loads if BUSY_W[0] < load.largest_w < BUSY_W[1]), key=_share_on, default=None)
-    return [load.suggested("fridge", 0.5) if load is busiest and _share_on(load) > BUSY else load for load in loads]
+    busiest = max(
+        (load for load in loads if HARD_WORKED_W[0] < load.largest_w < HARD_WORKED_W[1]), key=_share_on, default=None
+    )
+    return [
+        load.suggested("fridge", 0.5) if load is busiest and _share_on(load) > HARD_WORKED else load for load in loads
+    ]
 
 
 def _share_on(load: Load) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from edged.base.arrays import Indices, known_median
 from edged.nilm.devices.types import type_of
-from edged.nilm.discover.choices import ONE_A_HOME, choose_types, plausible, shared
+from edged.nilm.discover.choices import ONE_A_HOME, choose_types, plausible, with_shared_evidence
 from edged.nilm.discover.marks import Marks, marked_trains
 from edged.nilm.discover.pulses import Pulse
 from edged.nilm.discover.recogniser import OTHER, TYPES, Recogniser
@@ -18,12 +18,12 @@ from edged.nilm.discover.survey import Survey
 from edged.nilm.discover.trains import SAME_SIZE, Train, describe, find_trains
 from edged.nilm.learn.figures import weighted_median
 
-DRUM_W, DRUM_S = 900.0, (900.0, 5400.0)  # a drum makes pulses up to this size, so long before and after a heater
+SPIN_W, WASH_S = 900.0, (900.0, 5400.0)  # a drum makes pulses up to this size, so long before and after a heater
 MOST_TRAINS = 3000  # with the most energy
 NEIGHBOURHOOD = 0.4  # in log size: the pulses this near show how many chance would bring
 CHANCE = 0.01
 SURE, SURE_KWH = 0.33, 0.05  # a few trains will do, if their type is this likely and they take this much
-LEAST_W = 0.5  # on average: 4 kWh a year
+LEAST_MEAN_W = 0.5  # on average: 4 kWh a year
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def find_groups(survey: Survey, pulses: Sequence[Pulse], recogniser: Recogniser,
         own[free] = np.eye(len(TYPES))[TYPES.index(type) if type in TYPES else own[free].sum(axis=0).argmax()]
         owners |= dict.fromkeys(free, id)
     is_marked = np.isin(np.arange(len(trains)), list(owners))
-    probabilities = shared(trains, traits, own, is_marked)
+    probabilities = with_shared_evidence(trains, traits, own, is_marked)
     choices = choose_types(trains, probabilities, is_marked, survey.period_s)
 
     groups, weights = [], np.sqrt([train.energy_j for train in trains])
@@ -75,7 +75,7 @@ def find_groups(survey: Survey, pulses: Sequence[Pulse], recogniser: Recogniser,
             for owner in ids:
                 own_trains = [trains[place] for place in chosen.tolist() if owners.get(place, ids[0]) == owner]
                 groups.append(Group(own_trains, type, probability, owner))
-    return _without_drums(_without_coincidences(_real(survey, groups)))
+    return _without_drums(_without_coincidences(_beyond_chance(survey, groups)))
 
 
 def _by_size(trains: Sequence[Train], period_s: float, width: float) -> Iterator[Indices]:
@@ -92,7 +92,7 @@ def _by_size(trains: Sequence[Train], period_s: float, width: float) -> Iterator
         free &= ~members
 
 
-def _real(survey: Survey, groups: Sequence[Group]) -> list[Group]:
+def _beyond_chance(survey: Survey, groups: Sequence[Group]) -> list[Group]:
     """One that is picked out no longer hides its neighbours, so each is looked at twice."""
     waiting, real = sorted(groups, key=lambda group: -len(group.trains)), []
     for group in 2 * waiting:
@@ -109,7 +109,7 @@ def _stands_out(survey: Survey, group: Group, others: Sequence[Train]) -> bool:
     """Whether more of its pulses are of one size than chance would bring, among pulses that last as long."""
     if group.marked:
         return True
-    if group.energy_j < LEAST_W * survey.days * 86400:
+    if group.energy_j < LEAST_MEAN_W * survey.days * 86400:
         return False
     longest_s = weighted_median(*np.array([(train.longest_s, train.energy_j) for train in group.trains]).T)
     own = np.log([pulse.size_w for train in group.trains for pulse in train.pulses[:4]])
@@ -142,13 +142,13 @@ def _without_coincidences(groups: Sequence[Group]) -> list[Group]:
 
 def _without_drums(groups: Sequence[Group]) -> list[Group]:
     """A washer's drum and its spin make pulses of their own."""
-    heating = [train for group in groups if group.type == "washer" for train in group.trains if train.size_w > DRUM_W]
+    heating = [train for group in groups if group.type == "washer" for train in group.trains if train.size_w > SPIN_W]
 
     def is_in_a_wash(train: Train) -> bool:
-        return any(each.start_s - DRUM_S[0] < train.start_s < each.end_s + DRUM_S[1] for each in heating)
+        return any(each.start_s - WASH_S[0] < train.start_s < each.end_s + WASH_S[1] for each in heating)
 
     return [
         group
         for group in groups
-        if group.marked or group.size_w > DRUM_W or np.mean(list(map(is_in_a_wash, group.trains))) < 0.7
+        if group.marked or group.size_w > SPIN_W or np.mean(list(map(is_in_a_wash, group.trains))) < 0.7
     ]

@@ -23,6 +23,7 @@ MATCHED = 0.35  # the share of their time that marks and a load's runs must have
 WELL_MATCHED = 0.85
 SEVERAL_SIZES = ("hvac", "oven", "ev_charger")  # one such appliance may show as several loads
 FALL_PER_RISE = (0.5, 1.4)  # a motor draws less as it runs
+LEAST_FILLED = 0.3  # of the marks' time, by trains that look nothing like the marked type
 UNLIKE = 0.02  # the weight left to a train that looks nothing like the marked type
 
 
@@ -102,6 +103,10 @@ def marked_trains(survey: Survey, trains: Sequence[Train], spans: Sequence[MarkS
         if (fill := np.sqrt(own @ weights**2).sum() * own.any(axis=1).sum()) > best_fill:
             best, best_fill = own, fill
     is_marked = np.asarray(best.any(axis=0))
+    marked_s = sum(until_s - from_s for from_s, until_s in spans)
+    filled = float((end_s - start_s)[is_marked].sum()) / max(marked_s - 2 * slack * len(spans), 1)
+    if filled < LEAST_FILLED and chances[is_marked].max(initial=0) < UNLIKE:
+        return np.zeros(len(trains), bool)
     # If most marks show nothing, the rest may show only a neighbour. Then the runs that look right are believed.
     is_doubtful = best.any(axis=1).mean() < 0.5 and chances[is_marked].max(initial=0) < 5 * UNLIKE
     return np.zeros(len(trains), bool) if is_doubtful and chances.max() > 0.5 else is_marked

@@ -8,15 +8,15 @@ import numpy as np
 from edged.base.arrays import Flags
 from edged.nilm.discover.trains import Train
 
-PROGRAMMES = ("dishwasher", "washer")
-LONGEST_REST_S = {"dishwasher": 5400.0, "washer": 1500.0}
+TIMED_TYPES = ("dishwasher", "washer")
+BETWEEN_BURSTS_S = {"dishwasher": 5400.0, "washer": 1500.0}
 # In logs: how far two uses may differ in their size, their time of heating, its span, and their number of pulses.
 WIDTHS = {"dishwasher": (0.08, 0.25, 0.3, 0.8), "washer": (0.08, 0.8, 1.2, 1.1)}
 
 
 def odd_trains(trains: Sequence[Train], type: str) -> Flags:
     """Those of the odd uses. None is odd unless most of the others have their like."""
-    uses = _uses(trains, LONGEST_REST_S[type])
+    uses = _uses(trains, BETWEEN_BURSTS_S[type])
     figures = np.reshape([_figures([trains[place] for place in use]) for use in uses], (-1, 4))
     has_like = (np.abs(figures[:, None] - figures) < WIDTHS[type]).all(axis=2).sum(axis=1) > 1
     if type == "dishwasher":  # it heats to wash, and again to rinse

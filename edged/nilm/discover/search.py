@@ -6,7 +6,7 @@ from itertools import count, islice
 import numpy as np
 
 from edged.meter.frames import Frames
-from edged.nilm.devices.device import MAX_MARKS
+from edged.nilm.devices.device import MAX_MARKS, Device
 from edged.nilm.devices.library import MAX_DEVICES, Library
 from edged.nilm.devices.types import type_of
 from edged.nilm.discover.decoding import background_beside, decode
@@ -21,7 +21,7 @@ MOST_UNNAMED = 20  # more would be a chore to name
 MORE_STARTS = 1.25  # an unnamed load is fitted again once there are this many times the starts
 ENOUGH_STARTS = 300  # or so many new ones, since it may have changed
 SAME_LOAD = 0.4  # the share of its energy that a load has in common with one that it is
-SAME_SIZE = 0.1
+SAME_WATTS, OTHER_WATTS = 0.1, 0.3  # by this share of the largest mode
 LAST_RUNS = 10
 
 
@@ -111,10 +111,18 @@ def _marked(loads: Sequence[Load], library: Library, marks: Marks, ids: Iterator
     for id in dict.fromkeys(load.marked for load in loads if load.marked):
         main, *parts = sorted((load for load in loads if load.marked == id), key=lambda load: -load.energy_j)
         earlier = labels.get(id)
+        if earlier and _is_mistaken(main, earlier):
+            continue
         type = (earlier and earlier.type) or type_of(id) or main.device.suggestion
         own = {"type": type, "suggestion": None, "probability": None}
         yield main.labelled(id=id, name=earlier and earlier.name, marks=tuple(marks[id][-MAX_MARKS:]), **own)
         yield from (part.labelled(id=next(ids), **own) for part in parts)
+
+
+def _is_mistaken(load: Load, earlier: Device) -> bool:
+    """A few runs of another size do not overturn a model that rests on many. The mark was on something else."""
+    earlier_w = max(mode.power_w for mode in earlier.modes.values())
+    return earlier.starts > 2 * load.device.starts and abs(load.largest_w - earlier_w) > OTHER_WATTS * earlier_w
 
 
 def _unnamed(load: Load, id: str) -> Load:
@@ -133,8 +141,8 @@ def _overlap(survey: Survey, load: Load, others: Sequence[Load]) -> float:
 
 def _is_like(old: Load, new: Load) -> bool:
     """Whether both are taken for one type, and are of one size. The bank may have given the old one few of its runs."""
-    is_same_type = new.device.suggestion is not None and new.device.suggestion == old.device.suggestion
-    return is_same_type and abs(new.largest_w - old.largest_w) < SAME_SIZE * new.largest_w
+    is_same_type = new.device.suggestion == old.device.suggestion
+    return is_same_type and abs(new.largest_w - old.largest_w) < SAME_WATTS * new.largest_w
 
 
 def _is_judged_anew(survey: Survey, old: Load) -> bool:

@@ -21,14 +21,14 @@ FEWEST_RUNS = 4
 SHORTEST_RUN_S = 90.0
 LEAST_SHOWN = 0.3  # of its switches, by an edge of their own
 LONG_RUN_S, LONG_SHOWN = 7200.0, 0.65  # the level alone favours any load that is long on, so such a one must show more
-LIFT = (0.5, 2.0)  # spikes make edges but no level, and a level far above the edges is some larger load's
+LEVEL_PER_STEP = (0.5, 2.0)  # spikes make edges but no level, and a level far above the edges is some larger load's
 REFITS = 2
 
 # In log likelihood.
 COST, COST_A_RUN = 8.0, 0.2
 FRIDGE_COST, FRIDGE_COST_A_RUN = 3.0, 0.1  # nearly every home has one, and most have more
 HOPELESS = 12.0  # a proposal that loses this much is not fitted again
-SLIP = 5.0  # a fit to more of the runs is better, even if it loses this much
+TOLERATED_LOSS = 5.0  # a fit to more of the runs is better, even if it loses this much
 
 
 class Trial(NamedTuple):
@@ -56,7 +56,10 @@ class Selection:
             if best.log_likelihood < self._log_likelihood - HOPELESS:
                 break
             trial = self._judged(refitted(self._survey, best.load, starts=False))
-            if trial.log_likelihood < best.log_likelihood - SLIP or trial.margin < min(best.margin, 0) - HOPELESS:
+            if (
+                trial.log_likelihood < best.log_likelihood - TOLERATED_LOSS
+                or trial.margin < min(best.margin, 0) - HOPELESS
+            ):
                 break
             best = trial
         return best
@@ -84,7 +87,7 @@ class Selection:
             load.runs >= FEWEST_RUNS
             and len(load.edges) > 2 * load.runs * (LONG_SHOWN if on_s > LONG_RUN_S else LEAST_SHOWN)
             and SHORTEST_RUN_S < on_s < LONGEST_S
-            and LIFT[0] < _lift(self._survey, load) < LIFT[1]
+            and LEVEL_PER_STEP[0] < _level_per_step(self._survey, load) < LEVEL_PER_STEP[1]
         )
 
     def _decode(self, loads: Sequence[Load]) -> Decoding:
@@ -103,7 +106,7 @@ def refitted(survey: Survey, load: Load, *, starts: bool) -> Load:
     return replace(fitted, stays=load.stays) if fitted else load
 
 
-def _lift(survey: Survey, load: Load) -> float:
+def _level_per_step(survey: Survey, load: Load) -> float:
     """By what share of its size the house typically stands higher in the first minutes of a run than before it."""
     lifts = []
     for stay in load.stays:

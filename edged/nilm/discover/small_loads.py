@@ -25,8 +25,8 @@ SIZES_W = (14.0, 330.0)
 MOST_LOADS = 10
 MOST_FAILURES = 3  # rounds in which no proposal is worth having
 MOST_OBSERVATIONS = 600_000  # that are decoded in all, which bounds the time
-BUSY_S = 240.0  # a pulse counts half if other edges come this often around it
-SAME_LOAD = 0.6  # a proposal is given up once another load has this share of its edges
+CROWDED_S = 240.0  # a pulse counts half if other edges come this often around it
+SHARED_EDGES = 0.6  # a proposal is given up once another load has this share of its edges
 LIKE_THE_MARKED = (0.12, 0.4)  # in log size and log length
 BETTER = 0.1  # a load that was made from the marks matches them this much better even if it is no better
 NO_RHYTHM = 0.6  # the weight of a match between a fridge's marks and a load that keeps no rhythm
@@ -55,7 +55,7 @@ def is_small(survey: Survey, id: str, spans: Sequence[MarkSpan]) -> bool:
 
 
 def has_fridge(survey: Survey, pulses: Sequence[Pulse]) -> bool:
-    """Beyond doubt."""
+    """Whether the bank finds one whose runs are too regular to be chance."""
     selection = Selection(survey, [])
     _add_densest(survey, selection, _small(pulses), THERMOSTATS)
     return any(is_fridge(load) and is_regular(load) for load in selection.loads)
@@ -145,7 +145,7 @@ def _add_densest(survey: Survey, selection: Selection, pulses: Sequence[Pulse], 
         else:
             failures += 1
         claimed = selection.edges
-        waiting = [load for load in waiting if len(claimed.intersection(load.edges)) < SAME_LOAD * len(load.edges)]
+        waiting = [load for load in waiting if len(claimed.intersection(load.edges)) < SHARED_EDGES * len(load.edges)]
 
 
 def _unclaimed(selection: Selection, pulses: Sequence[Pulse]) -> Flags:
@@ -164,7 +164,7 @@ def _calmness(survey: Survey, pulses: Sequence[Pulse]) -> Floats:
     """Among many edges, some pair up by chance. A pulse of a quiet night says far more."""
     from_s, until_s = np.reshape([(pulse.start_s - 600, pulse.end_s + 600) for pulse in pulses], (-1, 2)).T
     edges = survey.edges_s.searchsorted(until_s) - survey.edges_s.searchsorted(from_s)
-    calmness: Floats = 1 / (1 + (edges * BUSY_S / (until_s - from_s)) ** 2)
+    calmness: Floats = 1 / (1 + (edges * CROWDED_S / (until_s - from_s)) ** 2)
     return calmness
 
 

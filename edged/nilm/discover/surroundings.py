@@ -9,7 +9,7 @@ from edged.nilm.discover.survey import Survey
 
 BEFORE_MIN = (-80, -45, -20, -6, -1)
 AFTER_MIN = (1, 6, 20, 45, 80)
-DRUM_W = 250.0  # a move counts for at most this towards the flutter
+LARGEST_FLUTTER_W = 250.0  # a move counts for at most this towards the flutter
 HEATER_W = 500.0  # and a larger one is a heater's
 PATTERN_MIN = np.arange(-70, 100, 2)  # from the start of a train
 ANOTHER_USE_S = 3 * 3600.0
@@ -44,7 +44,7 @@ def surroundings(survey: Survey, trains: Sequence[tuple[float, float, float, flo
 
     as_high = np.mean([is_as_high(from_s + share * (until_s - from_s)) for share in np.linspace(0, 1, 24)], axis=0)
     switching = np.log1p(mean(np.where(moves_w > HEATER_W, moves_w, 0)) / size_w * 1800 / survey.period_s)
-    unrest = np.log(4 + mean(np.where(moves_w > HEATER_W, 0, np.minimum(moves_w, DRUM_W))))
+    unrest = np.log(4 + mean(np.where(moves_w > HEATER_W, 0, np.minimum(moves_w, LARGEST_FLUTTER_W))))
     repeats = _repeats(is_as_high(start_s + 60 * PATTERN_MIN + survey.period_s), start_s[:, 0], np.log(size_w[:, 0]))
     return np.hstack([as_high, switching, unrest, repeats])
 

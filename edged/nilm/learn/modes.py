@@ -22,8 +22,8 @@ FLICKER_W = 1200.0  # unless they are this far apart, as a heater and its fan ar
 BRIEF_CELLS = 16  # a stay shorter than this
 SLIGHT = 0.2  # and within this share of the highest level from its neighbour matters only if the mains shows it
 MAINS_PER_PLUG = (0.5, 2.5)  # apparent against real power, or one leg of two
-LEANING = 2  # what the appliance's other switches are worth, in examples of this one
-IN_STEPS = 1.3  # levels further apart than this many times the plug's step were reached in several
+POOLED_EXAMPLES = 2  # what the appliance's other switches are worth, in examples of this one
+LEVELS_PER_STEP = 1.3  # levels further apart than this many times the plug's step were reached in several
 SAME_STEP = 0.25  # a step further than this share from the usual had company
 
 
@@ -79,7 +79,7 @@ def with_edges(stays: list[Stay]) -> list[Stay]:
     alike = defaultdict(list)
     for before, after in switches(stays):
         # A slow plug meter may show one switch as several steps.
-        if (between_w := after.level_w - before.level_w) / (after.plug_step_w or np.inf) > IN_STEPS:
+        if (between_w := after.level_w - before.level_w) / (after.plug_step_w or np.inf) > LEVELS_PER_STEP:
             after.plug_step_w = between_w
         alike[before.mode, after.mode].append(after)
         after.edge = None
@@ -87,7 +87,7 @@ def with_edges(stays: list[Stay]) -> list[Stay]:
     for entered in alike.values():
         if ratios := [ratio for stay in entered if (ratio := _likeliest_ratio(stay))]:
             # A switch may have been seen only a few times, and then in company.
-            usual = median([*ratios, *[weighted_median(*np.transpose(shown))] * LEANING])
+            usual = median([*ratios, *[weighted_median(*np.transpose(shown))] * POOLED_EXAMPLES])
             for stay in entered:
                 step_w = usual * stay.plug_step_w
                 edge = min(stay.nearby, key=lambda edge: abs(edge.step_w - step_w), default=None)

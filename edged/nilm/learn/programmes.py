@@ -15,7 +15,7 @@ LONGEST_PAUSE_S = 1200.0  # a longer rest ends a use, unless the device's stays 
 SHORTEST_USE_S = 900.0
 MOST_USES_PER_DAY = 4.0  # more are a thermostat's
 HEATER_W = 500.0
-LONGEST_REST_S = 4200.0  # a burst after a longer rest is the first of another use, straight after the last
+NEXT_USE_S = 4200.0  # a burst after a longer rest is the first of another use, straight after the last
 CLEAR_W = 150.0  # a steady motor of this size shows in the mains
 MOST_PHASES = 3  # later bursts share the last
 THERMOSTAT_S = 600.0  # bursts that come this often show a programme, even in a single use
@@ -67,7 +67,7 @@ def phases(stays: Sequence[Stay], levels_w: Sequence[float], longest_pause_s: fl
         for index in use:
             is_heating = levels_w[stays[index].mode] > heater_w
             if is_heating and not was_heating:
-                count = 1 if count and stays[index - 1].lasts_s > LONGEST_REST_S else count + 1
+                count = 1 if count and stays[index - 1].lasts_s > NEXT_USE_S else count + 1
             result[index], was_heating = 1 + count, is_heating
         if count:
             bursts.append(count)

@@ -114,3 +114,18 @@ def test_a_larger_appliance_that_ran_within_every_mark_is_not_taken_for_the_mark
     )
     library = searched(replace(frames, house_w=frames.house_w + heater_w), washer=marks)
     assert error(library, "washer", week(1)) < 0.5
+
+
+def test_one_mistaken_mark_in_other_days_does_not_replace_a_model_that_rests_on_many_runs():
+    boils = house(DAY_S, *[(None, at_s, at_s + 150, 2000) for at_s in range(5000, 80_000, 9000)], period_s=10)
+    library = searched(boils, kettle=[(START_S + 4950, START_S + 5200)])
+    later = house(3 * DAY_S, (None, 200_000, 200_200, 900), period_s=10)
+    after = searched(
+        later[later.time_s > START_S + 2 * DAY_S], library, kettle=[(START_S + 199_950, START_S + 200_250)]
+    )
+    assert device(after, "kettle") == device(library, "kettle")
+
+
+def test_a_mark_of_hours_is_not_taken_to_mean_a_kettle_that_boiled_within_it():
+    boils = house(DAY_S, *[(None, at_s, at_s + 150, 2900) for at_s in range(5000, 80_000, 9000)], period_s=10)
+    assert "heat_pump" not in searched(boils, heat_pump=[(START_S + 12_000, START_S + 26_000)]).wholes

@@ -171,9 +171,10 @@ def test_a_fridge_that_apparent_power_shows_far_too_small_draws_what_compressors
     assert fridge.modes["on"].power_w == 65
 
 
+@pytest.mark.parametrize("every_s", [3100, 7000])
 @pytest.mark.parametrize("measured", [{}, {"voltage_v": 230}])
-def test_a_small_fridge_in_real_power_keeps_its_size(measured):
-    small = [(start_s, 1500, 42) for start_s in range(500, DAY_S, 3100)]
+def test_a_small_fridge_in_real_power_keeps_its_size(measured, every_s):
+    small = [(start_s, 1500, 42) for start_s in range(500, DAY_S, every_s)]
     assert [sizes_w(device) for device in discovered(mains(small, **measured)).devices] == [near(42)]
 
 
