@@ -22,6 +22,7 @@ LEAST_SUPPORT, LEAST_SHARE = 1.6, 0.15  # in defrosts, and as a share of the pul
 AFTER_A_REST = 0.35  # what one counts for whose rise equals its fall, as any other load's does
 A_DAY = (0.25, 4.0)
 RECOVERY = (1.3, 2.0, 3.0, 4.5)  # the run afterwards lasts so many times the usual
+TIMER = 12  # a defrost never runs on, which is worth so many examples
 SPREAD, MISSED = 0.03, 0.15
 ON = "on"
 HEATING = 2  # the number of its mode in the stays
@@ -65,9 +66,12 @@ def _candidates(survey: Survey, compressor_w: float, claimed: set[Observation]) 
     def between(from_s: float, until_s: float) -> list[Observation]:
         return survey.edges[slice(*survey.edges_s.searchsorted([from_s, until_s]))]
 
+    falls_w = -np.array([edge.step_w for edge in survey.edges])
     for fall in survey.edges:
         if not HEATER_W[0] < (size_w := -fall.step_w) < HEATER_W[1] or fall in claimed:
             continue
+        if np.count_nonzero(np.abs(falls_w - size_w) < SAME[0] * size_w / 2) > 1.5 * A_DAY[1] * max(survey.days, 1):
+            continue  # a load of that size runs far more often, such as a blower
         earlier = between(fall.time_s - LENGTHS_S[1], fall.time_s - LENGTHS_S[0])
         later = between(fall.time_s + DRIPS_S[0], fall.time_s + DRIPS_S[1])
         misfits_w = [min(abs(edge.step_w - size_w), abs(edge.step_w - size_w + compressor_w)) for edge in earlier]
@@ -96,7 +100,7 @@ def _modes(modes: dict[str, Mode], defrosts: Sequence[Defrost]) -> dict[str, Mod
     return {
         OFF: off.model_copy(update={"next": off.next | {"defrost": heating}}),
         ON: on.model_copy(update={"next": on.next | {"defrost": takeover}}),
-        "defrost": Mode(power_w=size_w, next={"drip": switch(-size_w, seen, list(lengths_s))}),
+        "defrost": Mode(power_w=size_w, next={"drip": switch(-size_w, seen + TIMER, list(lengths_s))}),
         "drip": Mode(power_w=0, share=0.005, next={"recovery": start.model_copy(update=restart)}),
         "recovery": on.model_copy(update={"share": 0.03, "next": {OFF: stop.model_copy(update=recovered)}}),
     }

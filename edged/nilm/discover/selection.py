@@ -68,7 +68,9 @@ class Selection:
         """The earlier loads may have had some of its runs, and are fitted again if that helps."""
         as_they_are = self._decode([*self.loads, load])
         again = self._decode([refitted(self._survey, load, starts=False) for load in as_they_are.loads])
-        is_better = again.log_likelihood > as_they_are.log_likelihood and all(map(self._is_real, again.loads))
+        is_better = again.log_likelihood > as_they_are.log_likelihood and all(
+            is_real(self._survey, load) for load in again.loads
+        )
         decoding = again if is_better else as_they_are
         self.loads = decoding.loads
         self._log_likelihood = decoding.log_likelihood
@@ -76,25 +78,27 @@ class Selection:
     def _judged(self, proposal: Load) -> Trial:
         decoding = self._decode([*self.loads, proposal])
         load = decoding.loads[-1]
-        if not self._is_real(load):
+        if not is_real(self._survey, load):
             return Trial(load, decoding.log_likelihood, -np.inf)
         cost = FRIDGE_COST + FRIDGE_COST_A_RUN * load.runs if is_fridge(load) else COST + COST_A_RUN * load.runs
         return Trial(load, decoding.log_likelihood, decoding.log_likelihood - self._log_likelihood - cost)
-
-    def _is_real(self, load: Load) -> bool:
-        on_s = rhythm_of(load).on_s
-        return (
-            load.runs >= FEWEST_RUNS
-            and len(load.edges) > 2 * load.runs * (LONG_SHOWN if on_s > LONG_RUN_S else LEAST_SHOWN)
-            and SHORTEST_RUN_S < on_s < LONGEST_S
-            and LEVEL_PER_STEP[0] < _level_per_step(self._survey, load) < LEVEL_PER_STEP[1]
-        )
 
     def _decode(self, loads: Sequence[Load]) -> Decoding:
         self.observations_decoded += len(self._survey.observations)
         every = [*self._known, *loads]
         decoding = decode(self._survey, [load.device for load in every], background_beside(self._survey, every), QUICK)
         return replace(decoding, loads=decoding.loads[len(self._known) :])
+
+
+def is_real(survey: Survey, load: Load) -> bool:
+    """Whether its runs show as edges and as a level, and do not merely soak up whatever else is on."""
+    on_s = rhythm_of(load).on_s
+    return (
+        load.runs >= FEWEST_RUNS
+        and len(load.edges) > 2 * load.runs * (LONG_SHOWN if on_s > LONG_RUN_S else LEAST_SHOWN)
+        and SHORTEST_RUN_S < on_s < LONGEST_S
+        and LEVEL_PER_STEP[0] < _level_per_step(survey, load) < LEVEL_PER_STEP[1]
+    )
 
 
 def refitted(survey: Survey, load: Load, *, starts: bool) -> Load:

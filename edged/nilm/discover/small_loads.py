@@ -18,7 +18,7 @@ from edged.nilm.discover.fridges import in_rhythm, is_fridge, is_regular, with_s
 from edged.nilm.discover.loads import Entry, Load, fit_load, stays_of
 from edged.nilm.discover.marks import MATCHED, WELL_MATCHED, Marks, MarkSpan, filling, match
 from edged.nilm.discover.pulses import LONGEST_S, Pulse
-from edged.nilm.discover.selection import FEWEST_RUNS, Selection, refitted
+from edged.nilm.discover.selection import FEWEST_RUNS, Selection, is_real, refitted
 from edged.nilm.discover.survey import Survey
 
 SIZES_W = (14.0, 330.0)
@@ -71,7 +71,9 @@ def find_small(survey: Survey, pulses: Sequence[Pulse], known: Sequence[Load], m
         selection = seeded if _matched(survey, seeded.loads, marks) > matched + BETTER else selection
     owners = _owners(survey, selection.loads, marks)
     loads = [replace(refitted(survey, load, starts=True), marked=owners.get(load)) for load in selection.loads]
-    return with_suggestions(loads, known)
+    # Later loads may have changed an earlier one's runs.
+    loads = with_suggestions(loads, known)
+    return [load for load in loads if load.marked or load.device.suggestion or is_real(survey, load)]
 
 
 def _small(pulses: Sequence[Pulse]) -> list[Pulse]:
