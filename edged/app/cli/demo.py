@@ -37,7 +37,7 @@ GLANCE_S = 0.05
 @click.command()
 @click.option("--speed", type=click.FloatRange(0.1, 1e9), default=3, show_default=True, help="1 is real time.")
 @click.option("--hours", type=click.FloatRange(0, 8760), default=24, show_default=True, help="Of simulated time.")
-@click.option("--days", type=click.IntRange(0, 400), default=10, show_default=True, help="Of history to import.")
+@click.option("--days", type=click.IntRange(0, 400), default=7, show_default=True, help="Of history to import.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Each seed is another home.")
 @click.option("--port", type=click.IntRange(1, 65535), help="Of the page.  [default: 8230, or else any free one]")
 def demo(speed: float, hours: float, days: int, seed: int, port: int | None) -> None:
