@@ -16,6 +16,7 @@ LIKENESS = {"size": 0.05, "first": 0.3, "pulses": 0.6, "flutter_soon": 0.7}  # h
 BURST_S, NEXT_BURST_S = 300.0, 4200.0  # long bursts of one size, this near each other, are mostly one programme's
 NEXT_BURST = 2.0  # and count so much, beside a train that is alike
 MARK_WEIGHT = 4.0  # beside a train that is only recognised
+TWIN = 0.25  # in those spreads: a train so like a marked one is that appliance's, whatever it resembles
 AGREEMENT = 0.3  # how far a train follows the others of its size
 COMMON = 0.12  # any type with this share of a size will do, since a washer, a dishwasher and an oven often share one
 UNSURE = 0.3  # with less, the like trains of one appliance would be scattered among several types
@@ -45,7 +46,11 @@ def with_shared_evidence(trains: Sequence[Train], traits: Floats, probabilities:
     weights = np.where(is_marked, MARK_WEIGHT, 1)
     result = probabilities.copy()
     for index in np.flatnonzero(~is_marked):
-        near = weights * np.exp(-0.5 * ((points - points[index]) ** 2).sum(axis=1))
+        apart = np.linalg.norm(points - points[index], axis=1)
+        if (twins := is_marked & (apart < TWIN)).any():
+            result[index] = probabilities[twins].mean(axis=0)
+            continue
+        near = weights * np.exp(-0.5 * apart**2)
         if longest_s[index] > BURST_S:
             is_beside = (np.abs(start_s - start_s[index]) < NEXT_BURST_S) & (start_s != start_s[index])
             near += NEXT_BURST * (is_beside & (longest_s > BURST_S) & (np.abs(sizes - sizes[index]) < SAME_SIZE))
