@@ -118,7 +118,7 @@ def longest_run_s(device: Device, mode: str) -> float:
     own = variants(type_taken_for(device))
     if not own or device.modes[mode].varying:
         return math.inf
-    is_burst = device.modes[mode].power_w > max(each.power_w for each in device.modes.values()) / 2
+    is_burst = device.modes[mode].power_w > device.largest_w / 2
     return max(
         each.longest_s(minutes)
         for each in own

@@ -107,6 +107,10 @@ class Device(Section):
         return self.modes[OFF].power_w
 
     @property
+    def largest_w(self) -> float:
+        return max(mode.power_w for mode in self.modes.values())
+
+    @property
     def starts(self) -> int:
         """How many its model rests on."""
         return sum(switch.seen for switch in self.modes[OFF].next.values())

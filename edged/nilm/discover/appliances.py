@@ -146,7 +146,7 @@ def _raised_w(survey: Survey, uses: Sequence[Use], variant: Variant) -> list[flo
 
 def _is_surely_idle(raised_w: Sequence[float]) -> bool:
     """Whether the mains shows, at use after use, that no pump or drum runs beside the bursts."""
-    return len(raised_w) > 1 and bool(np.quantile(np.abs(raised_w), 0.5) < IDLE_W)
+    return len(raised_w) > 1 and bool(np.median(np.abs(raised_w)) < IDLE_W)
 
 
 def _usual_s(minutes: Range) -> float:

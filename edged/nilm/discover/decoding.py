@@ -92,8 +92,8 @@ def _entries(survey: Survey, device: Device, events: Sequence[Event]) -> list[En
 
 def edge_at(survey: Survey, time_s: float, step_w: float) -> Observation | None:
     """The edge that a switch of this size made at this time, if it made one alone."""
-    first, end = survey.edges_s.searchsorted([time_s - 1.5 * survey.period_s, time_s + 3.5 * survey.period_s])
-    edge = min(survey.edges[first:end], key=lambda edge: abs(edge.step_w - step_w), default=None)
+    near = survey.edges_between(time_s - 1.5 * survey.period_s, time_s + 3.5 * survey.period_s)
+    edge = min(near, key=lambda edge: abs(edge.step_w - step_w), default=None)
     return (
         edge
         if edge and abs(edge.step_w - step_w) < min(SAME_STEP * abs(step_w) + edge.error_w, 0.5 * abs(step_w))

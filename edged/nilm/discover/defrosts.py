@@ -62,23 +62,23 @@ def with_defrosts(survey: Survey, fridge: Load, claimed: set[Observation]) -> Lo
 
 def _candidates(survey: Survey, compressor_w: float, claimed: set[Observation]) -> Iterator[Defrost]:
     """The heater's rise is short of its fall by the compressor, unless that had stopped already."""
-
-    def between(from_s: float, until_s: float) -> list[Observation]:
-        return survey.edges[slice(*survey.edges_s.searchsorted([from_s, until_s]))]
-
     falls_w = -np.array([edge.step_w for edge in survey.edges])
     for fall in survey.edges:
         if not HEATER_W[0] < (size_w := -fall.step_w) < HEATER_W[1] or fall in claimed:
             continue
         if np.count_nonzero(np.abs(falls_w - size_w) < SAME[0] * size_w / 2) > 1.5 * A_DAY[1] * max(survey.days, 1):
             continue  # a load of that size runs far more often, such as a blower
-        earlier = between(fall.time_s - LENGTHS_S[1], fall.time_s - LENGTHS_S[0])
-        later = between(fall.time_s + DRIPS_S[0], fall.time_s + DRIPS_S[1])
+        earlier = survey.edges_between(fall.time_s - LENGTHS_S[1], fall.time_s - LENGTHS_S[0])
+        later = survey.edges_between(fall.time_s + DRIPS_S[0], fall.time_s + DRIPS_S[1])
         misfits_w = [min(abs(edge.step_w - size_w), abs(edge.step_w - size_w + compressor_w)) for edge in earlier]
         restart = next((edge for edge in later if RESTART[0] < edge.step_w / compressor_w < RESTART[1]), None)
         if restart and min(misfits_w, default=np.inf) < 0.3 * compressor_w:
             rise = earlier[int(np.argmin(misfits_w))]
             yield Defrost(rise, fall, restart.time_s - fall.time_s, rise.step_w < size_w - compressor_w / 2)
+
+
+def _typical_s(times_s: Sequence[float]) -> tuple[float, ...]:
+    return tuple(rounded(time_s) for time_s in np.quantile(times_s or [600], (0.15, 0.5, 0.85)))
 
 
 def _modes(modes: dict[str, Mode], defrosts: Sequence[Defrost]) -> dict[str, Mode]:
@@ -88,14 +88,14 @@ def _modes(modes: dict[str, Mode], defrosts: Sequence[Defrost]) -> dict[str, Mod
     size_w, seen = rounded(float(np.median(sizes_w))), len(defrosts)
 
     def switch(step_w: float, seen: int, after_s: Sequence[float]) -> Switch:
-        times_s = tuple(rounded(time_s) for time_s in np.quantile(after_s or [600], (0.15, 0.5, 0.85)))
+        times_s = _typical_s(after_s)
         return Switch(seen=seen, after_s=times_s, step_w=step_w, spread_w=rounded(SPREAD * size_w), missed=MISSED)
 
     # A timer starts it, at any point of a run or a rest.
     from_rest = sum(not defrost.takes_over for defrost in defrosts)
     takeover = switch(size_w - (on.mains_w or on.power_w), seen - from_rest + 1, [0.7 * s for s in stop.after_s])
     heating = switch(size_w, from_rest + 1, [0.3 * time_s for time_s in start.after_s])
-    restart = {"seen": seen, "after_s": switch(0, seen, list(drips_s)).after_s, "missed": max(start.missed, 0.4)}
+    restart = {"seen": seen, "after_s": _typical_s(list(drips_s)), "missed": max(start.missed, 0.4)}
     recovered = {"seen": seen, "after_s": tuple(rounded(x * float(np.median(stop.after_s))) for x in RECOVERY)}
     return {
         OFF: off.model_copy(update={"next": off.next | {"defrost": heating}}),

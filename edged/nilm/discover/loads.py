@@ -49,7 +49,7 @@ class Load:
 
     @property
     def largest_w(self) -> float:
-        return max(mode.power_w for mode in self.device.modes.values())
+        return self.device.largest_w
 
     @property
     def is_varying(self) -> bool:

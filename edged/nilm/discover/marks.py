@@ -70,7 +70,7 @@ def filling(survey: Survey, spans: Sequence[MarkSpan]) -> list[Pulse]:
     """For each mark, the rise near its start and the fall near its end that are most alike, if any are."""
 
     def near(time_s: float) -> list[Observation]:
-        return survey.edges[slice(*survey.edges_s.searchsorted([time_s - slack_s(survey), time_s + slack_s(survey)]))]
+        return survey.edges_between(time_s - slack_s(survey), time_s + slack_s(survey))
 
     found = []
     for start_s, end_s in spans:

@@ -57,16 +57,16 @@ def find_varying(survey: Survey, pulses: Sequence[Pulse], explained_w: Floats, m
     for suggestion, is_charge in (("ev_charger", True), ("hvac", False)):
         own = [plateau for plateau in smooth if plateau.is_charge == is_charge]
         own_j = sum(plateau.energy_j for plateau in own)
-        alike_j = sum(plateau.energy_j for plateau in plateaus if plateau.is_charge == is_charge)
+        alike = [plateau for plateau in plateaus if plateau.is_charge == is_charge]
+        alike_j = sum(plateau.energy_j for plateau in alike)
         marked = next((id for id, spans in marks.items() if _are_marked(survey, own, id, spans, suggestion)), None)
         # The owner knows that there is such a load, though it may move by steps and so never look smooth.
-        alike = [plateau for plateau in plateaus if plateau.is_charge == is_charge]
         named = [id for id in marks if type_of(id) == suggestion == "hvac"]
         is_told = any(_are_marked(survey, alike, id, marks[id], suggestion) for id in named)
         is_large = len(own) > 2 and own_j > max(min(LEAST_SHARE * house_j, LEAST_REST * rest_j), LEAST_KWH * 3.6e6)
         is_most = own_j > 0.25 * sum(plateau.energy_j for plateau in smooth) and own_j > 0.5 * alike_j
         # Once the load is known to be there, a high plateau of its kind that happened to hold still is its own too.
-        still = [each for each in plateaus if each.is_charge == is_charge and each.is_high and not each.is_smooth]
+        still = [each for each in alike if each.is_high and not each.is_smooth]
         spans = _widened(survey, alike if is_told and not is_most else [*own, *still], power_w)
         is_there = is_told or (is_most and bool(is_large or marked))
         if is_there and (load := fit_plateaus(survey, spans, power_w, paired)):
@@ -133,9 +133,9 @@ def fit_plateaus(
 
 
 def _largest_near(survey: Survey, time_s: float, sign: int) -> Observation | None:
-    first, end = survey.edges_s.searchsorted([time_s - 3 * survey.period_s, time_s + 3 * survey.period_s])
+    near = survey.edges_between(time_s - 3 * survey.period_s, time_s + 3 * survey.period_s)
     return max(
-        (edge for edge in survey.edges[first:end] if edge.step_w * sign > 0),
+        (edge for edge in near if edge.step_w * sign > 0),
         key=lambda edge: edge.step_w * sign,
         default=None,
     )

@@ -121,8 +121,8 @@ def _marked(loads: Sequence[Load], library: Library, marks: Marks, ids: Iterator
 
 def _is_mistaken(load: Load, earlier: Device) -> bool:
     """A few runs of another size do not overturn a model that rests on many. The mark was on something else."""
-    earlier_w = max(mode.power_w for mode in earlier.modes.values())
-    return earlier.starts > 2 * load.device.starts and abs(load.largest_w - earlier_w) > OTHER_WATTS * earlier_w
+    is_another_size = abs(load.largest_w - earlier.largest_w) > OTHER_WATTS * earlier.largest_w
+    return is_another_size and earlier.starts > 2 * load.device.starts
 
 
 def _unnamed(load: Load, id: str) -> Load:

@@ -86,6 +86,10 @@ class Survey:
     def row(self, time_s: float) -> int:
         return int(self.frames.time_s.searchsorted(time_s))
 
+    def edges_between(self, from_s: float, until_s: float) -> list[Observation]:
+        first, end = self.edges_s.searchsorted([from_s, until_s])
+        return self.edges[first:end]
+
     def house_w(self, from_s: float, until_s: float) -> Floats:
         return self.frames.house_w[self.row(from_s) : self.row(until_s)]
 
